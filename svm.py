@@ -29,6 +29,7 @@ to plot. With NUMBA_DISABLE_JIT=1 it is plain Python that a debugger can step th
 import bisect
 import contextlib
 import copy
+import inspect
 import itertools
 import json
 import math
@@ -40,7 +41,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
@@ -334,7 +335,7 @@ class _Dual:
     scale = 1.0  # the size of K's largest entries, which sets the size of rounding errors
 
     def __init__(self, y: _Array, C: _Array, p: _Array | float = -1.0, delta: float = 0.0) -> None:
-        self.y, self.q, self.delta = y, -y * p, delta
+        self.y, self.C, self.q, self.delta = y, C, -y * p, delta
         self.lo, self.hi = np.minimum(y * C, 0), np.maximum(y * C, 0)
 
     def objective(self, g: _Array, beta: _Array) -> float:
@@ -442,11 +443,11 @@ def _stopping_rule(tol: Any, max_iter: Any, default: int) -> _Stop:
 
 def _require_bounded(dual: _Dual, g: _Array, beta: _Array) -> None:
     """With C = ∞ and overlapping classes, α grows for ever while ‖w‖² = βᵀKβ does not."""
-    size, norm = abs(beta), (beta * (dual.q - g)).sum()
-    total, held = size.sum(), size[np.isfinite(dual.hi - dual.lo)].sum() + abs(dual.delta)
-    grows = total > 1e6 * held and (beta * dual.q).sum() > 0
+    alpha, norm = abs(beta), (beta * (dual.q - g)).sum()
+    grows = alpha.sum() > 1e6 * (alpha[dual.C < np.inf].sum() + abs(dual.delta))
+    flat = grows and (beta * dual.q).sum() > 0 and norm <= _EPS * dual.scale * alpha.sum() ** 2
     _require(
-        np.isfinite(norm) and not (grows and norm <= _EPS * dual.scale * total**2),
+        math.isfinite(norm) and not flat,
         "The dual has no finite minimum: the data is not separable with this kernel, or only by a "
         "margin too thin for float64. Use a smaller, finite C, or scale the features.",
     )
@@ -812,3 +813,953 @@ def solve_smo(
     """
     stop = _stopping_rule(tol, max_iter, _SMO_LIMIT)
     return _solve(partial(_dense_smo, stop=stop), (K, y, C, p, delta), alpha0, stop, callback)
+
+
+# ==================================================================================================
+# 5. Large problems: the same SMO on blocks
+#
+# K for 50,000 points would take 20 GB. So pick a block of promising variables, compute only their
+# part of K, run section 4 on it, and update g for the βᵢ that moved. That update and prediction are
+# the same sum, Σ cᵢ k(aᵢ, x). Nearly all the time goes there, so it comes first.
+# ==================================================================================================
+
+_BLOCK = 2048  # the most variables in a block, whose K then takes 32 MB
+_P = dict(side=4e6, grow=.02, fr=0.5, inner=.1, rough=.05, start=3000, keep=2, spare=1000, rand=1, par=3e6, whole=1e8, wide=100, skip=0, small=4096)
+
+
+@_compiled
+def _aligned(n: int) -> _Array:
+    """np.empty(n), starting on a cache line so that no vector load straddles two."""
+    spare = np.empty(n + 8)
+    return spare[-np.int64(spare.ctypes.data) % 64 // 8 :][:n]
+
+
+@_compiled
+def _pack(a: _Array, b: _Array, features: NDArray[np.uint32], values: _Array) -> int:
+    """List the features where row a or row b is not zero, in fours, and return their number."""
+    count = 0
+    for f in range(len(a)):
+        features[count], values[count, 0], values[count, 1] = f, a[f], b[f]
+        count += (a[f] != 0) | (b[f] != 0)
+    for k in range(count, count + 3):
+        features[k], values[k, 0], values[k, 1] = 0, 0.0, 0.0
+    return count
+
+
+@_compiled
+def _add_dots(features: NDArray[np.uint32], v: _Array, count: int, tile: _Array, s: _Array) -> None:
+    """s += (a·tile, b·tile) for two packed rows. In fours, each load serves several products."""
+    for k in range(0, count, 4):
+        e, f, g, h = features[k], features[k + 1], features[k + 2], features[k + 3]
+        a0, a1, a2, a3 = v[k, 0], v[k + 1, 0], v[k + 2, 0], v[k + 3, 0]
+        b0, b1, b2, b3 = v[k, 1], v[k + 1, 1], v[k + 2, 1], v[k + 3, 1]
+        for t in range(_TILE):
+            x0, x1, x2, x3 = tile[e, t], tile[f, t], tile[g, t], tile[h, t]
+            s[t] = s[t] + a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3
+            s[t + _TILE] = s[t + _TILE] + b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3
+
+
+@_compiled
+def _load(X: _Array, j: _Index, centre: _Array, tile: _Array, halves: _Array) -> None:
+    """Make the points x = X[j] − centre the tile's columns, and note each ½‖x‖²."""
+    last = len(j) - 1
+    for t in range(0, _TILE, 4):  # four points fill half a cache line
+        x0, x1 = X[j[min(t, last)]], X[j[min(t + 1, last)]]
+        x2, x3 = X[j[min(t + 2, last)]], X[j[min(t + 3, last)]]
+        for f in range(len(centre)):
+            c, row = centre[f], tile[f, t:]
+            row[0], row[1], row[2], row[3] = x0[f] - c, x1[f] - c, x2[f] - c, x3[f] - c
+    for t in range(_TILE):
+        halves[t] = 0.0
+    for f in range(len(centre)):
+        for t in range(_TILE):
+            halves[t] += 0.5 * tile[f, t] ** 2
+
+
+@_compiled
+def _sweep(
+    formula: _Formula,
+    A: _Array,
+    A_halves: _Array,
+    coef: _Array,
+    X: _Array,
+    j: _Index,
+    centre: _Array,
+    out: _Array,
+    first: int,
+) -> None:
+    """out[:, first:] += coef @ k(A, X[j] − centre), or with no coef, = the kernel values.
+
+    RBF takes −½‖a − x‖² as a·x − ½‖a‖² − ½‖x‖², which skips a's zeros. Far from the centre that
+    form cancels badly, so there we go back to section 1.
+    """
+    (n, d), is_rbf = A.shape, formula[0] == _RBF
+    features, values = np.empty((n // 2 + 1, d + 3), np.uint32), np.empty((n // 2 + 1, d + 3, 2))
+    counts = np.empty(n // 2 + 1, np.intp)
+    for r in range(0, n, 2):
+        counts[r // 2] = _pack(A[r], A[min(r + 1, n - 1)], features[r // 2], values[r // 2])
+    tile, s, halves = _aligned(d * _TILE).reshape(d, _TILE), _aligned(2 * _TILE), _aligned(_TILE)
+    for start in range(0, len(j), _TILE):
+        width = min(_TILE, len(j) - start)
+        _load(X, j[start : start + width], centre, tile, halves)
+        for pair in range((n + 1) // 2):
+            a, b = A_halves[2 * pair], A_halves[min(2 * pair + 1, n - 1)]
+            for t in range(_TILE):
+                s[t], s[t + _TILE] = is_rbf * (-a - halves[t]), is_rbf * (-b - halves[t])
+            _add_dots(features[pair], values[pair], counts[pair], tile, s)
+            _apply(formula, s)
+            for r in range(2 * pair, min(2 * pair + 2, n)):
+                row = s[r % 2 * _TILE :][:width]
+                if is_rbf and formula[1] * A_halves[r] > 100:
+                    _kernel_row(formula, A[r], tile, row)
+                if len(coef) == 0:
+                    target = out[r, first + start :]
+                    for t in range(width):
+                        target[t] = row[t]
+                for c in range(len(coef)):
+                    target, weight = out[c, first + start :], coef[c, r]
+                    for t in range(width):
+                        target[t] += weight * row[t]
+
+
+def _share(task: Callable[[int], None], items: range, threads: int, over: list[bool]) -> None:
+    """Do task(item) for every item, on this thread and on helpers that end with the call."""
+    queue, helpers = iter(items), min(threads, len(items)) - 1
+
+    def work() -> None:
+        for item in queue:
+            if not over:
+                task(item)
+
+    if helpers < 1:
+        return work()
+    with ThreadPoolExecutor(helpers) as pool:
+        try:
+            futures = [pool.submit(work) for _ in range(helpers)]
+            work()
+            for future in futures:
+                future.result()
+        finally:
+            over.append(True)  # after an error or Ctrl-C, this tells the helpers to stop
+
+
+def _combine(coef: _Array, A: _Array) -> _Array:
+    """coef @ A. Its terms nearly cancel, and NumPy's pairwise sum keeps more digits than BLAS."""
+    return np.array([np.multiply(A.T, c, order="C").sum(axis=1) for c in coef])
+
+
+class _Kernel:
+    """All that the solver asks of K, given a function that returns K[i, j] for index arrays."""
+
+    cost = 20.0  # of one kernel value, in multiplications
+
+    def __init__(self, values: Callable[[_Index, _Index], _Array]) -> None:
+        self.values = values
+
+    def block(self, i: _Index) -> _Array:
+        """K[i, i]."""
+        return _symmetric("The kernel", self.values(i, i))
+
+    def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
+        """coef @ K[i, j], without holding K[i, j]."""
+        out = np.zeros((len(coef), len(j)))
+        for r, t in itertools.product(range(0, len(i), 1024), range(0, len(j), 1024)):
+            K = self.values(i[r : r + 1024], j[t : t + 1024])
+            out[:, t : t + 1024] += coef[:, r : r + 1024] @ K
+        return out
+
+
+class _SweptKernel(_Kernel):
+    """A kernel of section 1 between the rows of A − centre and of X − centre."""
+
+    def __init__(self, formula: _Formula, A: _Array, X: _Array, centre: _Array, threads: int):
+        self.formula, self.A, self.X, self.centre, self.threads = formula, A, X, centre, threads
+        sample, self.buffer = A[:: len(A) // 32 + 1], np.empty(0)
+        self.cost += np.count_nonzero(sample != centre) / max(len(sample), 1)
+
+    def sweep(self, A: _Array, j: _Index, out: _Array, coef: _Array | None = None) -> _Array:
+        """_sweep, in pieces of whole tiles that are short enough for Ctrl-C to be heard."""
+        coef, halves = np.empty((0, 0)) if coef is None else coef, np.einsum("if,if->i", A, A) / 2
+        work = (len(A) + 20) * len(j) * (len(self.centre) + len(coef) + 20)
+        threads = self.threads if work > _P["par"] else 1
+        size = _TILE * math.ceil(len(j) / _TILE / threads / (1 + work // 10**9))
+
+        def piece(t: int) -> None:
+            _sweep(self.formula, A, halves, coef, self.X, j[t : t + size], self.centre, out, t)
+
+        _share(piece, range(0, len(j), size), threads, [])
+        return out
+
+    def block(self, i: _Index) -> _Array:
+        if len(self.buffer) < len(i) ** 2:  # fresh memory costs more than the kernel does
+            self.buffer = np.empty(max(len(i), min(len(self.X), _BLOCK)) ** 2)
+        K = self.sweep(self.A[i] - self.centre, i, self.buffer[: len(i) ** 2].reshape(len(i), -1))
+        K.flags.writeable = False
+        return K
+
+    def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
+        out = np.zeros((len(coef), len(j)))
+        if self.formula[0] == _LINEAR and len(i):  # Σ cᵢ (aᵢ·x) = (Σ cᵢaᵢ)·x
+            return self.sweep(_combine(coef, self.A[i] - self.centre), j, out)
+        for r in range(0, len(i), _BLOCK):
+            part = slice(r, r + _BLOCK)
+            self.sweep(self.A[i[part]] - self.centre, j, out, coef[:, part].copy())
+        return out
+
+
+@_compiled
+def _add_rows(coef: _Array, store: _Array, slots: _Index, out: _Array) -> None:
+    """out += coef @ store[slots], without copying those rows."""
+    for r in range(len(slots)):
+        c, row = coef[r], store[slots[r]]
+        for t in range(len(out)):
+            out[t] += c * row[t]
+
+
+class _KeptKernel(_Kernel):
+    """With hundreds of features, reading a row of K beats computing it again. Keep those that fit."""
+
+    def __init__(self, K: _SweptKernel, rows: _Index, megabytes: float) -> None:
+        self.K, self.cost, self.columns, self.used = K, K.cost, np.unique(rows), 0
+        n = len(self.columns)
+        self.store = np.empty((int(min(n, megabytes * 2**20 / 8 / n)), n))
+        self.slot, self.place = np.full(len(K.X), -1), np.zeros(len(K.X), np.intp)
+        self.place[self.columns] = np.arange(n)
+
+    def slots(self, i: _Index) -> _Index:
+        """Where the rows i are kept, or −1 for those that came too late."""
+        new = np.unique(i[self.slot[i] < 0])[: len(self.store) - self.used]
+        if len(new):
+            self.K.sweep(self.K.A[new] - self.K.centre, self.columns, self.store[self.used :])
+            self.slot[new], self.used = self.used + np.arange(len(new)), self.used + len(new)
+        return self.slot[i]
+
+    def block(self, i: _Index) -> _Array:
+        slots = self.slots(i)
+        if slots.min() < 0:
+            return self.K.block(i)
+        return _floats("K", self.store[np.ix_(slots, self.place[i])], finite=False)
+
+    def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
+        slots, out = self.slots(i), np.zeros(len(self.columns))
+        _add_rows(coef[0, slots >= 0], self.store, slots[slots >= 0], out)
+        return out[self.place[j]] + self.K.sums(coef[:, slots < 0], i[slots < 0], j)
+
+
+def _luck(i: _Index) -> _Array:
+    """A ticket in [0, 1) for each integer. Multiples of the golden ratio spread most evenly."""
+    return (i * 2654435769 & 2**32 - 1) / 2**32
+
+
+def _top(k: int, among: _Index, score: _Array) -> _Index:
+    return among if len(among) <= k else among[np.argpartition(score, -k)[-k:]]
+
+
+def _choose(dual: _Dual, g: _Array, beta: _Array, cost: float, seed: int) -> tuple[_Index, _Index]:
+    """Which variables to go on watching, and which of them make the next block.
+
+    gᵢ − b pulls βᵢ up or down. One that is pressed hard against its bound will probably stay there,
+    so stop watching it; that is called shrinking. The block is the free variables and some that are
+    pulled off their bounds. The most pulled are often near copies, so a lottery varies the choice.
+    """
+    n, rises, falls, up = len(g), beta < dual.hi, beta > dual.lo, g - dual.intercept(g, beta)
+    pull = np.maximum(np.where(rises, up, -np.inf), np.where(falls, -up, -np.inf))
+    watched, free = np.arange(n), np.flatnonzero(rises & falls)
+    enough = _P["keep"] * int(np.count_nonzero(pull >= 0)) + _P["spare"]
+    if enough < 0.8 * n:
+        watched = np.sort(_top(enough, watched, pull))
+    new = int(min(max((_P["side"] / cost) ** 0.5, len(watched) * _P["grow"], len(free) * _P["fr"]), _BLOCK / 2))
+    if len(watched) <= min(_BLOCK, max(len(free) + 2 * new, (_P["whole"] / cost) ** 0.5)):
+        return watched, watched
+    block = [_top(_BLOCK - new, free, pull[free])]
+    pull[block[0]] = 0
+    pulled = np.flatnonzero(pull > 0)
+    for side in pulled[up[pulled] > 0], pulled[up[pulled] < 0]:
+        block.append(_top(new // 2, side, pull[side] * _luck(side + seed) ** _P["rand"]))
+    return watched, np.sort(np.concatenate(block))
+
+
+@dataclass
+class _BlockSMO:
+    """SMO on the problem whose variable v stands for the row rows[v] of K."""
+
+    K: _Kernel
+    rows: _Index
+    dual: _Dual
+    beta: _Array
+    stop: _Stop
+    progress: Callable[[int, float], None]
+    n_iter: int = 0
+
+    def times(self, change: _Array, i: _Index, j: _Index) -> _Array:
+        """K[j, i] @ change, skipping its zeros, and repeats in j: SVR has each row twice."""
+        moved, j = change != 0, self.rows[j]
+        new = np.append(True, j[1:] != j[:-1])
+        return self.K.sums(change[None, moved], self.rows[i[moved]], j[new])[0, new.cumsum() - 1]
+
+    def improve(self, active: _Index, g: _Array, share: float) -> None:
+        """Solve blocks of the `active` variables, until `share` of their violation is left."""
+        goal = 0.0
+        for _ in range(200):
+            beta, y = self.beta[active], self.dual.y[active]
+            dual = _Dual(y, self.dual.C[active], -y * self.dual.q[active], self.dual.delta)
+            dual.scale, violation = self.dual.scale, dual.violation(g, beta)
+            goal = goal or max(self.stop.tol, share * violation)
+            self.progress(self.n_iter, violation)
+            if dual.C[0] == np.inf:
+                _require_bounded(dual, g, beta)
+            if not violation > goal or self.n_iter >= self.stop.limit:
+                return
+            watched, block = _choose(dual, g, beta, self.K.cost, self.n_iter)
+            last, i, new = len(block) == len(watched), active[block], beta[block]
+            tol = max(0.9 * goal, 0 if last else _P["inner"] * violation)
+            limit = min(self.stop.limit - self.n_iter, 50 * len(block) + 10_000)
+            K = self.K.block(self.rows[i])
+            self.n_iter += _smo(K, g[block], new, dual.lo[block], dual.hi[block], tol, limit)
+            self.beta[i], change, active = new, new - beta[block], active[watched]
+            if last or not change.any():
+                return
+            g = g[watched] - self.times(change, i, active)
+
+    def iterates(self) -> _Iterates:
+        """Alternate `improve` with a check of every variable, which catches any wrongly shrunk.
+
+        From a cold start, first solve roughly on a small sample of the rows, then on twice as many,
+        and so on. Each model already rules out most of the next sample as support vectors.
+        """
+        beta, q, every = self.beta, self.dual.q, np.arange(len(self.rows))
+        halvings = math.ceil(math.log2(len(every) / _P["start"]))
+        for k in range(0 if beta.any() else halvings, 0, -1):
+            sample = np.flatnonzero(_luck(self.rows - self.rows[0]) < 0.5**k)
+            self.improve(sample, q[sample] - self.times(beta, every, sample), _P["rough"])
+        g, checked, share = q, 0 * beta, _P["rough"] * (halvings > 0)
+        while True:
+            # Update g from the last check only if that is less work, and rounding cannot matter.
+            noise = _EPS * self.dual.scale * (abs(checked) + abs(beta)).sum()
+            if noise > 1e-4 * self.stop.tol or (beta != checked).sum() >= (beta != 0).sum():
+                g, checked = q, 0 * beta
+            g, checked = g - self.times(beta - checked, every, every), beta.copy()
+            yield self.n_iter, g
+            self.improve(every, g, share)
+            share = 0.0
+
+
+# ==================================================================================================
+# 6. Estimators
+#
+# The interface of scikit-learn. _SVM fits, predicts and saves. Each subclass only states its dual.
+# ==================================================================================================
+
+_FORMAT = 1  # of saved and pickled models
+_Problem = tuple[_Index, _Index | int, _Dual]  # each variable's row of X, and its row of dual_coef_
+
+
+def _sklearn_or(default: type[Exception], name: str) -> Any:
+    """scikit-learn's class of that name if the caller has loaded it, so that they can catch it."""
+    return getattr(sys.modules.get("sklearn.exceptions"), name, default)
+
+
+def _targets(y: Any, n: int) -> NDArray[Any]:
+    _require(y is not None, "This model requires y to be passed, but the target y is None.")
+    _require(not np.ma.is_masked(y), "y has masked values; drop those rows.")
+    array = np.asarray(y)
+    if array.dtype.kind in "OUS" and not isinstance(y, np.ndarray) or array.dtype.kind == "O":
+        items = set(np.asarray(y, object).flat)  # NumPy would turn [nan, "a"] into ["nan", "a"]
+        missing = any(v is None or type(v).__name__ == "NAType" or v != v for v in items)
+        _require(not missing, "y has missing values; drop those rows.")
+        _require(len({isinstance(v, str) for v in items}) < 2, "y mixes text with other values.")
+    if array.shape == (n, 1):
+        message = "A column-vector y was passed when a 1d array was expected; using y.ravel()."
+        warnings.warn(message, _sklearn_or(UserWarning, "DataConversionWarning"), stacklevel=4)
+        array = array.ravel()
+    _require(array.shape == (n,), f"y must have length {n}, like X; got shape {array.shape}.")
+    _require((array == array).all(), "y has missing values (NaN); drop those rows.")
+    return array
+
+
+def _weights(sample_weight: Any, n: int) -> _Array:
+    weight = np.ones(n) if sample_weight is None else _vector("sample_weight", sample_weight, n)
+    _require(weight.min() >= 0, f"sample_weight must not be negative; got {weight.min()}.")
+    _require(weight.any(), "sample_weight is zero for every row; at least one must be positive.")
+    return weight
+
+
+def _column_names(X: Any) -> list[str] | None:
+    names = list(getattr(X, "columns", [None]))
+    return names if all(isinstance(name, str) for name in names) else None
+
+
+def _centre(X: _Array, rows: _Index) -> _Array:
+    """A typical point. Moving it to the origin saves digits, and sparse columns stay sparse."""
+    sample = np.sort(X[rows[:: len(rows) // 64 + 1]], axis=0)
+    return sample[len(sample) // 2] if len(rows) else np.zeros(X.shape[1])
+
+
+def _scale_gamma(X: _Array, weight: _Array) -> float:
+    """1 / (features · the variance of X's entries), counting each row `weight` times."""
+    share, D = weight[weight > 0] / weight.sum(), X[weight > 0]
+    D -= D[0, 0]
+    D -= np.einsum("i,if->", share, D) / D.shape[1]
+    spread = float((share * np.einsum("if,if->i", D, D)).sum())
+    _require(spread == 0 or 1e-300 < spread < 1e300, "gamma='scale' overflows on this X; scale X.")
+    return 1 / spread if spread else 1.0
+
+
+def _call(kernel: Callable[..., Any], A: _Array, X: _Array, i: _Index, j: _Index) -> _Array:
+    K, shape = _floats("kernel(X, Z)", kernel(A[i], X[j])), (len(i), len(j))
+    _require(K.shape == shape, f"kernel(X, Z) must have shape {shape} here; got {K.shape}.")
+    return K
+
+
+def _meetings(k: int) -> list[_Index]:
+    """For each of k classes, which of the pairs (0, 1), (0, 2) … (k − 2, k − 1) include it."""
+    pairs = np.array(list(itertools.combinations(range(max(k, 2)), 2)))
+    return [np.flatnonzero((pairs == c).any(axis=1)) for c in range(k)]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _SVM:
+    kernel: str | Callable[[_Array, _Array], ArrayLike] = "rbf"
+    degree: int = 3
+    gamma: str | float = "scale"
+    coef0: float = 0.0
+    tol: float = 1e-3
+    max_iter: int = -1
+    solver: str = "smo"
+    warm_start: bool = False
+    n_jobs: int | None = None
+    verbose: bool = False
+    cache_size: float = 200
+    shrinking: bool = True  # accepted, so that scikit-learn's scripts run, and unused
+
+    _estimator_type = ""
+
+    def _problems(self, y: Any, weight: _Array) -> tuple[list[_Problem], _Index]:
+        """The duals to solve, and each row's class, by which support vectors are grouped."""
+        raise NotImplementedError
+
+    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> "Self":
+        """Learn from the rows of X. If this fails or is interrupted, the earlier model stays."""
+        draft = copy.copy(self)
+        with np.errstate(all="ignore"):
+            draft._fit(X, y, sample_weight)
+        self.__dict__ = draft.__dict__
+        return self
+
+    def _fit(self, data: Any, y: Any, sample_weight: Any) -> None:
+        known = self.solver in ("smo", "pgd")
+        _require(known, f"solver must be 'smo' or 'pgd'; got {self.solver!r}.")
+        _number("cache_size", self.cache_size, "[0, inf)")
+        X = _symmetric("X", data) if self.kernel == "precomputed" else _table("X", data)
+        default = max(_SMO_LIMIT, 100 * len(X)) if self.solver == "smo" else _PGD_LIMIT
+        stop = _stopping_rule(self.tol, self.max_iter, default)
+        weight = _weights(sample_weight, len(X))
+        problems, group = self._problems(y, weight)
+        centre, scale = self._fix_kernel(X, weight, problems[0][2].delta)
+        coef = self._start(max(group.max(), 1), len(X))
+        solutions = self._solve(problems, X, centre, scale, coef, stop)
+
+        support = np.flatnonzero(coef.any(axis=0))
+        self.support_ = support[np.argsort(group[support], kind="stable")].astype(np.int32)
+        self.n_support_ = np.bincount(group[support], minlength=group.max() + 1).astype(np.int32)
+        self.support_vectors_ = np.empty((0, 0)) if self.kernel == "precomputed" else X[self.support_]
+        self.dual_coef_ = coef[:, self.support_]
+        report = np.array([(s.b, s.objective, s.kkt_violation, s.duality_gap) for s in solutions])
+        self.intercept_, self.objective_, self.kkt_violation_, self.duality_gap_ = report.T.copy()
+        n_iter = [s.n_iter for s in solutions]
+        self.n_iter_ = np.array(n_iter) if self._estimator_type == "classifier" else n_iter[0]
+        self.fit_status_ = int(not all(s.converged for s in solutions))
+        self.shape_fit_, self.n_features_in_, self._format = X.shape, X.shape[1], _FORMAT
+        self._w = np.empty((0, X.shape[1]))
+        if self.kernel == "linear":
+            betas = [(rows, dual.y * s.alpha) for (rows, _, dual), s in zip(problems, solutions, strict=True)]
+            self._w = np.vstack([_combine(b[None, b != 0], X[i[b != 0]] - centre) for i, b in betas])
+            self.intercept_ -= self._w @ centre
+        vars(self).pop("feature_names_in_", None)
+        if names := _column_names(data):
+            self.feature_names_in_ = np.array(names, object)
+        worst = max(solutions, key=lambda s: s.kkt_violation)
+        _warn_unless_converged(worst, scale, stop)
+
+    def _fix_kernel(self, X: _Array, weight: _Array, delta: float) -> tuple[_Array, float]:
+        """Settle γ. Return the centre to measure from, and the size of the largest kernel values.
+
+        Moving the origin leaves RBF as it is. If Σβ = 0, it changes only a linear model's b.
+        """
+        rows, gamma, centre = np.flatnonzero(weight), self.gamma, np.zeros(X.shape[1])
+        if callable(self.kernel) or self.kernel == "precomputed":
+            self._kernel, self.gamma_ = (self.kernel, 0.0, 0, 0.0), 0.0
+            sample = rows[:: len(rows) // 64 + 1]
+            return centre, _largest(self._between(X, X, centre, 1).block(sample))
+        if isinstance(gamma, str):
+            known = gamma in ("scale", "auto")
+            _require(known, f"gamma must be 'scale', 'auto' or a number; got {gamma!r}.")
+            gamma = _scale_gamma(X, weight) if gamma == "scale" else 1 / X.shape[1]
+        formula = kind, self.gamma_, degree, coef0 = _formula(self.kernel, gamma, self.degree, self.coef0)
+        self._kernel = (self.kernel, self.gamma_, degree, coef0)
+        if kind == _RBF or (kind == _LINEAR and delta == 0):
+            centre = _centre(X, rows)
+        X = X - centre if kind == _LINEAR else X
+        dot = np.einsum("if,if->i", X, X)[rows].max()
+        scale = {_LINEAR: dot, _POLY: (self.gamma_ * dot + abs(coef0)) ** degree}.get(kind, 1.0)
+        _require_no_overflow(formula, max(dot, scale))
+        return centre, scale
+
+    def _start(self, slots: int, n: int) -> _Array:
+        """dual_coef_ for all n rows: zero, or for a warm start the last fit's, rescaled with C."""
+        coef, C = np.zeros((slots, n)), float(getattr(self, "C", 1.0))
+        if self.warm_start and len(getattr(self, "dual_coef_", ())) == slots:
+            ratio = C / self._C if max(C, self._C) < np.inf else 1.0
+            coef[:, self.support_[self.support_ < n]] = ratio * self.dual_coef_[:, self.support_ < n]
+        self._C: float = C
+        return coef
+
+    def _solve(
+        self, problems: list[_Problem], X: _Array, centre: _Array, scale: float, coef: _Array, stop: _Stop
+    ) -> list[Solution]:
+        """Solve each problem, from and into `coef`. Many small ones get a thread each."""
+        threads, solutions = self._threads(), dict[int, Solution]()
+        small = len(problems) > 2 and max(len(rows) for rows, _, _ in problems) <= _P["small"]
+        teams = threads if small and self.kernel in _KERNELS and self.solver == "smo" else 1
+        began, shown, over = time.monotonic(), -math.inf, list[bool]()
+
+        def solve(k: int) -> None:
+            rows, slots, dual = problems[k]
+            dual.scale, beta = scale, dual.feasible(coef[slots, rows])
+            rule = stop._replace(tol=stop.tol * min(dual.delta or 1, 1))  # g shrinks with Δ
+
+            def progress(steps: int, violation: float, final: bool = False) -> None:
+                nonlocal shown
+                if over:
+                    raise KeyboardInterrupt
+                if self.verbose and (final or time.monotonic() > shown + 1):
+                    shown, count = time.monotonic(), np.count_nonzero(beta)
+                    line = f"{shown - began:7.1f} s  problem {k + 1}/{len(problems)}  {steps} steps"
+                    line += f"  violation {violation:.3g} (tol {rule.tol:g})  {count} support vectors"
+                    print(line, file=sys.stderr, flush=True)
+
+            K = self._between(X, X, centre, threads // teams)
+            if self.solver == "pgd":
+                _require_room("solver='pgd'", len(rows), len(rows), "Use solver='smo'.")
+                iterates = _accelerated_descent(K.block(rows), dual, beta)
+            else:
+                if isinstance(K, _SweptKernel) and K.cost > _P["wide"] and self.kernel != "linear":
+                    K = _KeptKernel(K, rows, self.cache_size / teams)
+                iterates = _BlockSMO(K, rows, dual, beta, rule, progress).iterates()
+            solution = solutions[k] = _certify(iterates, dual, beta, rule, lambda n, _, v: progress(n, v))
+            progress(solution.n_iter, solution.kkt_violation, final=True)
+            coef[slots, rows] = 0
+            np.add.at(coef, (slots, rows), beta)
+
+        _share(solve, range(len(problems)), teams, over)
+        return [solutions[k] for k in range(len(problems))]
+
+    def _threads(self) -> int:
+        cores = int(numba.config.NUMBA_NUM_THREADS)  # joblib lowers this in its workers
+        n = -1 if self.n_jobs is None else int(_number("n_jobs", self.n_jobs, "(-inf, 1024]", True))
+        _require(n != 0, "n_jobs must not be 0: use 1 for one thread, or -1 for all.")
+        return n if n > 0 else max(cores + 1 + n, 1)
+
+    def _between(self, A: _Array, X: _Array, centre: _Array, threads: int) -> _Kernel:
+        kernel = self._kernel[0]
+        if callable(kernel):
+            return _Kernel(partial(_call, kernel, A, X))
+        if kernel == "precomputed":
+            return _Kernel(lambda i, j: X[np.ix_(j, i)].T)
+        return _SweptKernel(_formula(*self._kernel), A, X, centre, threads)
+
+    @property
+    def coef_(self) -> _Array:
+        """w = Σ βᵢxᵢ, with one row per dual problem."""
+        if not len(getattr(self, "_w", ())):
+            raise AttributeError("coef_ exists only after a fit with kernel='linear'.")
+        return self._w
+
+    def _require_fitted(self) -> None:
+        if not hasattr(self, "support_"):
+            error = _sklearn_or(ValueError, "NotFittedError")
+            raise error(f"This {type(self).__name__} is not fitted yet; call fit first.")
+
+    def _like_training(self, data: Any) -> _Array:
+        self._require_fitted()
+        names, known = _column_names(data), list(getattr(self, "feature_names_in_", []))
+        if names and known and names != known:
+            raise ValueError(f"The feature names must be those of fit, {known}; got {names}.")
+        X, name, d = _table("X", data), type(self).__name__, self.n_features_in_
+        found = f"X has {X.shape[1]} features, but {name} is expecting {d} features as input."
+        _require(X.shape[1] == d, found)
+        return X
+
+    def _evaluate(self, data: Any, finish: Callable[[_Array], Any]) -> NDArray[Any]:
+        """finish(f), where f(x) = Σ βᵢ k(xᵢ, x) + b has a row per problem and a column per point.
+
+        A support vector serves every pair that its class is in, and is evaluated once for them all.
+        """
+        X, A, parts = self._like_training(data), self.support_vectors_, []
+        kernel, ends = self._kernel[0], self.n_support_.cumsum()
+        centre = _centre(A, np.arange(len(A))) if kernel == "rbf" else np.zeros(X.shape[1])
+        K = self._between(A, X, centre, self._threads())
+        i = self.support_ if kernel == "precomputed" else np.arange(len(A))
+        groups = list(zip(_meetings(len(ends)), ends - self.n_support_, ends, strict=True))
+        step = max(2**22 // len(self.intercept_), _TILE)
+        for first in range(0, len(X), step):
+            j = np.arange(first, min(first + step, len(X)))
+            f = np.tile(self.intercept_[:, None], len(j))
+            with np.errstate(all="ignore"):
+                if kernel == "linear":
+                    f += self.coef_ @ X[first : first + step].T
+                else:
+                    for pairs, a, b in groups:
+                        f[pairs] += K.sums(self.dual_coef_[:, a:b], i[a:b], j)
+            _require(np.isfinite(f).all(), f"The kernel {self._kernel} overflows on this X.")
+            parts.append(finish(f))
+        return np.concatenate(parts)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **params: Any) -> "Self":
+        known = sorted(self.get_params())
+        for name in params:
+            _require(name in known, f"Invalid parameter {name!r}; the parameters are {known}.")
+        vars(self).update(params)
+        return self
+
+    def __repr__(self) -> str:
+        given = [f"{name}={value!r}" for name, value in self.get_params().items()]
+        usual = [f"{name}={getattr(type(self), name, None)!r}" for name in self.get_params()]
+        return f"{type(self).__name__}({', '.join(sorted(set(given) - set(usual)))})"
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn import utils  # only scikit-learn calls this
+
+        kind = self._estimator_type
+        return utils.Tags(
+            estimator_type=kind,
+            target_tags=utils.TargetTags(required=kind != "outlier_detector"),
+            input_tags=utils.InputTags(sparse=True, pairwise=self.kernel == "precomputed"),
+            classifier_tags=utils.ClassifierTags() if kind == "classifier" else None,
+            regressor_tags=utils.RegressorTags() if kind == "regressor" else None,
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one .npz, with no pickle in it, for `load`. A failed save leaves the old file."""
+        self._require_fitted()
+        _require(type(self) in _MODELS.values(), "A subclass cannot be saved; pickle it instead.")
+        params, state = self.get_params(), {name: vars(self)[name] for name in _layout(self)}
+        if isinstance(params.get("class_weight"), Mapping):  # JSON would make its keys text
+            params["class_weight"] = list(params["class_weight"].items())
+        arrays = {name: v for name, v in state.items() if isinstance(v, np.ndarray) and v.dtype != object}
+        rest = {name: v for name, v in state.items() if name not in arrays}
+        header = {"format": _FORMAT, "model": type(self).__name__, "params": params, "fitted": rest}
+        arrays["svm.py"] = np.array(json.dumps(header, default=_plain))
+        path = os.path.realpath(path)
+        with tempfile.TemporaryDirectory(dir=os.path.dirname(path)) as folder:
+            with open(os.path.join(folder, "draft"), "wb") as file:
+                np.savez(file, **arrays)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(file.name, path)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVC(_SVM):
+    """A classifier: the dual of section 2 for each pair of classes, which then vote."""
+
+    C: float = 1.0
+    class_weight: Mapping[Any, float] | str | None = None
+    decision_function_shape: str = "ovr"
+    break_ties: bool = True
+    probability: bool = False
+    random_state: Any = None  # unused: every fit is deterministic
+
+    _estimator_type = "classifier"
+
+    def _problems(self, y: Any, weight: _Array) -> tuple[list[_Problem], _Index]:
+        advice = "Use sklearn.calibration.CalibratedClassifierCV(SVC(), ensemble=False)."
+        _require(not self.probability, f"probability=True is not supported. {advice}")
+        known = (shape := self.decision_function_shape) in ("ovr", "ovo")
+        _require(known, f"decision_function_shape must be 'ovr' or 'ovo'; got {shape!r}.")
+        labels, group = np.unique(_targets(y, len(weight)), return_inverse=True)
+        if any(isinstance(label, float) and label % 1 for label in labels.tolist()):
+            _require(np.isfinite(labels.astype(float)).all(), "y holds infinity; drop those rows.")
+            _require(len(labels) <= 2, "Unknown label type: y is continuous. Use SVR for that.")
+        totals = np.bincount(group, weight)
+        factors = self._class_weights(labels.tolist(), totals)
+        weight, present = weight * factors[group], totals * factors > 0
+        self.classes_, self.class_weight_ = labels[present], factors[present]
+        k = len(self.classes_)
+        _require(k > 1, f"SVC needs two classes or more, but y has {k} class with any weight.")
+        group = np.where(weight > 0, present.cumsum()[group] - 1, -1)
+        C, problems = _number("C", self.C, "(0, inf]") * weight, list[_Problem]()
+        for a, b in itertools.combinations(range(k), 2):
+            rows = np.flatnonzero((group == a) | (group == b))
+            is_a = group[rows] == a
+            sign = np.where(is_a == (k > 2), 1.0, -1.0)  # as in scikit-learn: a is +1 unless k = 2
+            problems.append((rows, np.where(is_a, b - 1, a), _Dual(sign, C[rows])))
+        return problems, group
+
+    def _class_weights(self, labels: list[Any], totals: _Array) -> _Array:
+        given = {} if self.class_weight is None else self.class_weight
+        if isinstance(given, str) and given == "balanced":
+            return np.where(totals > 0, totals.sum() / np.count_nonzero(totals) / totals, 0)
+        if not isinstance(given, Mapping):
+            raise ValueError(f"class_weight must be a dict, 'balanced' or None; got {given!r}.")
+        unknown, unweighted = set(given) - set(labels), set(labels) - set(given)
+        if unknown and unweighted:
+            raise ValueError(f"class_weight names {unknown}, but the classes are {labels}.")
+        return np.array([_number("class_weight", given.get(c, 1), "[0, inf)") for c in labels])
+
+    def _votes(self, f: _Array, break_ties: bool = True) -> _Array:
+        """Each class's wins over the others, plus less than a third for how clearly it won."""
+        scores = np.empty((f.shape[1], len(self.classes_)))
+        for c, pairs in enumerate(_meetings(len(self.classes_))):
+            behind, ahead = f[pairs[:c]], f[pairs[c:]]  # class c is −1 in the first, then +1
+            wins, lead = (behind < 0).sum(0) + (ahead >= 0).sum(0), ahead.sum(0) - behind.sum(0)
+            scores[:, c] = wins + break_ties * lead / (3 * (abs(lead) + 1))
+        return scores
+
+    def decision_function(self, X: ArrayLike) -> _Array:
+        """For two classes f(x), positive for classes_[1]. For more, a score per class or pair."""
+        ovr = self.decision_function_shape == "ovr"
+        return self._evaluate(X, lambda f: f[0] if len(f) == 1 else self._votes(f) if ovr else f.T)
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        def winner(f: _Array) -> Any:
+            return 1 * (f[0] > 0) if len(f) == 1 else self._votes(f, self.break_ties).argmax(axis=1)
+
+        best = self._evaluate(X, winner)
+        return self.classes_[best]
+
+    def score(self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The share of rows predicted correctly."""
+        guess = self.predict(X)
+        y, weight = _targets(y, len(guess)), _weights(sample_weight, len(guess))
+        same_kind = isinstance(y[0], str) == isinstance(guess[0], str)
+        _require(same_kind, f"y holds labels like {y[0]!r}, but the classes are {self.classes_}.")
+        return float(np.average(guess == y, weights=weight))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVR(_SVM):
+    """Regression: keep f within ε of each target, and pay C for each unit outside that tube.
+
+    A point can pull f up or down, so it has two variables: β ≥ 0 with q = y − ε, and β ≤ 0 with
+    q = y + ε. Its coefficient is their sum.
+    """
+
+    C: float = 1.0
+    epsilon: float = 0.1
+
+    _estimator_type = "regressor"
+
+    def _problems(self, y: Any, weight: _Array) -> tuple[list[_Problem], _Index]:
+        y, rows = _floats("y", _targets(y, len(weight))), np.flatnonzero(weight).repeat(2)
+        sign, C = np.tile([1.0, -1.0], len(rows) // 2), _number("C", self.C, "(0, inf]")
+        p = _number("epsilon", self.epsilon, "[0, inf)") - sign * y[rows]
+        return [(rows, 0, _Dual(sign, C * weight[rows], p))], np.zeros(len(y), np.intp)
+
+    def predict(self, X: ArrayLike) -> _Array:
+        return self._evaluate(X, np.ravel)
+
+    def score(self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """R²: the share of y's variance that the model explains."""
+        f = self.predict(X)
+        y, w = _floats("y", _targets(y, len(f))), _weights(sample_weight, len(f))
+        left, total = w @ (y - f) ** 2, w @ (y - np.average(y, weights=w)) ** 2
+        return float(1 - left / total if total else left == 0)
+
+
+class _OneClassDual(_Dual):
+    def intercept(self, g: _Array, beta: _Array) -> float:
+        """The least b that leaves every point below its bound inside, so that ν is a true limit."""
+        floor = self.bracket(g, beta)[0] + 1e-13 * self.scale * self.delta  # just above rounding
+        return floor if math.isfinite(floor) else super().intercept(g, beta)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class OneClassSVM(_SVM):
+    """Outlier detection: separate the points from the origin, with y = 1, p = 0, C = 1, Δ = νn.
+
+    An outlier has αᵢ = 1 and the α sum to νn, so at most a share ν of the training points are out.
+    """
+
+    nu: float = 0.5
+
+    _estimator_type = "outlier_detector"
+
+    def _problems(self, y: Any, weight: _Array) -> tuple[list[_Problem], _Index]:
+        rows = np.flatnonzero(weight)
+        delta = _number("nu", self.nu, "(0, 1]") * weight[rows].sum()
+        dual = _OneClassDual(np.ones(len(rows)), weight[rows], 0.0, delta)
+        return [(rows, 0, dual)], np.zeros(len(weight), np.intp)
+
+    @property
+    def offset_(self) -> _Array:
+        return -self.intercept_
+
+    def decision_function(self, X: ArrayLike) -> _Array:
+        """f(x), which is negative for an outlier."""
+        return self._evaluate(X, np.ravel)
+
+    def score_samples(self, X: ArrayLike) -> _Array:
+        return self.decision_function(X) + self.offset_
+
+    def predict(self, X: ArrayLike) -> _Index:
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def fit_predict(self, X: ArrayLike, y: Any = None, sample_weight: Any = None) -> _Index:
+        return self.fit(X, y, sample_weight).predict(X)
+
+
+# A saved model is a .npz of the fitted arrays, and a JSON header with all the rest.
+
+_MODELS = {"SVC": SVC, "SVR": SVR, "OneClassSVM": OneClassSVM}
+
+
+def _plain(value: Any) -> Any:
+    is_data = isinstance(value, np.ndarray | np.generic)
+    _require(is_data, f"Cannot save {value!r}: a callable kernel or other object needs pickle.")
+    return value.tolist()
+
+
+def _layout(model: _SVM) -> dict[str, tuple[int, ...]]:
+    """The fitted attributes of this model, and the shapes that they must have."""
+    k, s, d = len(model.n_support_), int(model.n_support_.sum()), model.shape_fit_[1]
+    pairs, kernel = max(k * (k - 1) // 2, 1), model._kernel[0]
+    layout: dict[str, tuple[int, ...]] = {
+        **dict.fromkeys(["gamma_", "n_iter_", "fit_status_", "n_features_in_", "_C", "_format"], ()),
+        **dict.fromkeys(["intercept_", "objective_", "kkt_violation_", "duality_gap_"], (pairs,)),
+        "shape_fit_": (2,),
+        "support_": (s,),
+        "n_support_": (k if isinstance(model, SVC) else 1,),
+        "support_vectors_": (0, 0) if kernel == "precomputed" else (s, d),
+        "dual_coef_": (max(k - 1, 1), s),
+        "_w": (pairs if kernel == "linear" else 0, d),
+        "_kernel": (4,),
+    }
+    if isinstance(model, SVC):
+        layout.update(classes_=(max(k, 2),), class_weight_=(k,), n_iter_=(pairs,))
+    return layout | ({"feature_names_in_": (d,)} if hasattr(model, "feature_names_in_") else {})
+
+
+def _restore(header: dict[str, Any], arrays: dict[str, Any]) -> SVC | SVR | OneClassSVM:
+    params, state = header["params"], arrays | header["fitted"]
+    if isinstance(params.get("class_weight"), list):
+        params["class_weight"] = dict(params["class_weight"])
+    model: SVC | SVR | OneClassSVM = _MODELS[header["model"]](**params)
+    for name, value in state.items():
+        if isinstance(value, list):
+            value = tuple(value) if name in ("shape_fit_", "_kernel") else np.array(value, object)
+        vars(model)[name] = value
+    shapes = {name: np.shape(value) for name, value in state.items()}
+    wrong = sorted({name for name, _ in shapes.items() ^ _layout(model).items()})
+    _require(not wrong, f"these are missing, unknown or of the wrong shape: {wrong}")
+    for name in "support_vectors_", "dual_coef_", "intercept_", "_w":
+        _require(state[name].dtype == float and np.isfinite(state[name]).all(), f"{name} is invalid")
+    (n, d), indices = model.shape_fit_, np.append(model.support_, model.n_support_)
+    in_range = indices.dtype.kind == "i" and indices.min() >= 0 and (model.support_ < n).all()
+    _require(in_range and d == model.n_features_in_, "its indices and sizes disagree")
+    if model._kernel[0] != "precomputed":
+        _formula(*model._kernel)
+    return model
+
+
+def load(path: str | os.PathLike[str]) -> SVC | SVR | OneClassSVM:
+    """Read a model that `save` wrote. No code in the file is run."""
+    with open(path, "rb") as file:
+        try:
+            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+            _require("svm.py" in arrays, "it has no svm.py header")
+            header = json.loads(arrays.pop("svm.py").item())
+            newer = f"it has format {header['format']}, not {_FORMAT}; a newer svm.py may read it"
+            _require(header["format"] == _FORMAT, newer)
+            return _restore(header, arrays)
+        except Exception as error:  # zipfile, NumPy and JSON each have their own
+            raise ValueError(f"{path} is not a whole svm.py model: {error}.") from error
+
+
+# ==================================================================================================
+# 7. Plots
+# ==================================================================================================
+
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")  # Okabe-Ito
+_MARKERS = "o^sDvP<X>*"
+
+
+def _axes(ax: "Axes | None") -> "Axes":
+    import matplotlib.pyplot as plt
+
+    return plt.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def _legend(ax: "Axes", entries: list[tuple[Any, Any]]) -> None:
+    """A legend with labels as typed: matplotlib would hide "_a", and read "$a$" as mathematics."""
+    legend = ax.legend([handle for handle, _ in entries], ["label"] * len(entries), fontsize="small")
+    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=str(label), parse_math=False, usetex=False)
+
+
+def _support_points(model: Any, X: Any, points: _Array) -> _Array:
+    """The support vectors. A Pipeline holds them transformed, so look for them among X's rows."""
+    if not hasattr(model, "steps"):
+        return cast(_Array, model.support_vectors_).reshape(-1, 2)
+    svm, rows = model[-1], _floats("X", model[:-1].transform(X)) if len(model) > 1 else points
+    found = len(rows) == svm.shape_fit_[0] and np.allclose(rows[svm.support_], svm.support_vectors_)
+    return points[svm.support_ if found else []]
+
+
+def plot_decision_boundary(
+    model: Any, X: Any, y: ArrayLike | None = None, *, ax: "Axes | None" = None
+) -> "Axes":
+    """Draw points X with two features, the boundary f = 0, the margins and the support vectors.
+
+    `model` is a fitted SVC or OneClassSVM, or a Pipeline that ends in one.
+    """
+    points, names = _table("X", X), _column_names(X)
+    _require(points.shape[1] == 2, f"A plot needs X with 2 features; got {points.shape[1]}.")
+    _require(hasattr(model, "decision_function"), f"{model!r} has no decision boundary to draw.")
+    labels = model.predict(X) if y is None else _targets(y, len(points))
+    pad = 0.15 * np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1)
+    u, v = np.meshgrid(*np.linspace(points.min(axis=0) - pad, points.max(axis=0) + pad, 300).T)
+    grid = np.column_stack([u.ravel(), v.ravel()])
+    grid = type(X)(dict(zip(names, grid.T, strict=True))) if names else grid
+    f, regions = model.decision_function(grid), model.predict(grid).reshape(u.shape)
+    ax, entries = _axes(ax), list[tuple[Any, Any]]()
+    classes = getattr(model, "classes_", np.array([1, -1])).tolist()
+    for c, label in enumerate(classes + [c for c in np.unique(labels).tolist() if c not in classes]):
+        colour, marker, inside = _COLOURS[c % 7], _MARKERS[c % 10], 1.0 * (regions == label)
+        ax.contourf(u, v, inside, [0.5, 1.5], colors=[colour], alpha=0.12)
+        if f.ndim > 1:
+            ax.contour(u, v, inside, [0.5], colors="k", linewidths=0.8)
+        x0, x1 = points[labels == label].T
+        entries.append((ax.scatter(x0, x1, 22, colour, marker=marker, zorder=3), label))
+    lines = [([0], "-", "f = 0"), ([-1, 1], "--", "f = ±1")][: 1 + hasattr(model, "classes_")]
+    for levels, style, text in lines if f.ndim == 1 else []:
+        ax.contour(u, v, f.reshape(u.shape), levels, colors="k", linestyles=style, linewidths=1)
+        entries.append((ax.plot([], [], "k" + style, linewidth=1)[0], text))
+    x0, x1 = _support_points(model, X, points).T
+    if len(x0):
+        rings = ax.scatter(x0, x1, 110, facecolors="none", edgecolors="k", linewidths=0.8, zorder=4)
+        entries.append((rings, "support vectors"))
+    for set_label, name in zip((ax.set_xlabel, ax.set_ylabel), names or ("x₁", "x₂"), strict=True):
+        set_label(name, parse_math=False)
+    _legend(ax, entries)
+    return ax
+
+
+def plot_convergence(solutions: Mapping[Any, Solution], *, ax: "Axes | None" = None) -> "Axes":
+    """Draw each solution's objective (left axis) and KKT violation (right) by iteration."""
+    valid = isinstance(solutions, Mapping) and all(hasattr(s, "history") for s in solutions.values())
+    _require(valid and solutions, "solutions must be a dict like {'SMO': solve_smo(K, y)}.")
+    ax, entries = _axes(ax), []
+    right = cast("Axes", ax.twinx())
+    for colour, (label, solution) in zip(itertools.cycle(_COLOURS), solutions.items()):
+        steps, objective, violation = solution.history.T
+        entries.append((ax.plot(steps, objective, color=colour)[0], label))
+        right.plot(steps, np.maximum(violation, _EPS), ":", color=colour)
+    ax.set_xscale("symlog", linthresh=1, linscale=0.3)
+    ax.set(xlabel="iteration", ylabel="objective (solid)", xlim=(0, None))
+    right.set(yscale="log", ylabel="KKT violation (dotted)")
+    _legend(right, entries)
+    return ax
