@@ -168,7 +168,8 @@ _KERNELS = ("linear", "poly", "rbf", "sigmoid")
 _LINEAR, _POLY, _RBF, _SIGMOID = range(4)
 _Formula = tuple[int, float, int, float]  # kind, γ, degree, coef0
 _TILE = 256  # points handled together: enough for vector instructions, few enough for the cache
-_TAYLOR = tuple(math.log(2) ** k / math.factorial(k) for k in range(12, -1, -1))
+_NODES = np.cos(np.pi * np.arange(0.5, 10) / 10) / 2  # Chebyshev's, which spread the error evenly
+_SERIES = (*np.polyfit(_NODES, np.expm1(_NODES * math.log(2)) / _NODES, 9).tolist(), 1.0)
 _ROUNDER = 1.5 * 2.0**52 + 1023  # x + this holds round(x) + 1023 in its lowest bits
 
 
@@ -176,13 +177,13 @@ _ROUNDER = 1.5 * 2.0**52 + 1023  # x + this holds round(x) + 1023 in its lowest 
 def _exp2(x: float) -> float:
     """2ˣ for x ≤ 0. math.exp takes one number at a time; this compiles to four or eight at once.
 
-    2ˣ = 2ᵏ · 2ʳ with k = round(x). A float's exponent bits are k + 1023, and r is so small that
-    thirteen terms of a Taylor series are exact to the last digit.
+    2ˣ = 2ᵏ · 2ʳ with k = round(x). A float's exponent bits are k + 1023, and for |r| ≤ ½ a polynomial
+    of degree 10 gives 2ʳ to 15 digits.
     """
     x = max(x, -800.0)
     rounded = np.float64(x + _ROUNDER)
     r, series = x - (rounded - _ROUNDER), 0.0
-    for term in _TAYLOR:
+    for term in _SERIES:
         series = series * r + term
     return series * np.int64(rounded.view(np.int64) << 52).view(np.float64)
 
@@ -197,7 +198,7 @@ def _apply(formula: _Formula, s: _Array) -> None:
     kind, gamma, degree, coef0 = formula
     if kind == _RBF:
         for j in range(len(s)):
-            s[j] = _exp2(s[j] * gamma * (2 / math.log(2)))
+            s[j] = _exp2(s[j] * (2 * gamma / math.log(2)))
     elif kind == _SIGMOID:
         for j in range(len(s)):
             s[j] = math.tanh(gamma * s[j] + coef0)
@@ -329,6 +330,16 @@ class Solution:
     history: _Array
 
 
+@_compiled
+def _bracket(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> tuple[float, float]:
+    """The KKT conditions ask for floor ≤ b ≤ ceiling."""
+    floor, ceiling = -np.inf, np.inf
+    for i in range(len(g)):
+        floor = max(floor, g[i] if beta[i] < hi[i] else -np.inf)
+        ceiling = min(ceiling, g[i] if beta[i] > lo[i] else np.inf)
+    return floor, ceiling
+
+
 class _Dual:
     """Everything about a dual problem but K, and what g = q − Kβ says about a point β."""
 
@@ -338,27 +349,27 @@ class _Dual:
         self.y, self.C, self.q, self.delta = y, C, -y * p, delta
         self.lo, self.hi = np.minimum(y * C, 0), np.maximum(y * C, 0)
 
+    def among(self, i: _Index) -> "_Dual":
+        """The same problem, looking at the variables i alone."""
+        part = _Dual(self.y[i], self.C[i], 0.0, self.delta)
+        part.q, part.scale = self.q[i], self.scale
+        return part
+
     def objective(self, g: _Array, beta: _Array) -> float:
         """½ βᵀKβ − qᵀβ, with q − g for Kβ."""
         return -0.5 * float((beta * (self.q + g)).sum())
 
-    def bracket(self, g: _Array, beta: _Array) -> tuple[float, float]:
-        """The KKT conditions ask for floor ≤ b ≤ ceiling."""
-        floor = np.where(beta < self.hi, g, -np.inf).max()
-        ceiling = np.where(beta > self.lo, g, np.inf).min()
-        return float(floor), float(ceiling)
-
     def violation(self, g: _Array, beta: _Array) -> float:
         """How far the KKT conditions are from leaving room for a b. Zero at the optimum."""
-        floor, ceiling = self.bracket(g, beta)
+        floor, ceiling = _bracket(g, beta, self.lo, self.hi)
         return max(floor - ceiling, 0.0)
 
     def intercept(self, g: _Array, beta: _Array) -> float:
         """A free βᵢ can rise and fall, so b = gᵢ. With none free, take the bracket's middle."""
-        free = (self.lo < beta) & (beta < self.hi)
-        if free.any():
-            return float(g[free].mean())
-        ends = [end for end in self.bracket(g, beta) if math.isfinite(end)]
+        free = g[(self.lo < beta) & (beta < self.hi)]
+        if len(free):
+            return float(free.sum() / len(free))
+        ends = [end for end in _bracket(g, beta, self.lo, self.hi) if math.isfinite(end)]
         return sum(ends) / max(len(ends), 1)
 
     def gap(self, g: _Array, beta: _Array, b: float) -> float:
@@ -444,8 +455,9 @@ def _stopping_rule(tol: Any, max_iter: Any, default: int) -> _Stop:
 def _require_bounded(dual: _Dual, g: _Array, beta: _Array) -> None:
     """With C = ∞ and overlapping classes, α grows for ever while ‖w‖² = βᵀKβ does not."""
     alpha, norm = abs(beta), (beta * (dual.q - g)).sum()
-    grows = alpha.sum() > 1e6 * (alpha[dual.C < np.inf].sum() + abs(dual.delta))
-    flat = grows and (beta * dual.q).sum() > 0 and norm <= _EPS * dual.scale * alpha.sum() ** 2
+    unheld = alpha[dual.C == np.inf].sum()
+    grows = unheld > 0 and unheld > 1e6 * (alpha[dual.C < np.inf].sum() + abs(dual.delta))
+    flat = grows and (beta * dual.q).sum() > 0 and norm <= _EPS * dual.scale * unheld**2
     _require(
         math.isfinite(norm) and not flat,
         "The dual has no finite minimum: the data is not separable with this kernel, or only by a "
@@ -728,44 +740,57 @@ def _divide(R: _Array, d: _Array) -> None:
     for i in range(len(R)):
         d[i] /= R[i, i]
         row, rest, d_i = R[i, i + 1 :], d[i + 1 :], d[i]
-        for j in range(len(row)):
+        for j in range(len(row) if d_i else 0):
             rest[j] -= row[j] * d_i
     for i in range(len(R) - 1, -1, -1):
         row, rest, d_i = R[i, i + 1 :], d[i + 1 :], d[i]
-        for j in range(len(row)):
+        for j in range(len(row) if R[i, i] < np.inf else 0):
             d_i -= row[j] * rest[j]
         d[i] = d_i / R[i, i]
 
 
-def _newton_step(K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array) -> bool:
-    """Head for the minimum over the free variables, holding each one at the bound that it meets.
+@_compiled
+def _slide(R: _Array, slope: _Array, beta: _Array, lo: _Array, hi: _Array, limit: int) -> bool:
+    """Move along d = H⁻¹ slope, hold the first variable to meet a bound, and go on with the rest.
 
-    Return whether the partner r, the last of them, met its own bound and cut the step short.
+    The partner r comes last and takes up the sum. Return whether the minimum was reached.
     """
+    r, d = len(R), np.empty(len(beta))
+    for _ in range(limit):
+        for i in range(r):
+            d[i] = slope[i]
+        _divide(R, d)
+        d[r], t, first = 0.0, 1.0, r
+        for i in range(r):
+            d[r] -= d[i]
+        for i in range(r + 1):
+            reach = ((hi[i] if d[i] > 0 else lo[i]) - beta[i]) / d[i]
+            if d[i] != 0 and reach < t:
+                t, first = reach, i
+        for i in range(r + 1):
+            beta[i] = _towards(beta[i], t * d[i], hi[i] if d[i] > 0 else lo[i])
+            slope[i] *= 1 - t
+        if first == r:
+            return t == 1
+        _hold(R, first)
+    return False
+
+
+def _newton_step(K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array) -> bool:
+    """Head for the minimum over the free variables. Return whether there is still a way to go."""
     room = np.minimum(hi - beta, beta - lo)
-    free = np.argsort(room, kind="stable")[np.count_nonzero(room <= 0) :]
+    free = np.flatnonzero(room > 0)
     if len(free) < 2:
         return False
-    others, r = free[:-1], free[-1]
-    R = K[np.ix_(others, others)] - K[r, others] - K[others, r, None] + K[r, r]
+    free = free[room[free].argsort()]
+    others, r, rows, new = free[:-1], free[-1], K[free], beta[free]
+    R = rows[:-1].take(others, axis=1) - K[r, others] - K[others, r, None] + K[r, r]
     R.flat[:: len(R) + 1] += 1e-14 * abs(K[others, others] + K[r, r]) + 1e-100  # H may be singular
     _cholesky(R)
-    slope, new, lo, hi = g[others] - g[r], beta[free], lo[free], hi[free]
-    while True:
-        d = np.append(slope, 0.0)
-        _divide(R, d[:-1])
-        d[-1] = -d.sum()
-        bound = np.where(d > 0, hi, lo)
-        reach = np.where(d == 0, np.inf, (bound - new) / d)
-        t, k = min(reach.min(), 1.0), int(reach.argmin())
-        new = np.where(reach <= t * (1 + 1e-14), bound, new + t * d)
-        if not t < 1 or k == len(others):
-            break
-        slope *= 1 - t
-        _hold(R, k)
-    g -= np.einsum("i,ij->j", new - beta[free], K[free])
+    arrived = _slide(R, g[free] - g[r], new, lo[free], hi[free], 10**9 // len(free) ** 2 + 1)
+    g -= np.einsum("i,ij->j", new - beta[free], rows)
     beta[free] = new
-    return bool(t < 1)
+    return not arrived
 
 
 def _smo(K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float, limit: int) -> int:
@@ -777,7 +802,7 @@ def _smo(K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float,
         n_iter, work = n_iter + taken, work + taken * len(g)
         if taken < burst or n_iter == limit:
             return n_iter
-        if 16 * work > int(np.count_nonzero((lo < beta) & (beta < hi))) ** 3:
+        if 8 * work > int(np.count_nonzero((lo < beta) & (beta < hi))) ** 3:
             work = 0
             while _newton_step(K, g, beta, lo, hi):
                 pass
@@ -824,7 +849,6 @@ def solve_smo(
 # ==================================================================================================
 
 _BLOCK = 2048  # the most variables in a block, whose K then takes 32 MB
-_P = dict(side=4e6, grow=.02, fr=0.5, inner=.1, rough=.05, start=3000, keep=2, spare=1000, rand=1, par=3e6, whole=1e8, wide=100, skip=0, small=4096)
 
 
 @_compiled
@@ -848,31 +872,30 @@ def _pack(a: _Array, b: _Array, features: NDArray[np.uint32], values: _Array) ->
 
 @_compiled
 def _add_dots(features: NDArray[np.uint32], v: _Array, count: int, tile: _Array, s: _Array) -> None:
-    """s += (a·tile, b·tile) for two packed rows. In fours, each load serves several products."""
+    """s += (a·tile, b·tile) for two packed rows. In fours, each load serves two products."""
     for k in range(0, count, 4):
         e, f, g, h = features[k], features[k + 1], features[k + 2], features[k + 3]
         a0, a1, a2, a3 = v[k, 0], v[k + 1, 0], v[k + 2, 0], v[k + 3, 0]
         b0, b1, b2, b3 = v[k, 1], v[k + 1, 1], v[k + 2, 1], v[k + 3, 1]
-        for t in range(_TILE):
+        for t in range(tile.shape[1]):
             x0, x1, x2, x3 = tile[e, t], tile[f, t], tile[g, t], tile[h, t]
-            s[t] = s[t] + a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3
-            s[t + _TILE] = s[t + _TILE] + b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3
+            s[0, t] = s[0, t] + a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3
+            s[1, t] = s[1, t] + b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3
 
 
 @_compiled
 def _load(X: _Array, j: _Index, centre: _Array, tile: _Array, halves: _Array) -> None:
     """Make the points x = X[j] − centre the tile's columns, and note each ½‖x‖²."""
     last = len(j) - 1
-    for t in range(0, _TILE, 4):  # four points fill half a cache line
+    for t in range(0, tile.shape[1], 4):  # writing four at a time is kinder to the cache
         x0, x1 = X[j[min(t, last)]], X[j[min(t + 1, last)]]
         x2, x3 = X[j[min(t + 2, last)]], X[j[min(t + 3, last)]]
+        halves[t] = halves[t + 1] = halves[t + 2] = halves[t + 3] = 0.0
         for f in range(len(centre)):
             c, row = centre[f], tile[f, t:]
             row[0], row[1], row[2], row[3] = x0[f] - c, x1[f] - c, x2[f] - c, x3[f] - c
-    for t in range(_TILE):
-        halves[t] = 0.0
     for f in range(len(centre)):
-        for t in range(_TILE):
+        for t in range(tile.shape[1]):
             halves[t] += 0.5 * tile[f, t] ** 2
 
 
@@ -893,25 +916,27 @@ def _sweep(
     RBF takes −½‖a − x‖² as a·x − ½‖a‖² − ½‖x‖², which skips a's zeros. Far from the centre that
     form cancels badly, so there we go back to section 1.
     """
-    (n, d), is_rbf = A.shape, formula[0] == _RBF
-    features, values = np.empty((n // 2 + 1, d + 3), np.uint32), np.empty((n // 2 + 1, d + 3, 2))
-    counts = np.empty(n // 2 + 1, np.intp)
-    for r in range(0, n, 2):
-        counts[r // 2] = _pack(A[r], A[min(r + 1, n - 1)], features[r // 2], values[r // 2])
-    tile, s, halves = _aligned(d * _TILE).reshape(d, _TILE), _aligned(2 * _TILE), _aligned(_TILE)
+    (n, d), pairs, is_rbf = A.shape, (len(A) + 1) // 2, formula[0] == _RBF
+    features, values = np.empty((pairs, d + 3), np.uint32), np.empty((pairs, d + 3, 2))
+    counts, memory = np.empty(pairs, np.intp), _aligned((d + 3) * _TILE)
+    for p in range(pairs):
+        counts[p] = _pack(A[2 * p], A[min(2 * p + 1, n - 1)], features[p], values[p])
     for start in range(0, len(j), _TILE):
         width = min(_TILE, len(j) - start)
+        w = (width + 15) // 16 * 16
+        scratch = memory[: (d + 3) * w].reshape(d + 3, w)
+        s, halves, tile = scratch[:2], scratch[2], scratch[3:]
         _load(X, j[start : start + width], centre, tile, halves)
-        for pair in range((n + 1) // 2):
-            a, b = A_halves[2 * pair], A_halves[min(2 * pair + 1, n - 1)]
-            for t in range(_TILE):
-                s[t], s[t + _TILE] = is_rbf * (-a - halves[t]), is_rbf * (-b - halves[t])
-            _add_dots(features[pair], values[pair], counts[pair], tile, s)
-            _apply(formula, s)
-            for r in range(2 * pair, min(2 * pair + 2, n)):
-                row = s[r % 2 * _TILE :][:width]
+        for p in range(pairs):
+            a, b = A_halves[2 * p], A_halves[min(2 * p + 1, n - 1)]
+            for t in range(w):
+                s[0, t], s[1, t] = is_rbf * (-a - halves[t]), is_rbf * (-b - halves[t])
+            _add_dots(features[p], values[p], counts[p], tile, s)
+            _apply(formula, memory[: 2 * w])
+            for r in range(2 * p, min(2 * p + 2, n)):
                 if is_rbf and formula[1] * A_halves[r] > 100:
-                    _kernel_row(formula, A[r], tile, row)
+                    _kernel_row(formula, A[r], tile, s[r % 2])
+                row = s[r % 2]
                 if len(coef) == 0:
                     target = out[r, first + start :]
                     for t in range(width):
@@ -981,7 +1006,7 @@ class _SweptKernel(_Kernel):
         """_sweep, in pieces of whole tiles that are short enough for Ctrl-C to be heard."""
         coef, halves = np.empty((0, 0)) if coef is None else coef, np.einsum("if,if->i", A, A) / 2
         work = (len(A) + 20) * len(j) * (len(self.centre) + len(coef) + 20)
-        threads = self.threads if work > _P["par"] else 1
+        threads = self.threads if work > 1e7 else 1
         size = _TILE * math.ceil(len(j) / _TILE / threads / (1 + work // 10**9))
 
         def piece(t: int) -> None:
@@ -1047,8 +1072,8 @@ class _KeptKernel(_Kernel):
 
 
 def _luck(i: _Index) -> _Array:
-    """A ticket in [0, 1) for each integer. Multiples of the golden ratio spread most evenly."""
-    return (i * 2654435769 & 2**32 - 1) / 2**32
+    """A ticket in (0, 1] for each integer. Multiples of the golden ratio spread most evenly."""
+    return ((i * 2654435769 & 2**32 - 1) + 1) / 2**32
 
 
 def _top(k: int, among: _Index, score: _Array) -> _Index:
@@ -1056,32 +1081,39 @@ def _top(k: int, among: _Index, score: _Array) -> _Index:
 
 
 def _choose(dual: _Dual, g: _Array, beta: _Array, cost: float, seed: int) -> tuple[_Index, _Index]:
-    """Which variables to go on watching, and which of them make the next block.
+    """Which variables to go on watching, and which of those make the next block.
 
-    gᵢ − b pulls βᵢ up or down. One that is pressed hard against its bound will probably stay there,
-    so stop watching it; that is called shrinking. The block is the free variables and some that are
-    pulled off their bounds. The most pulled are often near copies, so a lottery varies the choice.
+    gᵢ − b pulls βᵢ up or down. One that is pressed hard against its bound will probably stay, so
+    stop watching it: that is called shrinking. A block takes the free variables, some that are
+    pulled off their bounds, and a few that nearly are. The most pulled are often near copies of
+    each other, so draw lots, with chances in proportion to the pull.
     """
-    n, rises, falls, up = len(g), beta < dual.hi, beta > dual.lo, g - dual.intercept(g, beta)
-    pull = np.maximum(np.where(rises, up, -np.inf), np.where(falls, -up, -np.inf))
-    watched, free = np.arange(n), np.flatnonzero(rises & falls)
-    enough = _P["keep"] * int(np.count_nonzero(pull >= 0)) + _P["spare"]
-    if enough < 0.8 * n:
-        watched = np.sort(_top(enough, watched, pull))
-    new = int(min(max((_P["side"] / cost) ** 0.5, len(watched) * _P["grow"], len(free) * _P["fr"]), _BLOCK / 2))
-    if len(watched) <= min(_BLOCK, max(len(free) + 2 * new, (_P["whole"] / cost) ** 0.5)):
+    watched, size = np.arange(len(g)), int(np.count_nonzero(beta))
+    affordable = min((1e8 / cost) ** 0.5 * min(0.3 + size / 64, 1), _BLOCK)  # to solve in one go
+    if len(g) <= affordable:
         return watched, watched
-    block = [_top(_BLOCK - new, free, pull[free])]
+    rises, falls, up = beta < dual.hi, beta > dual.lo, g - dual.intercept(g, beta)
+    pull = np.maximum(np.where(rises, up, -np.inf), np.where(falls, -up, -np.inf))
+    enough, free = 2 * int(np.count_nonzero(pull >= 0)) + _BLOCK, np.flatnonzero(rises & falls)
+    if enough < 0.8 * len(g):
+        watched = np.sort(_top(enough, watched, pull))
+    new = max((3e6 / cost) ** 0.5, len(watched) / 50, len(free) / 2)
+    half = int(min(new, 48 + 4 * size, _BLOCK / 2)) // 2 + 1
+    if len(watched) <= min(_BLOCK, len(free) + 4 * half):
+        return watched, watched
+    block = [_top(_BLOCK - 2 * half, free, pull[free])]
     pull[block[0]] = 0
-    pulled = np.flatnonzero(pull > 0)
+    pulled, pressed = np.flatnonzero(pull > 0), watched[pull[watched] < 0]
     for side in pulled[up[pulled] > 0], pulled[up[pulled] < 0]:
-        block.append(_top(new // 2, side, pull[side] * _luck(side + seed) ** _P["rand"]))
+        block.append(_top(half, side, pull[side] / _luck(side + seed)))
+    if len(free) < half:
+        block.append(_top(half - len(free), pressed, pull[pressed]))
     return watched, np.sort(np.concatenate(block))
 
 
 @dataclass
 class _BlockSMO:
-    """SMO on the problem whose variable v stands for the row rows[v] of K."""
+    """SMO on the problem whose variable v stands for row rows[v] of K."""
 
     K: _Kernel
     rows: _Index
@@ -1093,33 +1125,34 @@ class _BlockSMO:
 
     def times(self, change: _Array, i: _Index, j: _Index) -> _Array:
         """K[j, i] @ change, skipping its zeros, and repeats in j: SVR has each row twice."""
-        moved, j = change != 0, self.rows[j]
-        new = np.append(True, j[1:] != j[:-1])
+        moved, j, new = change.nonzero()[0], self.rows[j], np.ones(len(j), bool)
+        new[1:] = j[1:] != j[:-1]
         return self.K.sums(change[None, moved], self.rows[i[moved]], j[new])[0, new.cumsum() - 1]
 
     def improve(self, active: _Index, g: _Array, share: float) -> None:
         """Solve blocks of the `active` variables, until `share` of their violation is left."""
-        goal = 0.0
+        goal, dual = 0.0, self.dual.among(active)
         for _ in range(200):
-            beta, y = self.beta[active], self.dual.y[active]
-            dual = _Dual(y, self.dual.C[active], -y * self.dual.q[active], self.dual.delta)
-            dual.scale, violation = self.dual.scale, dual.violation(g, beta)
+            beta = self.beta[active]
+            violation = dual.violation(g, beta)
             goal = goal or max(self.stop.tol, share * violation)
             self.progress(self.n_iter, violation)
-            if dual.C[0] == np.inf:
-                _require_bounded(dual, g, beta)
             if not violation > goal or self.n_iter >= self.stop.limit:
                 return
+            if dual.C[0] == np.inf:
+                _require_bounded(dual, g, beta)
             watched, block = _choose(dual, g, beta, self.K.cost, self.n_iter)
             last, i, new = len(block) == len(watched), active[block], beta[block]
-            tol = max(0.9 * goal, 0 if last else _P["inner"] * violation)
+            tol = max(0.9 * goal, 0 if last else 0.1 * violation)
             limit = min(self.stop.limit - self.n_iter, 50 * len(block) + 10_000)
             K = self.K.block(self.rows[i])
             self.n_iter += _smo(K, g[block], new, dual.lo[block], dual.hi[block], tol, limit)
-            self.beta[i], change, active = new, new - beta[block], active[watched]
+            self.beta[i], change = new, new - beta[block]
             if last or not change.any():
                 return
-            g = g[watched] - self.times(change, i, active)
+            if len(watched) < len(active):
+                active, g, dual = active[watched], g[watched], dual.among(watched)
+            g = g - self.times(change, i, active)
 
     def iterates(self) -> _Iterates:
         """Alternate `improve` with a check of every variable, which catches any wrongly shrunk.
@@ -1128,20 +1161,25 @@ class _BlockSMO:
         and so on. Each model already rules out most of the next sample as support vectors.
         """
         beta, q, every = self.beta, self.dual.q, np.arange(len(self.rows))
-        halvings = math.ceil(math.log2(len(every) / _P["start"]))
-        for k in range(0 if beta.any() else halvings, 0, -1):
-            sample = np.flatnonzero(_luck(self.rows - self.rows[0]) < 0.5**k)
-            self.improve(sample, q[sample] - self.times(beta, every, sample), _P["rough"])
-        g, checked, share = q, 0 * beta, _P["rough"] * (halvings > 0)
+        halvings = max(math.ceil(math.log2(len(every) / 3000)), 0)
+        g, checked, share = q, np.zeros(len(q)), 0.05 if halvings else 0
+        if not beta.any():
+            for k in range(halvings, 0, -1):
+                sample = np.flatnonzero(_luck(self.rows) < 0.5**k)
+                if len(sample):
+                    self.improve(sample, q[sample] - self.times(beta, every, sample), share)
+            if not halvings:
+                self.improve(every, q, share)
         while True:
             # Update g from the last check only if that is less work, and rounding cannot matter.
             noise = _EPS * self.dual.scale * (abs(checked) + abs(beta)).sum()
-            if noise > 1e-4 * self.stop.tol or (beta != checked).sum() >= (beta != 0).sum():
-                g, checked = q, 0 * beta
+            more_work = np.count_nonzero(beta - checked) >= np.count_nonzero(beta)
+            if more_work or noise > 1e-4 * self.stop.tol:
+                g, checked = q, np.zeros(len(q))
             g, checked = g - self.times(beta - checked, every, every), beta.copy()
             yield self.n_iter, g
             self.improve(every, g, share)
-            share = 0.0
+            share = 0
 
 
 # ==================================================================================================
@@ -1262,7 +1300,9 @@ class _SVM:
         support = np.flatnonzero(coef.any(axis=0))
         self.support_ = support[np.argsort(group[support], kind="stable")].astype(np.int32)
         self.n_support_ = np.bincount(group[support], minlength=group.max() + 1).astype(np.int32)
-        self.support_vectors_ = np.empty((0, 0)) if self.kernel == "precomputed" else X[self.support_]
+        self.support_vectors_ = (
+            np.empty((0, 0)) if self.kernel == "precomputed" else X[self.support_]
+        )
         self.dual_coef_ = coef[:, self.support_]
         report = np.array([(s.b, s.objective, s.kkt_violation, s.duality_gap) for s in solutions])
         self.intercept_, self.objective_, self.kkt_violation_, self.duality_gap_ = report.T.copy()
@@ -1272,8 +1312,13 @@ class _SVM:
         self.shape_fit_, self.n_features_in_, self._format = X.shape, X.shape[1], _FORMAT
         self._w = np.empty((0, X.shape[1]))
         if self.kernel == "linear":
-            betas = [(rows, dual.y * s.alpha) for (rows, _, dual), s in zip(problems, solutions, strict=True)]
-            self._w = np.vstack([_combine(b[None, b != 0], X[i[b != 0]] - centre) for i, b in betas])
+            betas = [
+                (rows, dual.y * s.alpha)
+                for (rows, _, dual), s in zip(problems, solutions, strict=True)
+            ]
+            self._w = np.vstack(
+                [_combine(b[None, b != 0], X[i[b != 0]] - centre) for i, b in betas]
+            )
             self.intercept_ -= self._w @ centre
         vars(self).pop("feature_names_in_", None)
         if names := _column_names(data):
@@ -1295,7 +1340,9 @@ class _SVM:
             known = gamma in ("scale", "auto")
             _require(known, f"gamma must be 'scale', 'auto' or a number; got {gamma!r}.")
             gamma = _scale_gamma(X, weight) if gamma == "scale" else 1 / X.shape[1]
-        formula = kind, self.gamma_, degree, coef0 = _formula(self.kernel, gamma, self.degree, self.coef0)
+        formula = kind, self.gamma_, degree, coef0 = _formula(
+            self.kernel, gamma, self.degree, self.coef0
+        )
         self._kernel = (self.kernel, self.gamma_, degree, coef0)
         if kind == _RBF or (kind == _LINEAR and delta == 0):
             centre = _centre(X, rows)
@@ -1310,16 +1357,26 @@ class _SVM:
         coef, C = np.zeros((slots, n)), float(getattr(self, "C", 1.0))
         if self.warm_start and len(getattr(self, "dual_coef_", ())) == slots:
             ratio = C / self._C if max(C, self._C) < np.inf else 1.0
-            coef[:, self.support_[self.support_ < n]] = ratio * self.dual_coef_[:, self.support_ < n]
+            coef[:, self.support_[self.support_ < n]] = (
+                ratio * self.dual_coef_[:, self.support_ < n]
+            )
         self._C: float = C
         return coef
 
     def _solve(
-        self, problems: list[_Problem], X: _Array, centre: _Array, scale: float, coef: _Array, stop: _Stop
+        self,
+        problems: list[_Problem],
+        X: _Array,
+        centre: _Array,
+        scale: float,
+        coef: _Array,
+        stop: _Stop,
     ) -> list[Solution]:
         """Solve each problem, from and into `coef`. Many small ones get a thread each."""
         threads, solutions = self._threads(), dict[int, Solution]()
-        small = len(problems) > 2 and max(len(rows) for rows, _, _ in problems) <= _P["small"]
+        small = (
+            len(problems) > 2 and _TILE < max(len(rows) for rows, _, _ in problems) <= 2 * _BLOCK
+        )
         teams = threads if small and self.kernel in _KERNELS and self.solver == "smo" else 1
         began, shown, over = time.monotonic(), -math.inf, list[bool]()
 
@@ -1335,7 +1392,9 @@ class _SVM:
                 if self.verbose and (final or time.monotonic() > shown + 1):
                     shown, count = time.monotonic(), np.count_nonzero(beta)
                     line = f"{shown - began:7.1f} s  problem {k + 1}/{len(problems)}  {steps} steps"
-                    line += f"  violation {violation:.3g} (tol {rule.tol:g})  {count} support vectors"
+                    line += (
+                        f"  violation {violation:.3g} (tol {rule.tol:g})  {count} support vectors"
+                    )
                     print(line, file=sys.stderr, flush=True)
 
             K = self._between(X, X, centre, threads // teams)
@@ -1343,10 +1402,12 @@ class _SVM:
                 _require_room("solver='pgd'", len(rows), len(rows), "Use solver='smo'.")
                 iterates = _accelerated_descent(K.block(rows), dual, beta)
             else:
-                if isinstance(K, _SweptKernel) and K.cost > _P["wide"] and self.kernel != "linear":
+                if isinstance(K, _SweptKernel) and K.cost > 100 and self.kernel != "linear":
                     K = _KeptKernel(K, rows, self.cache_size / teams)
                 iterates = _BlockSMO(K, rows, dual, beta, rule, progress).iterates()
-            solution = solutions[k] = _certify(iterates, dual, beta, rule, lambda n, _, v: progress(n, v))
+            solution = solutions[k] = _certify(
+                iterates, dual, beta, rule, lambda n, _, v: progress(n, v)
+            )
             progress(solution.n_iter, solution.kkt_violation, final=True)
             coef[slots, rows] = 0
             np.add.at(coef, (slots, rows), beta)
@@ -1449,7 +1510,9 @@ class _SVM:
         params, state = self.get_params(), {name: vars(self)[name] for name in _layout(self)}
         if isinstance(params.get("class_weight"), Mapping):  # JSON would make its keys text
             params["class_weight"] = list(params["class_weight"].items())
-        arrays = {name: v for name, v in state.items() if isinstance(v, np.ndarray) and v.dtype != object}
+        arrays = {
+            name: v for name, v in state.items() if isinstance(v, np.ndarray) and v.dtype != object
+        }
         rest = {name: v for name, v in state.items() if name not in arrays}
         header = {"format": _FORMAT, "model": type(self).__name__, "params": params, "fitted": rest}
         arrays["svm.py"] = np.array(json.dumps(header, default=_plain))
@@ -1573,7 +1636,9 @@ class SVR(_SVM):
 class _OneClassDual(_Dual):
     def intercept(self, g: _Array, beta: _Array) -> float:
         """The least b that leaves every point below its bound inside, so that ν is a true limit."""
-        floor = self.bracket(g, beta)[0] + 1e-13 * self.scale * self.delta  # just above rounding
+        floor = (
+            _bracket(g, beta, self.lo, self.hi)[0] + 1e-13 * self.scale * self.delta
+        )  # just above rounding
         return floor if math.isfinite(floor) else super().intercept(g, beta)
 
 
@@ -1628,7 +1693,9 @@ def _layout(model: _SVM) -> dict[str, tuple[int, ...]]:
     k, s, d = len(model.n_support_), int(model.n_support_.sum()), model.shape_fit_[1]
     pairs, kernel = max(k * (k - 1) // 2, 1), model._kernel[0]
     layout: dict[str, tuple[int, ...]] = {
-        **dict.fromkeys(["gamma_", "n_iter_", "fit_status_", "n_features_in_", "_C", "_format"], ()),
+        **dict.fromkeys(
+            ["gamma_", "n_iter_", "fit_status_", "n_features_in_", "_C", "_format"], ()
+        ),
         **dict.fromkeys(["intercept_", "objective_", "kkt_violation_", "duality_gap_"], (pairs,)),
         "shape_fit_": (2,),
         "support_": (s,),
@@ -1656,7 +1723,9 @@ def _restore(header: dict[str, Any], arrays: dict[str, Any]) -> SVC | SVR | OneC
     wrong = sorted({name for name, _ in shapes.items() ^ _layout(model).items()})
     _require(not wrong, f"these are missing, unknown or of the wrong shape: {wrong}")
     for name in "support_vectors_", "dual_coef_", "intercept_", "_w":
-        _require(state[name].dtype == float and np.isfinite(state[name]).all(), f"{name} is invalid")
+        _require(
+            state[name].dtype == float and np.isfinite(state[name]).all(), f"{name} is invalid"
+        )
     (n, d), indices = model.shape_fit_, np.append(model.support_, model.n_support_)
     in_range = indices.dtype.kind == "i" and indices.min() >= 0 and (model.support_ < n).all()
     _require(in_range and d == model.n_features_in_, "its indices and sizes disagree")
@@ -1683,7 +1752,15 @@ def load(path: str | os.PathLike[str]) -> SVC | SVR | OneClassSVM:
 # 7. Plots
 # ==================================================================================================
 
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")  # Okabe-Ito
+_COLOURS = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+    "#000000",
+)  # Okabe-Ito
 _MARKERS = "o^sDvP<X>*"
 
 
@@ -1695,7 +1772,9 @@ def _axes(ax: "Axes | None") -> "Axes":
 
 def _legend(ax: "Axes", entries: list[tuple[Any, Any]]) -> None:
     """A legend with labels as typed: matplotlib would hide "_a", and read "$a$" as mathematics."""
-    legend = ax.legend([handle for handle, _ in entries], ["label"] * len(entries), fontsize="small")
+    legend = ax.legend(
+        [handle for handle, _ in entries], ["label"] * len(entries), fontsize="small"
+    )
     for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
         text.set(text=str(label), parse_math=False, usetex=False)
 
@@ -1727,7 +1806,9 @@ def plot_decision_boundary(
     f, regions = model.decision_function(grid), model.predict(grid).reshape(u.shape)
     ax, entries = _axes(ax), list[tuple[Any, Any]]()
     classes = getattr(model, "classes_", np.array([1, -1])).tolist()
-    for c, label in enumerate(classes + [c for c in np.unique(labels).tolist() if c not in classes]):
+    for c, label in enumerate(
+        classes + [c for c in np.unique(labels).tolist() if c not in classes]
+    ):
         colour, marker, inside = _COLOURS[c % 7], _MARKERS[c % 10], 1.0 * (regions == label)
         ax.contourf(u, v, inside, [0.5, 1.5], colors=[colour], alpha=0.12)
         if f.ndim > 1:
@@ -1750,7 +1831,9 @@ def plot_decision_boundary(
 
 def plot_convergence(solutions: Mapping[Any, Solution], *, ax: "Axes | None" = None) -> "Axes":
     """Draw each solution's objective (left axis) and KKT violation (right) by iteration."""
-    valid = isinstance(solutions, Mapping) and all(hasattr(s, "history") for s in solutions.values())
+    valid = isinstance(solutions, Mapping) and all(
+        hasattr(s, "history") for s in solutions.values()
+    )
     _require(valid and solutions, "solutions must be a dict like {'SMO': solve_smo(K, y)}.")
     ax, entries = _axes(ax), []
     right = cast("Axes", ax.twinx())
