@@ -243,10 +243,9 @@ def _formula(kernel: Any, gamma: Any, degree: Any, coef0: Any) -> _Formula:
     )
 
 
-def _require_no_overflow(formula: _Formula, largest: float) -> None:
-    kind, gamma, degree, coef0 = formula
-    kernel = f"The {_KERNELS[kind]} kernel with gamma={gamma:g}, degree={degree}, coef0={coef0:g}"
-    _require(largest < 1e300, f"{kernel} overflows on this data. Scale X, or lower those values.")
+def _require_no_overflow(size: float, kernel: Any, gamma: float, degree: int, coef0: float) -> None:
+    name = f"The {kernel} kernel with gamma={gamma:g}, degree={degree}, coef0={coef0:g}"
+    _require(size < 1e300, f"{name} overflows on this data. Scale X, or lower those values.")
 
 
 def gram(
@@ -271,7 +270,7 @@ def gram(
     X, K = X.copy(), np.empty((len(X), len(Z)))
     for j in range(0, len(Z), _TILE):
         _fill_columns(formula, X, Z[j : j + _TILE].T.copy(), K, j)
-    _require_no_overflow(formula, _largest(K))
+    _require_no_overflow(_largest(K), kernel, *formula[1:])
     return K
 
 
@@ -455,9 +454,9 @@ def _stopping_rule(tol: Any, max_iter: Any, default: int) -> _Stop:
 def _require_bounded(dual: _Dual, g: _Array, beta: _Array) -> None:
     """With C = ∞ and overlapping classes, α grows for ever while ‖w‖² = βᵀKβ does not."""
     alpha, norm = abs(beta), (beta * (dual.q - g)).sum()
-    unheld = alpha[dual.C == np.inf].sum()
-    grows = unheld > 0 and unheld > 1e6 * (alpha[dual.C < np.inf].sum() + abs(dual.delta))
-    flat = grows and (beta * dual.q).sum() > 0 and norm <= _EPS * dual.scale * unheld**2
+    unheld = alpha[np.isinf(dual.C)].sum()
+    grows = unheld > 0 and unheld > 1e6 * (alpha[np.isfinite(dual.C)].sum() + abs(dual.delta))
+    flat = grows and (beta * dual.q).sum() > 0 and norm <= 1e-13 * dual.scale * unheld**2
     _require(
         math.isfinite(norm) and not flat,
         "The dual has no finite minimum: the data is not separable with this kernel, or only by a "
@@ -555,9 +554,12 @@ def _project(v: _Array, dual: _Dual) -> _Array:
         k = bisect.bisect_left(kinks, True, key=lambda price: clipped(price).sum() <= dual.delta)
         left, right = [-math.inf, *kinks, math.inf][k : k + 2]
         slope = np.count_nonzero((leaves_hi <= left) & (meets_lo >= right))
-        known = min(max(0.0, left), right)
-        price = known + (clipped(known).sum() - dual.delta) / max(slope, 1)
-        price = min(max(price, left), right)
+        if slope:
+            known = min(max(0.0, left), right)
+            price = known + (clipped(known).sum() - dual.delta) / slope
+        else:  # Σβ is flat here, so it meets Δ at one end
+            too_low = clipped((left + right) / 2).sum() > dual.delta
+            price = kinks[min(k, len(kinks) - 1) if too_low else max(k - 1, 0)]
         beta, v = clipped(price), v - price
         if abs(beta.sum() - dual.delta) <= 8 * _EPS * abs(beta).sum():
             break
@@ -976,7 +978,7 @@ def _combine(coef: _Array, A: _Array) -> _Array:
 class _Kernel:
     """All that the solver asks of K, given a function that returns K[i, j] for index arrays."""
 
-    cost = 20.0  # of one kernel value, in multiplications
+    cost = 100.0  # of one kernel value, in multiplications
 
     def __init__(self, values: Callable[[_Index, _Index], _Array]) -> None:
         self.values = values
@@ -1000,7 +1002,7 @@ class _SweptKernel(_Kernel):
     def __init__(self, formula: _Formula, A: _Array, X: _Array, centre: _Array, threads: int):
         self.formula, self.A, self.X, self.centre, self.threads = formula, A, X, centre, threads
         sample, self.buffer = A[:: len(A) // 32 + 1], np.empty(0)
-        self.cost += np.count_nonzero(sample != centre) / max(len(sample), 1)
+        self.cost = 20 + int(np.count_nonzero(sample != centre)) / max(len(sample), 1)
 
     def sweep(self, A: _Array, j: _Index, out: _Array, coef: _Array | None = None) -> _Array:
         """_sweep, in pieces of whole tiles that are short enough for Ctrl-C to be heard."""
@@ -1161,7 +1163,7 @@ class _BlockSMO:
         and so on. Each model already rules out most of the next sample as support vectors.
         """
         beta, q, every = self.beta, self.dual.q, np.arange(len(self.rows))
-        halvings = max(math.ceil(math.log2(len(every) / 3000)), 0)
+        halvings = max(math.ceil(math.log2(len(every) / (1.5 * _BLOCK))), 0)
         g, checked, share = q, np.zeros(len(q)), 0.05 if halvings else 0
         if not beta.any():
             for k in range(halvings, 0, -1):
@@ -1349,7 +1351,7 @@ class _SVM:
         X = X - centre if kind == _LINEAR else X
         dot = np.einsum("if,if->i", X, X)[rows].max()
         scale = {_LINEAR: dot, _POLY: (self.gamma_ * dot + abs(coef0)) ** degree}.get(kind, 1.0)
-        _require_no_overflow(formula, max(dot, scale))
+        _require_no_overflow(max(dot, scale), *self._kernel)
         return centre, scale
 
     def _start(self, slots: int, n: int) -> _Array:
@@ -1403,7 +1405,7 @@ class _SVM:
                 iterates = _accelerated_descent(K.block(rows), dual, beta)
             else:
                 if isinstance(K, _SweptKernel) and K.cost > 100 and self.kernel != "linear":
-                    K = _KeptKernel(K, rows, self.cache_size / teams)
+                    K = _KeptKernel(K, rows, self.cache_size)
                 iterates = _BlockSMO(K, rows, dual, beta, rule, progress).iterates()
             solution = solutions[k] = _certify(
                 iterates, dual, beta, rule, lambda n, _, v: progress(n, v)
@@ -1472,7 +1474,7 @@ class _SVM:
                 else:
                     for pairs, a, b in groups:
                         f[pairs] += K.sums(self.dual_coef_[:, a:b], i[a:b], j)
-            _require(np.isfinite(f).all(), f"The kernel {self._kernel} overflows on this X.")
+            _require_no_overflow(_largest(f), *self._kernel)
             parts.append(finish(f))
         return np.concatenate(parts)
 

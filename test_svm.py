@@ -1,0 +1,1036 @@
+"""Tests of svm.py. Run them with `pytest`; they need only requirements.txt.
+
+The examples are the same on every run. For 50 times as many, and others:
+
+    SVM_TEST_SCALE=50 pytest --hypothesis-seed=1
+"""
+
+import doctest
+import itertools
+import json
+import os
+import pickle
+import threading
+import warnings
+from typing import NamedTuple
+from unittest import mock
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose, assert_array_equal
+
+import svm
+from svm import SVC, SVR, OneClassSVM
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+SCALE = int(os.environ.get("SVM_TEST_SCALE", 1))
+SEMIDEFINITE = ["linear", "poly", "rbf"]
+KERNELS = [*SEMIDEFINITE, "sigmoid"]
+SOLVE = {"smo": svm.solve_smo, "pgd": svm.solve_pgd}
+both_solvers = pytest.mark.parametrize("solver", SOLVE)
+all_kernels = pytest.mark.parametrize("kernel", KERNELS)
+convex_kernels = pytest.mark.parametrize("kernel", SEMIDEFINITE)
+all_models = pytest.mark.parametrize("Model", [SVC, SVR, OneClassSVM])
+
+
+def examples(n):
+    return settings(
+        max_examples=n * SCALE,
+        derandomize=SCALE == 1,
+        deadline=None,
+        database=None,
+        suppress_health_check=[HealthCheck.too_slow],
+    )
+
+
+# ==================================================================================================
+# Oracles: slow, obvious, in terms of α, and sharing no code with svm.py
+# ==================================================================================================
+
+
+def kernel_matrix(X, Z, kernel, gamma, degree=3, coef0=0.0):
+    X, Z = np.asarray(X, float), np.asarray(Z, float)
+    if kernel == "rbf":
+        return np.exp(-gamma * np.array([((Z - x) ** 2).sum(axis=1) for x in X]))
+    s = gamma * (X @ Z.T) + coef0
+    return {"linear": X @ Z.T, "poly": s**degree, "sigmoid": np.tanh(s)}[kernel]
+
+
+class Dual(NamedTuple):
+    """minimise ½ αᵀQα + pᵀα subject to yᵀα = delta and 0 ≤ α ≤ C."""
+
+    K: np.ndarray
+    y: np.ndarray
+    C: np.ndarray | float
+    p: np.ndarray | float = -1.0
+    delta: float = 0.0
+
+    def gradient(self, alpha):
+        return (np.outer(self.y, self.y) * self.K) @ alpha + self.p
+
+    def objective(self, alpha):
+        return alpha @ (self.gradient(alpha) + self.p) / 2
+
+    def violation(self, alpha):
+        wish, grows, shrinks = -self.y * self.gradient(alpha), alpha < self.C, alpha > 0
+        up, low = np.where(self.y > 0, [grows, shrinks], [shrinks, grows])
+        return max(wish[up].max(initial=-np.inf) - wish[low].min(initial=np.inf), 0)
+
+    def primal(self, alpha, b):
+        """½‖w‖² + Σ Cξ + Δb, which is minus the dual objective at the optimum."""
+        slack = np.maximum(0, -(self.gradient(alpha) + self.y * b))
+        return alpha @ (self.gradient(alpha) - self.p) / 2 + np.sum(self.C * slack) + self.delta * b
+
+    def rounding(self, alpha):
+        """A bound on what float64 can lose in one entry of the gradient."""
+        return 1e-13 * (abs(self.K).max() * alpha.sum() + np.max(abs(self.p)))
+
+    def assert_feasible(self, alpha):
+        assert (alpha >= 0).all() and (alpha <= self.C).all()
+        assert abs(self.y @ alpha - self.delta) <= 1e-11 * max(alpha.sum(), np.min(self.C))
+
+    def assert_optimal(self, alpha, b, tol):
+        """The KKT conditions. For a classifier, `margin` is y f(x) − 1."""
+        self.assert_feasible(alpha)
+        margin, tol = self.gradient(alpha) + self.y * b, tol + self.rounding(alpha)
+        assert (margin[alpha < self.C] >= -tol).all()
+        assert (margin[alpha > 0] <= tol).all()
+
+    def assert_certified(self, alpha, b, objective, violation, gap):
+        noise = self.rounding(alpha)
+        total = noise * np.sum(self.C * np.ones(len(alpha)))
+        assert violation == pytest.approx(self.violation(alpha), abs=2 * noise)
+        assert objective == pytest.approx(self.objective(alpha), abs=total)
+        assert gap == pytest.approx(self.primal(alpha, b) + self.objective(alpha), abs=4 * total)
+
+
+def coefficients(model, n):
+    beta = np.zeros(n)
+    beta[model.support_] = model.dual_coef_[0]
+    return beta
+
+
+def assert_model_solves(model, dual, alpha):
+    b, report = model.intercept_[0], (model.objective_, model.kkt_violation_, model.duality_gap_)
+    dual.assert_optimal(alpha, b, model.tol)
+    dual.assert_certified(alpha, b, *(values[0] for values in report))
+
+
+def assert_classifier_is_optimal(model, X, y, C=None):
+    K = kernel_matrix(X, X, model.kernel, model.gamma_, model.degree, model.coef0)
+    beta, sign = coefficients(model, len(X)), np.where(y == np.max(y), 1, -1)
+    dual = Dual(K, sign, model.C if C is None else C)
+    assert_model_solves(model, dual, sign * beta)
+    f = K @ beta + model.intercept_
+    assert_allclose(model.decision_function(X), f, rtol=0, atol=dual.rounding(abs(beta)))
+
+
+def assert_same_w(K, beta, other, gaps):
+    """A duality gap bounds ½‖w − w*‖², so it also bounds how far apart two answers can be."""
+    noise = 1e-13 * (abs(K).max() * (abs(beta).sum() + abs(other).sum()) + 1)
+    noise *= abs(beta).sum() + abs(other).sum()
+    assert (beta - other) @ K @ (beta - other) <= 4 * np.sum(gaps) + noise
+
+
+# ==================================================================================================
+# Data
+# ==================================================================================================
+
+coordinates = st.floats(-2, 2) | st.integers(-2, 2).map(float)
+penalties = st.sampled_from([1e-3, 1.0, 1e4]) | st.floats(-3, 4).map(lambda e: 10**e)
+seeds = st.integers(0, 2**32 - 1)
+
+
+def kernel_parameters(kernel):
+    choices = {"gamma": st.floats(0.01, 1), "degree": st.integers(1, 3), "coef0": st.floats(0, 1)}
+    return st.fixed_dictionaries({"kernel": st.just(kernel), **choices})
+
+
+@st.composite
+def datasets(draw):
+    """From two points on a line to 1:100 classes, with repeats under one label or under both."""
+    style, d = draw(st.sampled_from(["drawn", "random", "1:100"])), draw(st.integers(1, 4))
+    n = 101 if style == "1:100" else draw(st.integers(2, 24))
+    X = np.random.default_rng(draw(seeds)).uniform(-2, 2, (n, d))
+    if style == "drawn":
+        X = draw(arrays(float, (n, d), elements=coordinates))
+    y = np.where(draw(arrays(bool, n, fill=st.nothing())), 1, -1) if n < 101 else -np.ones(n, int)
+    y[:2] = 1, -1
+    for i, j in draw(st.lists(st.tuples(st.integers(0, n - 1), st.integers(0, n - 1)), max_size=3)):
+        X[i] = X[j]
+    return X, y
+
+
+@st.composite
+def duals(draw, kernel):
+    """A classifier's dual, or one with any p, a bound per variable and any feasible Δ."""
+    (X, y), C = draw(datasets()), draw(penalties)
+    K = kernel_matrix(X, X, **draw(kernel_parameters(kernel)))
+    if draw(st.booleans()):
+        return Dual(K, y, C)
+    rng, share = np.random.default_rng(draw(seeds)), draw(st.integers(0, 20)) / 20
+    C = C * rng.choice([0, 0.5, 1, 1.7], len(y))
+    delta = share * C[y > 0].sum() - (1 - share) * C[y < 0].sum()
+    return Dual(K, y, C, rng.normal(size=len(y)), delta)
+
+
+def solve(solver, dual, **options):
+    return SOLVE[solver](dual.K, dual.y, dual.C, p=dual.p, delta=dual.delta, **options)
+
+
+def blobs(n=60, d=2, classes=2, seed=0):
+    """Overlapping Gaussian classes, labelled 0, 1, …"""
+    rng, y = np.random.default_rng(seed), np.arange(n) % classes
+    return rng.normal(size=(n, d)) + 1.5 * np.eye(max(classes, d))[y, :d], y
+
+
+def small_blocks(size=8):
+    """Sends a few dozen rows down the path of a large problem: samples, shrinking and blocks."""
+    return mock.patch.object(svm, "_BLOCK", size)
+
+
+# ==================================================================================================
+# Kernels
+# ==================================================================================================
+
+
+@all_kernels
+@examples(25)
+@given(data=st.data())
+def test_gram_matches_the_formula(kernel, data):
+    (X, _), parameters = data.draw(datasets()), data.draw(kernel_parameters(kernel))
+    Z = data.draw(arrays(float, (3, X.shape[1]), elements=coordinates))
+    assert_allclose(svm.gram(X, Z, **parameters), kernel_matrix(X, Z, **parameters), 1e-12, 1e-12)
+
+
+@all_kernels
+@examples(25)
+@given(data=st.data())
+def test_gram_is_symmetric_and_semidefinite_where_it_should_be(kernel, data):
+    K = svm.gram(data.draw(datasets())[0], **data.draw(kernel_parameters(kernel)))
+    assert_array_equal(K, K.T)
+    if kernel in SEMIDEFINITE:
+        assert np.linalg.eigvalsh(K).min() >= -1e-13 * len(K) * max(K.max(), 1)
+
+
+@pytest.mark.parametrize("shift", [0, 1e4, 1e9])
+def test_rbf_has_twelve_digits_at_every_size_and_far_from_the_origin(shift):
+    X = np.linspace(0, 16, 700)[:, None] * [1, -1] + shift
+    assert_allclose(svm.gram(X[:9], X, gamma=1), kernel_matrix(X[:9], X, "rbf", 1), rtol=1e-12)
+
+
+def test_gram_defaults_to_rbf_with_gamma_one_over_the_features():
+    assert svm.gram([[0, 0]], [[2, 0]])[0, 0] == pytest.approx(np.exp(-2), rel=1e-14)
+
+
+@all_kernels
+@pytest.mark.parametrize("n", [1, 17, 255, 256, 257, 600])
+def test_prediction_matches_the_formula_at_every_tile_edge(kernel, n):
+    (X, y), Z = blobs(41, 7), blobs(n, 7, seed=1)[0]
+    X[abs(X) < 0.5] = 0
+    model = SVC(kernel=kernel, gamma=0.2, coef0=0.5).fit(X, y)
+    f = kernel_matrix(Z, X, kernel, 0.2, 3, 0.5) @ coefficients(model, 41) + model.intercept_
+    assert_allclose(model.decision_function(Z), f, rtol=0, atol=1e-11)
+
+
+def test_rbf_model_is_exact_on_clusters_far_from_each_other():
+    X, y = blobs()
+    X[:20] += 1e7
+    assert_classifier_is_optimal(SVC(gamma=1.0, tol=1e-9).fit(X, y), X, y)
+
+
+# ==================================================================================================
+# The projection
+# ==================================================================================================
+
+
+@examples(100)
+@given(dual=duals("linear"), seed=seeds, size=st.sampled_from([1e-3, 1, 1e3, 1e9, 1e99]))
+def test_projection_is_feasible_idempotent_and_nearest(dual, seed, size):
+    def project(v):
+        return svm.project(v, dual.y, dual.C, dual.delta)
+
+    v = size * np.random.default_rng(seed).normal(size=len(dual.y))
+    alpha, noise = project(v), 1e-12 * max(size, np.max(dual.C))
+    dual.assert_feasible(alpha)
+    assert_allclose(project(alpha), alpha, rtol=0, atol=noise)
+    distance = dual._replace(K=np.eye(len(v)), p=-v)  # its objective is ½‖α − v‖² − ½‖v‖²
+    assert distance.violation(alpha) <= noise
+
+
+def test_projection_by_hand():
+    assert_allclose(svm.project([3, 1, 0], [1, -1, -1], 2), [2, 1.5, 0.5])
+    assert_allclose(svm.project([5, -5, 0], [1, 1, 1], np.inf, delta=7), [6, 0, 1])
+
+
+# ==================================================================================================
+# Both solvers
+# ==================================================================================================
+
+
+@both_solvers
+@all_kernels
+@examples(30)
+@given(data=st.data())
+def test_solution_satisfies_kkt_conditions_and_reports_the_truth(solver, kernel, data):
+    dual = data.draw(duals(kernel))
+    s = solve(solver, dual)
+    assert s.converged
+    dual.assert_optimal(s.alpha, s.b, 1e-3)
+    dual.assert_certified(s.alpha, s.b, s.objective, s.kkt_violation, s.duality_gap)
+    arguments = dual.K, dual.y, s.alpha, dual.C, dual.p
+    assert svm.recover_b(*arguments) == pytest.approx(s.b)
+    assert svm.kkt_violation(*arguments) == pytest.approx(s.kkt_violation)
+
+
+@convex_kernels
+@examples(20)
+@given(data=st.data())
+def test_solvers_agree_within_their_gaps(kernel, data):
+    dual = data.draw(duals(kernel))
+    a, b = solve("smo", dual), solve("pgd", dual)
+    noise = dual.rounding(a.alpha + b.alpha) * (a.alpha + b.alpha).sum()
+    assert -b.duality_gap - noise <= a.objective - b.objective <= a.duality_gap + noise
+    assert_same_w(dual.K, dual.y * a.alpha, dual.y * b.alpha, [a.duality_gap, b.duality_gap])
+
+
+@both_solvers
+@examples(30)
+@given(dual=duals("rbf"), steps=st.integers(0, 12))
+def test_every_iterate_is_feasible_and_truthfully_reported(solver, dual, steps):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        s = solve(solver, dual, max_iter=steps)
+    dual.assert_feasible(s.alpha)
+    dual.assert_certified(s.alpha, s.b, s.objective, s.kkt_violation, s.duality_gap)
+    assert s.n_iter <= steps and s.converged == (s.kkt_violation <= 1e-3)
+    assert [w.category for w in caught] == [svm.ConvergenceWarning] * (not s.converged)
+
+
+@both_solvers
+@pytest.mark.parametrize(
+    ("X", "y", "C", "alpha", "w", "b"),
+    [
+        ([[0], [2]], [-1, 1], 10, [0.5, 0.5], [1], -1),
+        ([[0], [2], [5]], [-1, 1, 1], np.inf, [0.5, 0.5, 0], [1], -1),
+        ([[0, 0], [2, 0], [0, 2]], [-1, 1, 1], 10, [1, 0.5, 0.5], [1, 1], -1),
+        ([[0], [2]], [-1, 1], 0.1, [0.1, 0.1], [0.2], -0.2),  # none free: b is in [−1, 0.6]
+        ([[0], [2], [0.5]], [-1, 1, 1], [9, 9, 0.1], [0.575, 0.475, 0.1], [1], -1),  # one bounded
+    ],
+)
+def test_problems_solved_by_hand(solver, X, y, C, alpha, w, b):
+    s = SOLVE[solver](svm.gram(X, kernel="linear"), y, C, tol=1e-10)
+    assert_allclose(s.alpha, alpha, atol=1e-8)
+    assert_allclose(svm.recover_w(X, y, s.alpha), w, atol=1e-8)
+    assert s.b == pytest.approx(b)
+
+
+@both_solvers
+def test_xor_by_hand(solver):
+    K = svm.gram([[1, 1], [-1, -1], [1, -1], [-1, 1]], kernel="poly", gamma=1, degree=2, coef0=1)
+    assert_allclose(SOLVE[solver](K, [1, 1, -1, -1], np.inf, tol=1e-10).alpha, 1 / 8)
+
+
+@both_solvers
+def test_tight_tolerance_is_reached_and_a_restart_from_it_is_free(solver):
+    X, y = blobs()
+    dual, seen = Dual(kernel_matrix(X, X, "rbf", 0.5), 2 * y - 1, 1.0), []
+    s = solve(solver, dual, tol=1e-10, callback=lambda *row: seen.append(row))
+    dual.assert_optimal(s.alpha, s.b, 1e-10)
+    assert_array_equal(s.history, seen)
+    assert seen[-1] == (s.n_iter, s.objective, s.kkt_violation)
+    assert solve(solver, dual, alpha0=s.alpha).n_iter == 0
+
+
+@examples(30)
+@given(seed=seeds)
+def test_smo_takes_the_partner_with_the_greatest_gain(seed):
+    rng, y = np.random.default_rng(seed), np.array([1] + [-1] * 9)
+    X = rng.normal(size=(10, 3))
+    dual = Dual(X @ X.T, y, np.inf, -rng.uniform(1, 2, 10))
+    pairs = np.eye(10)[0] + np.eye(10)[1:]
+    line_minima = [e * -(dual.p @ e) / (e @ (dual.gradient(e) - dual.p)) for e in pairs]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", svm.ConvergenceWarning)
+        first_step = solve("smo", dual._replace(C=1e12), max_iter=1).alpha
+    assert_allclose(first_step, min(line_minima, key=dual.objective), rtol=1e-7)
+
+
+def test_a_fixed_step_is_plain_projected_descent_and_momentum_beats_it():
+    X, y = blobs()
+    dual, alpha = Dual(kernel_matrix(X, X, "rbf", 0.5), 2 * y - 1, 1.0), np.zeros(60)
+    for _ in range(5):
+        alpha = svm.project(alpha - 0.05 * dual.gradient(alpha), dual.y, 1.0)
+    with pytest.warns(svm.ConvergenceWarning):
+        assert_allclose(solve("pgd", dual, step=0.05, max_iter=5).alpha, alpha, atol=1e-12)
+    assert 10 * solve("pgd", dual).n_iter < solve("pgd", dual, step=0.05).n_iter
+
+
+# ==================================================================================================
+# Two classes
+# ==================================================================================================
+
+
+@both_solvers
+@all_kernels
+@examples(15)
+@given(data=st.data(), rows=datasets(), C=penalties)
+def test_classifier_is_optimal(solver, kernel, data, rows, C):
+    model = SVC(C=C, solver=solver, **data.draw(kernel_parameters(kernel))).fit(*rows)
+    assert_classifier_is_optimal(model, *rows)
+
+
+@both_solvers
+@convex_kernels
+@examples(10)
+@given(data=st.data(), rows=datasets(), C=penalties, seed=seeds, flip=st.sampled_from([1, -1]))
+def test_permuting_rows_keeps_w_and_flipping_labels_negates_it(
+    solver, kernel, data, rows, C, seed, flip
+):
+    (X, y), parameters = rows, data.draw(kernel_parameters(kernel))
+    order = np.random.default_rng(seed).permutation(len(y))
+    a = SVC(C=C, solver=solver, **parameters).fit(X, y)
+    b = SVC(C=C, solver=solver, **parameters).fit(X[order], flip * y[order])
+    betas = coefficients(a, len(y)), flip * coefficients(b, len(y))[order.argsort()]
+    assert_same_w(kernel_matrix(X, X, **parameters), *betas, [a.duality_gap_, b.duality_gap_])
+
+
+@both_solvers
+def test_flipping_labels_negates_the_decision_function(solver):
+    X, y = blobs()
+    a, b = (SVC(solver=solver, tol=1e-10).fit(X, labels) for labels in (y, 1 - y))
+    assert_allclose(a.decision_function(X), -b.decision_function(X), atol=1e-8)
+
+
+def test_attributes_have_the_shapes_and_signs_of_scikit_learn():
+    X, y = [[2, 0], [0, 0], [-3, 0], [0, 2]], ["b", "a", "a", "b"]
+    model = SVC(kernel="linear", C=10, tol=1e-10).fit(X, y)
+    assert model.support_.tolist() == [1, 0, 3] and model.n_support_.tolist() == [1, 2]
+    assert_array_equal(model.support_vectors_, [[0, 0], [2, 0], [0, 2]])
+    assert_allclose(model.dual_coef_, [[-1, 0.5, 0.5]])
+    assert_allclose(model.coef_, [[1, 1]])
+    assert_allclose(model.intercept_, [-1])
+    assert model.predict(X).tolist() == y
+    assert model.score(X, ["b", "a", "a", "a"], sample_weight=[1, 1, 1, 2]) == 0.6
+    assert repr(model) == "SVC(C=10, kernel='linear', tol=1e-10)"
+    assert not hasattr(model.set_params(kernel="rbf").fit(X, y), "coef_")
+
+
+def test_gamma_by_name():
+    X, y = blobs(d=3)
+    assert SVC().fit(X, y).gamma_ == pytest.approx(1 / (3 * X.var()))
+    assert SVC(gamma="auto").fit(X, y).gamma_ == 1 / 3
+
+
+def test_changing_parameters_or_data_after_a_fit_leaves_the_model_alone():
+    X, y = blobs()
+    model, Z = SVC().fit(X, y), X.copy()
+    before = model.decision_function(Z)
+    X[:] = 0
+    assert_array_equal(model.set_params(kernel="poly", gamma=9).decision_function(Z), before)
+
+
+# ==================================================================================================
+# The block path
+# ==================================================================================================
+
+
+@all_kernels
+@examples(25)
+@given(data=st.data(), rows=datasets(), C=penalties)
+def test_blocks_agree_with_a_single_block(kernel, data, rows, C):
+    (X, y), parameters = rows, data.draw(kernel_parameters(kernel))
+    a = SVC(C=C, **parameters).fit(X, y)
+    with small_blocks(16):
+        b = SVC(C=C, **parameters).fit(X, y)
+        assert_classifier_is_optimal(b, X, y)
+    if kernel in SEMIDEFINITE:
+        betas = coefficients(a, len(y)), coefficients(b, len(y))
+        assert_same_w(kernel_matrix(X, X, **parameters), *betas, [a.duality_gap_, b.duality_gap_])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_shrunk_variables_are_checked_again(seed):
+    X, y = blobs(700, seed=seed)
+    with small_blocks(32):
+        assert_classifier_is_optimal(SVC(C=30, gamma=2.0, tol=1e-6).fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("cache_size", [0, 0.2, 200])
+def test_wide_data_is_optimal_whether_or_not_its_rows_fit_in_the_cache(cache_size):
+    X, y = blobs(300, 150)
+    with small_blocks(64):
+        assert_classifier_is_optimal(SVC(cache_size=cache_size).fit(X, y), X, y)
+
+
+@pytest.mark.parametrize(("classes", "d"), [(2, 10), (4, 10), (4, 120)])
+def test_the_result_does_not_depend_on_the_threads(classes, d):
+    (X, y), running = blobs(1500, d, classes), threading.active_count()
+    one, three = (SVC(n_jobs=n, cache_size=0.5).fit(X, y) for n in (1, 3))
+    assert_array_equal(one.dual_coef_, three.dual_coef_)
+    assert_array_equal(one.decision_function(X), three.decision_function(X))
+    assert threading.active_count() == running
+
+
+# ==================================================================================================
+# Several classes, regression and outliers
+# ==================================================================================================
+
+
+@convex_kernels
+@examples(5)
+@given(k=st.integers(3, 5), seed=seeds)
+def test_each_pair_of_classes_is_the_two_class_model(kernel, k, seed):
+    (X, y), options = blobs(40, 3, k, seed), {"kernel": kernel, "gamma": 0.5, "tol": 1e-10}
+    model = SVC(decision_function_shape="ovo", **options).fit(X, y)
+    assert_array_equal(y[model.support_], np.repeat(range(k), model.n_support_))
+    for column, (a, b) in enumerate(itertools.combinations(range(k), 2)):
+        rows = (y == a) | (y == b)
+        f = SVC(**options).fit(X[rows], y[rows] == a).decision_function(X)
+        assert_allclose(model.decision_function(X)[:, column], f, atol=1e-6)
+        of_a, of_b = y[model.support_] == a, y[model.support_] == b
+        beta = of_a * model.dual_coef_[b - 1] + of_b * model.dual_coef_[a]
+        K = kernel_matrix(X, model.support_vectors_, kernel, 0.5)
+        assert_allclose(K @ beta + model.intercept_[column], f, atol=1e-6)
+
+
+def test_predict_is_the_vote_with_ties_broken_by_the_decision_function():
+    (X, y), Z = blobs(60, 2, 5), 3 * blobs(2000)[0]
+    model, votes = (
+        SVC(kernel="linear", decision_function_shape="ovo").fit(X, y),
+        np.zeros((2000, 5)),
+    )
+    pairs = itertools.combinations(range(5), 2)
+    for f, (a, b) in zip(model.decision_function(Z).T, pairs, strict=True):
+        votes[range(2000), np.where(f > 0, a, b)] += 1
+    scores = model.set_params(decision_function_shape="ovr").decision_function(Z)
+    assert_array_equal(scores.round(), votes)
+    assert_array_equal(model.predict(Z), scores.argmax(axis=1))
+    assert_array_equal(model.set_params(break_ties=False).predict(Z), votes.argmax(axis=1))
+    assert (votes.argmax(axis=1) != scores.argmax(axis=1)).any()
+
+
+@both_solvers
+@examples(30)
+@given(data=st.data(), rows=datasets(), C=penalties, epsilon=st.sampled_from([0, 0.1, 0.5, 9]))
+def test_regression_satisfies_kkt_conditions(solver, data, rows, C, epsilon):
+    X, parameters = rows[0], data.draw(st.sampled_from(KERNELS).flatmap(kernel_parameters))
+    y = np.sin(X[:, 0]) + rows[1] / 3
+    with small_blocks(data.draw(st.sampled_from([16, 2048]))):
+        model = SVR(C=C, epsilon=epsilon, solver=solver, **parameters).fit(X, y)
+    K, beta = kernel_matrix(X, X, **parameters), coefficients(model, len(y))
+    sign, alpha = np.repeat([1, -1], len(y)), np.maximum(np.concatenate([beta, -beta]), 0)
+    dual = Dual(np.tile(K, (2, 2)), sign, C, epsilon - sign * np.tile(y, 2))
+    assert_model_solves(model, dual, alpha)
+    f = K @ beta + model.intercept_
+    assert_allclose(model.predict(X), f, rtol=0, atol=dual.rounding(alpha))
+
+
+def test_regression_by_hand():
+    model = SVR(kernel="linear", C=10, epsilon=1, tol=1e-10).fit([[0], [2], [4]], [0, 4, 8])
+    assert_allclose(model.predict([[0], [4]]), [1, 7])  # the flattest line inside the tube
+    assert model.score([[0], [2], [4]], [0, 4, 8]) == pytest.approx(1 - 2 / 32)
+
+
+@both_solvers
+@examples(40)
+@given(data=st.data(), rows=datasets(), nu=st.floats(1e-6, 1) | st.sampled_from([1e-6, 0.5, 1]))
+def test_one_class_satisfies_kkt_conditions_and_nu_bounds_the_outliers(solver, data, rows, nu):
+    X, parameters = rows[0], data.draw(st.sampled_from(KERNELS).flatmap(kernel_parameters))
+    with small_blocks(data.draw(st.sampled_from([16, 2048]))):
+        model, n = OneClassSVM(nu=nu, solver=solver, **parameters).fit(X), len(X)
+    dual = Dual(kernel_matrix(X, X, **parameters), np.ones(n), 1.0, 0.0, nu * n)
+    assert_model_solves(model, dual, coefficients(model, n))
+    assert (model.predict(X) == -1).sum() <= nu * n * (1 + 1e-12)
+    assert len(model.support_) >= nu * n * (1 - 1e-12)
+
+
+def test_one_class_finds_the_far_point():
+    X, model = np.vstack([blobs(99)[0], [[3, 3]]]), OneClassSVM(nu=0.1, gamma=0.05)
+    assert model.fit_predict(X)[-1] == -1 and model.predict([[0.7, 0.7]]) == 1
+    K = kernel_matrix(X, model.support_vectors_, "rbf", 0.05)
+    assert_allclose(model.score_samples(X), K @ model.dual_coef_[0])
+
+
+# ==================================================================================================
+# Weights, kernels of your own, and warm starts
+# ==================================================================================================
+
+
+def output(model, X):
+    return model.predict(X) if isinstance(model, SVR) else model.decision_function(X)
+
+
+@all_models
+@examples(15)
+@given(seed=seeds, kernel=st.sampled_from(SEMIDEFINITE), classes=st.integers(2, 4))
+def test_an_integer_weight_repeats_the_row_and_zero_drops_it(Model, seed, kernel, classes):
+    X, y = blobs(30, 2, classes, seed)
+    weight = np.append([1, 2], np.random.default_rng(seed).integers(0, 4, 28))
+    options = {"kernel": kernel, "tol": 1e-10} | (
+        {"class_weight": "balanced"} if Model is SVC else {}
+    )
+    weighted = Model(**options).fit(X, y, sample_weight=weight)
+    repeated = Model(**options).fit(X.repeat(weight, axis=0), y.repeat(weight))
+    assert_allclose(output(weighted, X), output(repeated, X), atol=1e-6)
+    assert_array_equal(X[weighted.support_], weighted.support_vectors_)
+    assert weight[weighted.support_].all()
+
+
+def test_class_weight_scales_c():
+    X, y = blobs(60, classes=3)
+    y = np.minimum(y, 1)
+    assert_classifier_is_optimal(SVC(class_weight={0: 5}).fit(X, y), X, y, np.where(y, 1, 5))
+    balanced = SVC(class_weight="balanced").fit(X, y)
+    assert_classifier_is_optimal(balanced, X, y, np.where(y, 0.75, 1.5))
+
+
+def test_a_class_without_weight_is_dropped():
+    X, y = blobs(classes=3)
+    assert SVC().fit(X, y, sample_weight=y != 1).classes_.tolist() == [0, 2]
+    assert SVC(class_weight={0: 0}).fit(X, y).classes_.tolist() == [1, 2]
+
+
+@all_models
+@both_solvers
+def test_precomputed_and_callable_kernels_equal_the_built_in_one(Model, solver):
+    (X, y), Z, weight = blobs(100, classes=3), blobs(7, seed=1)[0], np.arange(100) >= 30
+
+    def k(A, B):
+        return kernel_matrix(A, B, "rbf", 0.5)
+
+    def fitted(kernel, X):
+        return Model(kernel=kernel, gamma=0.5, tol=1e-9, solver=solver).fit(X, y, weight)
+
+    expected = output(fitted("rbf", X), Z)
+    assert_allclose(output(fitted("precomputed", k(X, X)), k(Z, X)), expected, atol=1e-6)
+    assert_allclose(output(fitted(k, X), Z), expected, atol=1e-6)
+
+
+def test_a_callable_sees_blocks_and_then_each_support_vector_once():
+    (X, y), sizes = blobs(7000, classes=3), []
+
+    def k(A, B):
+        sizes.append(len(A) * len(B))
+        return A @ B.T
+
+    model = SVC(kernel=k).fit(X + 3 * np.eye(3)[y, :2], y)
+    assert max(sizes) <= 2048**2
+    sizes.clear()
+    model.predict(X[:10])
+    assert sum(sizes) == 10 * len(model.support_)
+
+
+@all_models
+@both_solvers
+def test_warm_start_continues_a_stopped_fit(Model, solver):
+    X, y = blobs(150, classes=3)
+    cold = Model(solver=solver, tol=1e-6).fit(X, y)
+    warm = Model(solver=solver, tol=1e-6, warm_start=True, max_iter=np.min(cold.n_iter_) * 3 // 4)
+    with pytest.warns(svm.ConvergenceWarning):
+        warm.fit(X, y)
+    warm.set_params(max_iter=-1).fit(X, y)
+    assert np.sum(warm.n_iter_) < np.sum(cold.n_iter_)
+    assert_allclose(output(warm, X), output(cold, X), atol=1e-4)
+
+
+@pytest.mark.parametrize("distance", [0, 9])
+def test_warm_start_moves_along_a_grid_of_c_in_fewer_steps(distance):
+    (X, y), warm, saved = blobs(400, 5), SVC(warm_start=True), 0
+    X[:, 0] += distance * y
+    for C in np.geomspace(0.5, 50, 12):
+        saved += SVC(C=C).fit(X, y).n_iter_[0] - warm.set_params(C=C).fit(X, y).n_iter_[0]
+        assert_classifier_is_optimal(warm, X, y)
+    assert saved > 0
+
+
+@examples(30)
+@given(first=datasets(), second=datasets(), C=penalties, then=penalties)
+def test_warm_start_on_other_data_is_still_optimal(first, second, C, then):
+    model = SVC(C=C, gamma=0.5, warm_start=True).fit(*first)
+    assert_classifier_is_optimal(model.set_params(C=then).fit(*second), *second)
+
+
+# ==================================================================================================
+# Hard problems
+# ==================================================================================================
+
+
+@pytest.mark.parametrize(("n", "C"), [(200, 100), (2500, 1)])
+def test_unscaled_features_reach_the_optimum_in_few_steps(n, C):
+    X, y = blobs(n, 24)
+    X, y = X * np.geomspace(0.1, 1000, 24), 2 * y - 1
+    model = SVC(kernel="linear", C=C, tol=1e-5, max_iter=300 * n).fit(X, y)
+    w, beta = model.coef_[0], coefficients(model, n)
+    primal = w @ w / 2 + C * np.maximum(0, 1 - y * (X @ w + model.intercept_)).sum()
+    assert primal == pytest.approx(y @ beta - (beta @ X) @ (beta @ X) / 2, rel=1e-5)
+
+
+@both_solvers
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("shift", [1e4, 1e6])
+def test_moving_the_origin_changes_nothing(solver, kernel, shift):
+    (X, y), model = blobs(100), SVC(kernel=kernel, solver=solver, tol=1e-9)
+    expected = model.fit(X, y).decision_function(X)
+    assert_allclose(model.fit(X + shift, y).decision_function(X + shift), expected, atol=1e-6)
+
+
+@both_solvers
+@all_kernels
+@all_models
+def test_identical_rows_give_a_finite_constant_model(solver, kernel, Model):
+    X, y = np.full((9, 2), 0.1), np.arange(9) % 2
+    model = Model(kernel=kernel, solver=solver).fit(X, y)
+    assert model.gamma_ == 1 and np.isfinite(output(model, X)).all()
+    assert Model is not SVC or model.predict(X).tolist() == [0] * 9
+
+
+@both_solvers
+def test_infinite_c_is_the_hard_margin(solver):
+    X, y = blobs(20)
+    model = SVC(C=np.inf, gamma=3.0, solver=solver, tol=1e-8).fit(X, y)
+    assert ((2 * y - 1) * model.decision_function(X)).min() == pytest.approx(1)
+    assert 0 <= model.duality_gap_[0] < 1e-4
+
+
+@both_solvers
+@pytest.mark.parametrize(
+    ("kernel", "X", "y"),
+    [
+        ("linear", [[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1]),
+        ("linear", *blobs(300)),
+        ("rbf", [[0], [0], [1]], [0, 1, 1]),
+    ],
+)
+def test_infinite_c_on_overlapping_classes_says_so(solver, kernel, X, y):
+    with pytest.raises(ValueError, match="not separable"):
+        SVC(kernel=kernel, C=np.inf, solver=solver).fit(X, y)
+
+
+@both_solvers
+def test_an_unreachable_tolerance_ends_with_a_usable_model_and_the_cause(solver):
+    X, y = blobs()
+    with pytest.warns(
+        svm.ConvergenceWarning, match=r"violation .* rounding .* raise tol"
+    ) as caught:
+        model = SVC(tol=1e-300, solver=solver).fit(X, y)
+    assert caught[0].filename == __file__ and model.fit_status_ == 1 and model.n_iter_ < 10_000
+    assert_classifier_is_optimal(model.set_params(tol=1e-10), X, y)
+
+
+def test_a_fixed_step_that_is_too_long_stalls():
+    X, y = blobs()
+    with pytest.warns(svm.ConvergenceWarning, match="step too long"):
+        assert svm.solve_pgd(svm.gram(X), 2 * y - 1, step=100).n_iter < 1000
+
+
+@pytest.mark.parametrize("max_iter", [0, 7])
+def test_a_stopped_fit_is_feasible_and_tells_the_truth(max_iter):
+    X, y = blobs()
+    with small_blocks(), pytest.warns(svm.ConvergenceWarning, match="Raise max_iter"):
+        model = SVC(max_iter=max_iter).fit(X, y)
+    assert model.n_iter_ == max_iter and model.kkt_violation_ > 1e-3
+    assert_classifier_is_optimal(model.set_params(tol=model.kkt_violation_[0]), X, y)
+
+
+def test_overflow_is_an_error_that_names_the_kernel():
+    (X, y), options = blobs(), {"kernel": "poly", "gamma": 1e9, "degree": 50}
+    with pytest.raises(ValueError, match=r"poly kernel with gamma=1e\+09, degree=50"):
+        SVC(**options).fit(X, y)
+    with pytest.raises(ValueError, match="poly kernel"):
+        svm.gram(X, **options)
+    with pytest.raises(ValueError, match="poly kernel"):
+        SVC(kernel="poly").fit(X, y).predict(1e200 * X)
+
+
+def test_an_interrupted_fit_leaves_the_earlier_model():
+    X, y = blobs()
+    model = SVC(warm_start=True).fit(X, y)
+    before = model.decision_function(X)
+    with pytest.raises(KeyboardInterrupt):
+        model.set_params(kernel=mock.Mock(side_effect=KeyboardInterrupt)).fit(X[:, :1], y + 5)
+    assert_array_equal(model.decision_function(X), before)
+    assert model.classes_.tolist() == [0, 1]
+
+
+def test_verbose_reports_on_stderr(capsys):
+    model = SVC(verbose=True).fit(*blobs())
+    out, err = capsys.readouterr()
+    assert out == "" and f"{model.n_iter_[0]} steps" in err and "(tol 0.001)" in err
+    assert err.endswith(f"{len(model.support_)} support vectors\n")
+
+
+# ==================================================================================================
+# Input as people hold it
+# ==================================================================================================
+
+
+def compilations():
+    return sum(len(getattr(value, "signatures", ())) for value in vars(svm).values())
+
+
+def memory_mapped(A, folder):
+    np.save(folder / "A.npy", A)
+    return np.load(folder / "A.npy", mmap_mode="r")
+
+
+FORMS = {
+    "list": lambda A, _: A.tolist(),
+    "int": lambda A, _: A.astype(np.int8),
+    "bool": lambda A, _: A.astype(bool),
+    "float32": lambda A, _: A.astype(np.float32),
+    "big-endian": lambda A, _: A.astype(">f8"),
+    "object": lambda A, _: A.astype(object),
+    "Fortran": lambda A, _: np.asfortranarray(A),
+    "strided": lambda A, _: A.repeat(2, axis=1)[:, ::2],
+    "read-only": lambda A, _: np.broadcast_to(A, A.shape),
+    "nothing masked": lambda A, _: np.ma.array(A),
+    "memory-mapped": memory_mapped,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_any_array_gives_the_float64_result_without_compiling_or_changing(form, tmp_path):
+    def results(X):
+        decisions = [SVC(kernel=k).fit(X, y).decision_function(X) for k in ("linear", "rbf")]
+        return np.vstack([*decisions, svm.gram(X), svm.solve_smo(svm.gram(X), 2 * y - 1).alpha])
+
+    X, y = blobs(30, 6)
+    X = 1.0 * (X > 0)
+    expected, compiled, held = results(X), compilations(), FORMS[form](X.copy(), tmp_path)
+    assert_array_equal(results(held), expected)
+    assert_array_equal(held, X)
+    assert compilations() == compiled and X.flags.writeable
+
+
+@pytest.mark.parametrize(
+    "labels", [("no", "yes"), (False, True), (-7, 3), (0.25, 0.5), (b"a", b"b")]
+)
+@pytest.mark.parametrize("container", [list, np.array, lambda y: np.array(y, object)])
+def test_any_two_labels_will_do(labels, container):
+    X, y = blobs()
+    model = SVC().fit(X, container([labels[c] for c in y]))
+    assert model.predict(X).tolist() == [labels[c] for c in SVC().fit(X, y).predict(X)]
+
+
+X4, Y4, K4 = np.arange(8.0).reshape(4, 2), [1, 1, -1, -1], np.eye(4)
+HUGE = np.zeros((100_000, 1))
+MISTAKES = {
+    r"X\[1, 0\] is missing, NaN": lambda: SVC().fit([[0], [np.nan]], [0, 1]),
+    r"X\[0, 0\] is missing": lambda: SVC().fit([[None], [1]], [0, 1]),
+    "infinity": lambda: SVC().fit(X4, Y4).predict([[0, np.inf]]),
+    "X has masked": lambda: SVC().fit(np.ma.masked_equal(X4, 3), Y4),
+    "text or dates .*'red'": lambda: SVC().fit(np.array([[1, "red"]] * 4, object), Y4),
+    "text or dates": lambda: SVC().fit(X4.astype("datetime64[D]"), Y4),
+    "Complex": lambda: SVC().fit(X4 * 1j, Y4),
+    "same length": lambda: SVC().fit([[0, 1], [2]], [0, 1]),
+    "2-D": lambda: SVC().fit([0, 1], [0, 1]),
+    "empty: 0 sample": lambda: SVC().fit(X4[:0], []),
+    "empty: 0 feature": lambda: SVC().fit(X4[:, :0], Y4),
+    "two classes": lambda: SVC().fit(X4, [1] * 4),
+    "y must have length 4": lambda: SVC().fit(X4, [0, 1]),
+    "y is None": lambda: SVR().fit(X4),
+    "y has missing": lambda: SVC().fit(X4, ["a", "b", np.nan, "a"]),
+    r"y has missing values \(NaN": lambda: SVC().fit(X4, [0, 1, np.nan, 1]),
+    "y holds infinity": lambda: SVC().fit(X4, [0, 0, np.inf, np.inf]),
+    "y mixes": lambda: SVC().fit(X4, [1, "1", 2, 2]),
+    "continuous": lambda: SVC().fit(X4, [0.1, 0.2, 0.3, 0.4]),
+    "y holds text": lambda: SVR().fit(X4, list("abab")),
+    "y holds labels like": lambda: SVC().fit(X4, Y4).score(X4, list("abab")),
+    "X has 1 features, but SVC is expecting 2": lambda: SVC().fit(X4, Y4).predict([[0]]),
+    "not fitted": lambda: SVC().predict(X4),
+    "sample_weight must not be negative": lambda: SVC().fit(X4, Y4, [1, -1, 1, 1]),
+    r"sample_weight\[1\] is missing": lambda: SVC().fit(X4, Y4, [1, np.nan, 1, 1]),
+    "sample_weight is zero": lambda: SVR().fit(X4, Y4, [0] * 4),
+    "class_weight names {'1'}": lambda: SVC(class_weight={"1": 2}).fit(X4, Y4),
+    "CalibratedClassifierCV": lambda: SVC(probability=True).fit(X4, Y4),
+    "Invalid parameter 'c'": lambda: SVC().set_params(c=1),
+    "X must be a square": lambda: SVC(kernel="precomputed").fit(X4, Y4),
+    r"kernel\(X, Z\) must have shape": lambda: SVC(kernel=lambda A, B: A).fit(X4, Y4),
+    "Z has 1": lambda: svm.gram(X4, [[0]]),
+    "K must be a square": lambda: svm.solve_smo(X4, Y4),
+    "K must be symmetric": lambda: svm.solve_pgd(np.triu(K4 + 1), Y4),
+    r"y must hold only \+1 and -1": lambda: svm.solve_smo(K4, [0, 1, 0, 1]),
+    "C must have length 4": lambda: svm.solve_smo(K4, Y4, [1, 1]),
+    "C must not be negative": lambda: svm.solve_smo(K4, Y4, -1),
+    "p must have length 4": lambda: svm.solve_smo(K4, Y4, p=[1]),
+    "alpha must have length 4": lambda: svm.recover_b(K4, Y4, [1], 1),
+    "alpha0 is infeasible": lambda: svm.solve_smo(K4, Y4, alpha0=[1, 0, 0, 0]),
+    "alpha0 is infeasible: it": lambda: svm.solve_pgd(K4, Y4, alpha0=[2, 0, 2, 0]),
+    r"range over \[-2.0, 2.0\]": lambda: svm.solve_pgd(K4, Y4, delta=2.5),
+    "step must be": lambda: svm.solve_pgd(K4, Y4, step=0),
+    "80,000,000,000 bytes.*SVC": lambda: svm.gram(HUGE),
+    "80,000,000,000 bytes.*solver='smo'": lambda: OneClassSVM(solver="pgd").fit(HUGE),
+    "2 features; got 1": lambda: svm.plot_decision_boundary(SVC(), X4[:, :1]),
+    "no decision boundary": lambda: svm.plot_decision_boundary(SVR().fit(X4, Y4), X4),
+}
+
+
+@pytest.mark.parametrize("message", MISTAKES)
+def test_a_mistake_gets_an_error_that_names_it(message):
+    with pytest.raises(ValueError, match=message):
+        MISTAKES[message]()
+
+
+OUT_OF_RANGE = {
+    "C": [0, -1, np.nan, "1"],
+    "gamma": [-1, np.inf, "big", None],
+    "degree": [-1, 2.5],
+    "coef0": [np.nan],
+    "kernel": ["RBF", None],
+    "tol": [0, np.inf],
+    "max_iter": [-2, 1.5],
+    "solver": ["newton"],
+    "n_jobs": [0, 1.5],
+    "cache_size": [-1],
+    "class_weight": ["even", {1: -1}],
+    "decision_function_shape": ["ova"],
+    "epsilon": [-0.1],
+    "nu": [0, 1.1],
+}
+
+
+@all_models
+@pytest.mark.parametrize("name", OUT_OF_RANGE)
+def test_a_parameter_out_of_range_is_named(Model, name):
+    for value in OUT_OF_RANGE[name]:
+        with pytest.raises(ValueError, match=f"^{name} must|^Invalid parameter '{name}'"):
+            Model().set_params(**{name: value}).fit(X4, Y4)
+
+
+# ==================================================================================================
+# Saving
+# ==================================================================================================
+
+
+def assert_same_model(a, b):
+    assert type(a) is type(b) and vars(a).keys() == vars(b).keys()
+    for name, value in vars(a).items():
+        assert type(vars(b)[name]) is type(value), name
+        assert np.asarray(vars(b)[name]).dtype == np.asarray(value).dtype, name
+        assert_array_equal(vars(b)[name], value)
+
+
+@pytest.mark.parametrize(
+    ("model", "labels"),
+    [
+        (SVC(class_weight={7: 2.0}), np.array([5, 7, 9])),
+        (SVC(kernel="linear", class_weight="balanced"), np.array(["a", "é", "$"])),
+        (SVC(kernel="precomputed"), np.array(["a", "b", "b"], object)),
+        (SVC(C=np.inf, gamma=9.0), np.array([True, False, True])),
+        (SVR(kernel="poly", coef0=1.0), np.array([0.5, 1, 2])),
+        (SVR(epsilon=9), np.array([0.5, 1, 2])),
+        (OneClassSVM(nu=0.2), np.zeros(3)),
+    ],
+)
+def test_a_saved_or_pickled_model_comes_back_whole(model, labels, tmp_path):
+    X, y = blobs(classes=3)
+    X = X @ X.T if model.kernel == "precomputed" else X
+    model.fit(X, labels[y]).save(tmp_path / "model")
+    for copy in svm.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
+        assert_same_model(model, copy)
+        assert_array_equal(output(copy, X), output(model, X))
+
+
+@pytest.fixture
+def saved(tmp_path):
+    SVC().fit(*blobs()).save(tmp_path / "model.npz")
+    return tmp_path / "model.npz"
+
+
+def test_a_failed_save_leaves_the_earlier_file(saved):
+    before = saved.read_bytes()
+    with pytest.raises(ValueError, match="callable kernel"):
+        SVC(kernel=np.inner).fit(*blobs()).save(saved)
+    with mock.patch("os.fsync", side_effect=OSError("disk full")), pytest.raises(OSError):
+        SVR().fit(*blobs()).save(saved)
+    assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_truncated_file_is_refused(saved):
+    whole = saved.read_bytes()
+    for size in range(0, len(whole), 97):
+        saved.write_bytes(whole[:size])
+        with pytest.raises(ValueError, match="not a whole svm.py model"):
+            svm.load(saved)
+
+
+def with_header(parts, **changes):
+    return parts | {"svm.py": json.dumps(json.loads(parts["svm.py"].item()) | changes)}
+
+
+DAMAGE = {
+    "no svm.py header": lambda parts: {"weights": parts["dual_coef_"]},
+    "format 2.*newer svm.py": lambda parts: with_header(parts, format=2),
+    "'Tree'": lambda parts: with_header(parts, model="Tree"),
+    "shape.*support_vectors_": lambda parts: parts | {"support_vectors_": np.zeros((3, 9))},
+    "unknown.*predict": lambda parts: parts | {"predict": 1},
+    "missing.*intercept_": lambda parts: {k: v for k, v in parts.items() if k != "intercept_"},
+    "intercept_ is invalid": lambda parts: parts | {"intercept_": [np.nan]},
+    "indices": lambda parts: parts | {"support_": parts["support_"] + 99},
+    "allow_pickle": lambda parts: parts | {"classes_": np.array([0, 1], object)},
+}
+
+
+@pytest.mark.parametrize("message", DAMAGE)
+def test_a_foreign_newer_or_inconsistent_file_is_refused(saved, message):
+    with np.load(saved) as file:
+        parts = DAMAGE[message](dict(file))
+    np.savez(saved, **parts)
+    with pytest.raises(ValueError, match=message):
+        svm.load(saved)
+
+
+# ==================================================================================================
+# Plots and docstrings
+# ==================================================================================================
+
+
+def legend_of(ax):
+    ax.figure.savefig(os.devnull, format="raw", dpi=30)  # text is parsed only when it is drawn
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_plot_draws_the_boundary_the_margins_and_the_support_vectors():
+    (X, y), ax = blobs(), Figure().subplots()
+    labels = np.array(["$a^^$", "_b"])[y]
+    model = SVC().fit(X, labels)
+    assert svm.plot_decision_boundary(model, X, labels, ax=ax) is ax
+    assert legend_of(ax) == ["$a^^$", "_b", "f = 0", "f = ±1", "support vectors"]
+    assert_array_equal(ax.collections[-1].get_offsets(), model.support_vectors_)
+    for lines, level in (ax.collections[-3], 0), (ax.collections[-2], 1):
+        points = np.vstack([path.vertices for path in lines.get_paths()])
+        assert_allclose(abs(model.decision_function(points)), level, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("model", "legend"),
+    [
+        (SVC(), ["0", "1", "2", "support vectors"]),
+        (OneClassSVM(), ["1", "-1", "f = 0", "support vectors"]),
+    ],
+)
+def test_plot_draws_several_classes_or_one(model, legend):
+    X, y = blobs(classes=3)
+    assert (
+        legend_of(svm.plot_decision_boundary(model.fit(X, y), X, ax=Figure().subplots())) == legend
+    )
+
+
+def test_plot_convergence_draws_each_history():
+    (X, y), ax = blobs(), Figure().subplots()
+    solutions = {f"_${name}^^$": SOLVE[name](svm.gram(X), 2 * y - 1) for name in SOLVE}
+    assert svm.plot_convergence(solutions, ax=ax) is ax
+    right = ax.figure.axes[1]
+    assert legend_of(right) == list(solutions)
+    for objective, violation, s in zip(ax.lines, right.lines, solutions.values(), strict=True):
+        assert_array_equal(np.c_[objective.get_xydata(), violation.get_ydata()], s.history)
+
+
+def test_docstring_examples_are_right():
+    failed, tried = doctest.testmod(svm)
+    assert tried and not failed
