@@ -8,10 +8,10 @@
 
 Contents. Each section uses only those above it, and 1 to 4 are the whole lesson.
 
-    1. Kernels and the Gram matrix      5. Large problems: the same SMO on blocks
-    2. The dual problem                 6. Estimators: SVC, SVR, OneClassSVM; save and load
-    3. Projected gradient descent       7. Plots
-    4. Sequential minimal optimisation
+    1. Kernels and the Gram matrix          5. Kernel sums at speed
+    2. The dual problem                     6. Large problems: the same SMO on blocks
+    3. Projected gradient descent           7. Estimators: SVC, SVR, OneClassSVM; save and load
+    4. Sequential minimal optimisation      8. Plots
 
 Notation, in the prose and in the code.
 
@@ -41,7 +41,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
@@ -84,6 +84,11 @@ def _compiled(function: _Function) -> _Function:
 def _require(condition: object, message: str) -> None:
     if not condition:
         raise ValueError(message)
+
+
+def _one_of(name: str, value: Any, *allowed: str) -> None:
+    if not (isinstance(value, str) and value in allowed):
+        raise ValueError(f"{name} must be one of {allowed}; got {value!r}.")
 
 
 def _number(name: str, value: Any, allowed: str, whole: bool = False) -> float:
@@ -177,8 +182,8 @@ _ROUNDER = 1.5 * 2.0**52 + 1023  # x + this holds round(x) + 1023 in its lowest 
 def _exp2(x: float) -> float:
     """2ˣ for x ≤ 0. math.exp takes one number at a time; this compiles to four or eight at once.
 
-    2ˣ = 2ᵏ · 2ʳ with k = round(x). A float's exponent bits are k + 1023, and for |r| ≤ ½ a polynomial
-    of degree 10 gives 2ʳ to 15 digits.
+    2ˣ = 2ᵏ · 2ʳ with k = round(x). A float's exponent bits are k + 1023, and for |r| ≤ ½ a
+    polynomial of degree 10 gives 2ʳ to 15 digits.
     """
     x = max(x, -800.0)
     rounded = np.float64(x + _ROUNDER)
@@ -233,8 +238,7 @@ def _fill_columns(formula: _Formula, X: _Array, tile: _Array, K: _Array, first: 
 
 
 def _formula(kernel: Any, gamma: Any, degree: Any, coef0: Any) -> _Formula:
-    known = isinstance(kernel, str) and kernel in _KERNELS
-    _require(known, f"kernel must be one of {_KERNELS}; got {kernel!r}.")
+    _one_of("kernel", kernel, *_KERNELS)
     return (
         _KERNELS.index(kernel),
         _number("gamma", gamma, "[0, inf)"),
@@ -649,7 +653,7 @@ _SMO_LIMIT = 10_000_000  # pair steps, where max_iter is not given
 
 
 @_compiled
-def _ordered(x: float) -> int:
+def _ordered(x: float) -> Any:
     """An integer that sorts as the float x does: its bits, reversed in order if x is negative."""
     bits = np.float64(x).view(np.int64)
     return bits ^ ((bits >> 63) & (2**63 - 1))
@@ -843,14 +847,13 @@ def solve_smo(
 
 
 # ==================================================================================================
-# 5. Large problems: the same SMO on blocks
+# 5. Kernel sums at speed
 #
-# K for 50,000 points would take 20 GB. So pick a block of promising variables, compute only their
-# part of K, run section 4 on it, and update g for the βᵢ that moved. That update and prediction are
-# the same sum, Σ cᵢ k(aᵢ, x). Nearly all the time goes there, so it comes first.
+# Prediction is the sum Σ cᵢ k(aᵢ, x) for many x, and so is keeping g up to date without K. Nearly
+# all the time of a large fit goes into that one loop. Nothing here changes the mathematics.
 # ==================================================================================================
 
-_BLOCK = 2048  # the most variables in a block, whose K then takes 32 MB
+_BLOCK = 2048  # the most rows of K that we handle at once
 
 
 @_compiled
@@ -970,6 +973,10 @@ def _share(task: Callable[[int], None], items: range, threads: int, over: list[b
             over.append(True)  # after an error or Ctrl-C, this tells the helpers to stop
 
 
+def _some(rows: NDArray[Any]) -> NDArray[Any]:
+    return rows[:: len(rows) // 64 + 1]
+
+
 def _combine(coef: _Array, A: _Array) -> _Array:
     """coef @ A. Its terms nearly cancel, and NumPy's pairwise sum keeps more digits than BLAS."""
     return np.array([np.multiply(A.T, c, order="C").sum(axis=1) for c in coef])
@@ -1001,7 +1008,7 @@ class _SweptKernel(_Kernel):
 
     def __init__(self, formula: _Formula, A: _Array, X: _Array, centre: _Array, threads: int):
         self.formula, self.A, self.X, self.centre, self.threads = formula, A, X, centre, threads
-        sample, self.buffer = A[:: len(A) // 32 + 1], np.empty(0)
+        sample, self.buffer = _some(A), np.empty(0)
         self.cost = 20 + int(np.count_nonzero(sample != centre)) / max(len(sample), 1)
 
     def sweep(self, A: _Array, j: _Index, out: _Array, coef: _Array | None = None) -> _Array:
@@ -1044,7 +1051,7 @@ def _add_rows(coef: _Array, store: _Array, slots: _Index, out: _Array) -> None:
 
 
 class _KeptKernel(_Kernel):
-    """With hundreds of features, reading a row of K beats computing it again. Keep those that fit."""
+    """With many features, reading a row of K beats computing it again. Keep those that fit."""
 
     def __init__(self, K: _SweptKernel, rows: _Index, megabytes: float) -> None:
         self.K, self.cost, self.columns, self.used = K, K.cost, np.unique(rows), 0
@@ -1073,6 +1080,15 @@ class _KeptKernel(_Kernel):
         return out[self.place[j]] + self.K.sums(coef[:, slots < 0], i[slots < 0], j)
 
 
+# ==================================================================================================
+# 6. Large problems: the same SMO on blocks
+#
+# K for 50,000 points would take 20 GB. So pick a block of promising variables, compute only their
+# part of K, run section 4 on it, update g for the βᵢ that moved, and repeat. The constants here
+# affect only the speed: whatever they are, _certify sees a g for every variable before it stops.
+# ==================================================================================================
+
+
 def _luck(i: _Index) -> _Array:
     """A ticket in (0, 1] for each integer. Multiples of the golden ratio spread most evenly."""
     return ((i * 2654435769 & 2**32 - 1) + 1) / 2**32
@@ -1091,14 +1107,15 @@ def _choose(dual: _Dual, g: _Array, beta: _Array, cost: float, seed: int) -> tup
     each other, so draw lots, with chances in proportion to the pull.
     """
     watched, size = np.arange(len(g)), int(np.count_nonzero(beta))
-    affordable = min((1e8 / cost) ** 0.5 * min(0.3 + size / 64, 1), _BLOCK)  # to solve in one go
-    if len(g) <= affordable:
+    support = min(0.3 + size / 64, 1)  # with few support vectors, most of K is never needed
+    if len(g) <= min(support * (1e8 / cost) ** 0.5, _BLOCK):
         return watched, watched
     rises, falls, up = beta < dual.hi, beta > dual.lo, g - dual.intercept(g, beta)
     pull = np.maximum(np.where(rises, up, -np.inf), np.where(falls, -up, -np.inf))
     enough, free = 2 * int(np.count_nonzero(pull >= 0)) + _BLOCK, np.flatnonzero(rises & falls)
     if enough < 0.8 * len(g):
         watched = np.sort(_top(enough, watched, pull))
+    # Enough newcomers to outweigh a round's fixed costs: Python, updating g, and the free ones' K.
     new = max((3e6 / cost) ** 0.5, len(watched) / 50, len(free) / 2)
     half = int(min(new, 48 + 4 * size, _BLOCK / 2)) // 2 + 1
     if len(watched) <= min(_BLOCK, len(free) + 4 * half):
@@ -1129,7 +1146,8 @@ class _BlockSMO:
         """K[j, i] @ change, skipping its zeros, and repeats in j: SVR has each row twice."""
         moved, j, new = change.nonzero()[0], self.rows[j], np.ones(len(j), bool)
         new[1:] = j[1:] != j[:-1]
-        return self.K.sums(change[None, moved], self.rows[i[moved]], j[new])[0, new.cumsum() - 1]
+        sums = self.K.sums(change[None, moved], self.rows[i[moved]], j[new])
+        return cast(_Array, sums[0, new.cumsum() - 1])
 
     def improve(self, active: _Index, g: _Array, share: float) -> None:
         """Solve blocks of the `active` variables, until `share` of their violation is left."""
@@ -1185,13 +1203,40 @@ class _BlockSMO:
 
 
 # ==================================================================================================
-# 6. Estimators
+# 7. Estimators
 #
 # The interface of scikit-learn. _SVM fits, predicts and saves. Each subclass only states its dual.
 # ==================================================================================================
 
 _FORMAT = 1  # of saved and pickled models
-_Problem = tuple[_Index, _Index | int, _Dual]  # each variable's row of X, and its row of dual_coef_
+
+
+@dataclass
+class _Problem:
+    """A dual, with each variable's row in X and in dual_coef_."""
+
+    rows: _Index
+    slots: _Index | int
+    dual: _Dual
+    beta: _Array = field(init=False)
+    solution: Solution = field(init=False)
+
+
+class _Progress:
+    """Hears from the solvers, prints about once a second, and stops them when the fit is over."""
+
+    def __init__(self, verbose: bool, problems: list[_Problem]) -> None:
+        self.verbose, self.problems, self.over = verbose, problems, list[bool]()
+        self.began, self.shown = time.monotonic(), -math.inf
+
+    def report(self, k: int, tol: float, steps: int, violation: float, final: bool = False) -> None:
+        if self.over:
+            raise KeyboardInterrupt
+        if self.verbose and (final or time.monotonic() > self.shown + 1):
+            self.shown, count = time.monotonic(), np.count_nonzero(self.problems[k].beta)
+            where = f"{self.shown - self.began:7.1f} s  problem {k + 1}/{len(self.problems)}"
+            state = f"{steps} steps  violation {violation:.3g} (tol {tol:g})"
+            sys.stderr.write(f"{where}  {state}  {count} support vectors\n")
 
 
 def _sklearn_or(default: type[Exception], name: str) -> Any:
@@ -1229,10 +1274,9 @@ def _column_names(X: Any) -> list[str] | None:
     return names if all(isinstance(name, str) for name in names) else None
 
 
-def _centre(X: _Array, rows: _Index) -> _Array:
-    """A typical point. Moving it to the origin saves digits, and sparse columns stay sparse."""
-    sample = np.sort(X[rows[:: len(rows) // 64 + 1]], axis=0)
-    return sample[len(sample) // 2] if len(rows) else np.zeros(X.shape[1])
+def _centre(X: _Array) -> _Array:
+    """Each column's median. Moving it to the origin saves digits, and keeps sparse columns so."""
+    return np.sort(X, axis=0)[len(X) // 2] if len(X) else np.zeros(X.shape[1])
 
 
 def _scale_gamma(X: _Array, weight: _Array) -> float:
@@ -1287,46 +1331,34 @@ class _SVM:
         return self
 
     def _fit(self, data: Any, y: Any, sample_weight: Any) -> None:
-        known = self.solver in ("smo", "pgd")
-        _require(known, f"solver must be 'smo' or 'pgd'; got {self.solver!r}.")
+        _one_of("solver", self.solver, "smo", "pgd")
         _number("cache_size", self.cache_size, "[0, inf)")
         X = _symmetric("X", data) if self.kernel == "precomputed" else _table("X", data)
         default = max(_SMO_LIMIT, 100 * len(X)) if self.solver == "smo" else _PGD_LIMIT
         stop = _stopping_rule(self.tol, self.max_iter, default)
         weight = _weights(sample_weight, len(X))
         problems, group = self._problems(y, weight)
-        centre, scale = self._fix_kernel(X, weight, problems[0][2].delta)
-        coef = self._start(max(group.max(), 1), len(X))
-        solutions = self._solve(problems, X, centre, scale, coef, stop)
+        centre, scale = self._fix_kernel(X, weight, problems[0].dual.delta)
+        start = self._start(max(group.max(), 1), len(X))
+        for problem in problems:
+            problem.dual.scale = scale
+            problem.beta = problem.dual.feasible(start[problem.slots, problem.rows])
 
-        support = np.flatnonzero(coef.any(axis=0))
-        self.support_ = support[np.argsort(group[support], kind="stable")].astype(np.int32)
-        self.n_support_ = np.bincount(group[support], minlength=group.max() + 1).astype(np.int32)
-        self.support_vectors_ = (
-            np.empty((0, 0)) if self.kernel == "precomputed" else X[self.support_]
-        )
-        self.dual_coef_ = coef[:, self.support_]
-        report = np.array([(s.b, s.objective, s.kkt_violation, s.duality_gap) for s in solutions])
-        self.intercept_, self.objective_, self.kkt_violation_, self.duality_gap_ = report.T.copy()
-        n_iter = [s.n_iter for s in solutions]
-        self.n_iter_ = np.array(n_iter) if self._estimator_type == "classifier" else n_iter[0]
-        self.fit_status_ = int(not all(s.converged for s in solutions))
-        self.shape_fit_, self.n_features_in_, self._format = X.shape, X.shape[1], _FORMAT
-        self._w = np.empty((0, X.shape[1]))
-        if self.kernel == "linear":
-            betas = [
-                (rows, dual.y * s.alpha)
-                for (rows, _, dual), s in zip(problems, solutions, strict=True)
-            ]
-            self._w = np.vstack(
-                [_combine(b[None, b != 0], X[i[b != 0]] - centre) for i, b in betas]
-            )
-            self.intercept_ -= self._w @ centre
+        # Threads share the work of one problem, unless there are many and each is too small.
+        small = len(problems) > 2 and _TILE < max(len(p.rows) for p in problems) <= 2 * _BLOCK
+        teams = self._threads() if small and self.kernel in _KERNELS else 1
+        kernel = partial(self._between, X, X, centre, self._threads() // teams)
+        progress = _Progress(self.verbose, problems)
+
+        def solve(k: int) -> None:
+            self._solve(problems[k], kernel(), stop, partial(progress.report, k))
+
+        _share(solve, range(len(problems)), teams, progress.over)
+        self._record(problems, X, centre, group, np.zeros_like(start))
         vars(self).pop("feature_names_in_", None)
         if names := _column_names(data):
             self.feature_names_in_ = np.array(names, object)
-        worst = max(solutions, key=lambda s: s.kkt_violation)
-        _warn_unless_converged(worst, scale, stop)
+        _warn_unless_converged(problems[self.kkt_violation_.argmax()].solution, scale, stop)
 
     def _fix_kernel(self, X: _Array, weight: _Array, delta: float) -> tuple[_Array, float]:
         """Settle γ. Return the centre to measure from, and the size of the largest kernel values.
@@ -1336,18 +1368,14 @@ class _SVM:
         rows, gamma, centre = np.flatnonzero(weight), self.gamma, np.zeros(X.shape[1])
         if callable(self.kernel) or self.kernel == "precomputed":
             self._kernel, self.gamma_ = (self.kernel, 0.0, 0, 0.0), 0.0
-            sample = rows[:: len(rows) // 64 + 1]
-            return centre, _largest(self._between(X, X, centre, 1).block(sample))
+            return centre, _largest(self._between(X, X, centre, 1).block(_some(rows)))
         if isinstance(gamma, str):
-            known = gamma in ("scale", "auto")
-            _require(known, f"gamma must be 'scale', 'auto' or a number; got {gamma!r}.")
+            _one_of("gamma", gamma, "scale", "auto")
             gamma = _scale_gamma(X, weight) if gamma == "scale" else 1 / X.shape[1]
-        formula = kind, self.gamma_, degree, coef0 = _formula(
-            self.kernel, gamma, self.degree, self.coef0
-        )
+        kind, self.gamma_, degree, coef0 = _formula(self.kernel, gamma, self.degree, self.coef0)
         self._kernel = (self.kernel, self.gamma_, degree, coef0)
         if kind == _RBF or (kind == _LINEAR and delta == 0):
-            centre = _centre(X, rows)
+            centre = _centre(X[_some(rows)])
         X = X - centre if kind == _LINEAR else X
         dot = np.einsum("if,if->i", X, X)[rows].max()
         scale = {_LINEAR: dot, _POLY: (self.gamma_ * dot + abs(coef0)) ** degree}.get(kind, 1.0)
@@ -1358,67 +1386,51 @@ class _SVM:
         """dual_coef_ for all n rows: zero, or for a warm start the last fit's, rescaled with C."""
         coef, C = np.zeros((slots, n)), float(getattr(self, "C", 1.0))
         if self.warm_start and len(getattr(self, "dual_coef_", ())) == slots:
-            ratio = C / self._C if max(C, self._C) < np.inf else 1.0
-            coef[:, self.support_[self.support_ < n]] = (
-                ratio * self.dual_coef_[:, self.support_ < n]
-            )
+            ratio, still = C / self._C if max(C, self._C) < np.inf else 1.0, self.support_ < n
+            coef[:, self.support_[still]] = ratio * self.dual_coef_[:, still]
         self._C: float = C
         return coef
 
-    def _solve(
-        self,
-        problems: list[_Problem],
-        X: _Array,
-        centre: _Array,
-        scale: float,
-        coef: _Array,
-        stop: _Stop,
-    ) -> list[Solution]:
-        """Solve each problem, from and into `coef`. Many small ones get a thread each."""
-        threads, solutions = self._threads(), dict[int, Solution]()
-        small = (
-            len(problems) > 2 and _TILE < max(len(rows) for rows, _, _ in problems) <= 2 * _BLOCK
-        )
-        teams = threads if small and self.kernel in _KERNELS and self.solver == "smo" else 1
-        began, shown, over = time.monotonic(), -math.inf, list[bool]()
+    def _solve(self, problem: _Problem, K: _Kernel, stop: _Stop, show: Callable[..., None]) -> None:
+        rows, dual, beta = problem.rows, problem.dual, problem.beta
+        stop = stop._replace(tol=stop.tol * min(dual.delta or 1, 1))  # g shrinks with a small Δ
+        report = partial(show, stop.tol)
+        if self.solver == "pgd":
+            _require_room("solver='pgd'", len(rows), len(rows), "Use solver='smo'.")
+            iterates = _accelerated_descent(K.block(rows), dual, beta)
+        else:
+            if isinstance(K, _SweptKernel) and K.cost > 100 and self.kernel != "linear":
+                K = _KeptKernel(K, rows, self.cache_size)
+            iterates = _BlockSMO(K, rows, dual, beta, stop, report).iterates()
+        problem.solution = _certify(iterates, dual, beta, stop, lambda n, _, v: report(n, v))
+        report(problem.solution.n_iter, problem.solution.kkt_violation, final=True)
 
-        def solve(k: int) -> None:
-            rows, slots, dual = problems[k]
-            dual.scale, beta = scale, dual.feasible(coef[slots, rows])
-            rule = stop._replace(tol=stop.tol * min(dual.delta or 1, 1))  # g shrinks with Δ
-
-            def progress(steps: int, violation: float, final: bool = False) -> None:
-                nonlocal shown
-                if over:
-                    raise KeyboardInterrupt
-                if self.verbose and (final or time.monotonic() > shown + 1):
-                    shown, count = time.monotonic(), np.count_nonzero(beta)
-                    line = f"{shown - began:7.1f} s  problem {k + 1}/{len(problems)}  {steps} steps"
-                    line += (
-                        f"  violation {violation:.3g} (tol {rule.tol:g})  {count} support vectors"
-                    )
-                    print(line, file=sys.stderr, flush=True)
-
-            K = self._between(X, X, centre, threads // teams)
-            if self.solver == "pgd":
-                _require_room("solver='pgd'", len(rows), len(rows), "Use solver='smo'.")
-                iterates = _accelerated_descent(K.block(rows), dual, beta)
-            else:
-                if isinstance(K, _SweptKernel) and K.cost > 100 and self.kernel != "linear":
-                    K = _KeptKernel(K, rows, self.cache_size)
-                iterates = _BlockSMO(K, rows, dual, beta, rule, progress).iterates()
-            solution = solutions[k] = _certify(
-                iterates, dual, beta, rule, lambda n, _, v: progress(n, v)
-            )
-            progress(solution.n_iter, solution.kkt_violation, final=True)
-            coef[slots, rows] = 0
-            np.add.at(coef, (slots, rows), beta)
-
-        _share(solve, range(len(problems)), teams, over)
-        return [solutions[k] for k in range(len(problems))]
+    def _record(
+        self, problems: list[_Problem], X: _Array, centre: _Array, group: _Index, coef: _Array
+    ) -> None:
+        """Lay the solutions out as scikit-learn does."""
+        solutions, w = [p.solution for p in problems], [np.empty((0, X.shape[1]))]
+        for p in problems:
+            np.add.at(coef, cast(Any, (p.slots, p.rows)), p.beta)
+            if self.kernel == "linear":
+                w.append(_combine(p.beta[None, p.beta != 0], X[p.rows[p.beta != 0]] - centre))
+        support = np.flatnonzero(coef.any(axis=0))
+        support = support[np.argsort(group[support], kind="stable")]
+        self.support_, self.dual_coef_ = support.astype(np.int32), coef[:, support]
+        self.support_vectors_ = np.empty((0, 0)) if self.kernel == "precomputed" else X[support]
+        self.n_support_ = np.bincount(group[support], minlength=group.max() + 1).astype(np.int32)
+        report = np.array([(s.b, s.objective, s.kkt_violation, s.duality_gap) for s in solutions])
+        self.intercept_, self.objective_, self.kkt_violation_, self.duality_gap_ = report.T.copy()
+        self._w = np.vstack(w)
+        if self.kernel == "linear":
+            self.intercept_ -= self._w @ centre
+        n_iter = [s.n_iter for s in solutions]
+        self.n_iter_ = np.array(n_iter) if self._estimator_type == "classifier" else n_iter[0]
+        self.fit_status_ = int(not all(s.converged for s in solutions))
+        self.shape_fit_, self.n_features_in_, self._format = X.shape, X.shape[1], _FORMAT
 
     def _threads(self) -> int:
-        cores = int(numba.config.NUMBA_NUM_THREADS)  # joblib lowers this in its workers
+        cores = int(vars(numba.config)["NUMBA_NUM_THREADS"])  # joblib lowers it in its workers
         n = -1 if self.n_jobs is None else int(_number("n_jobs", self.n_jobs, "(-inf, 1024]", True))
         _require(n != 0, "n_jobs must not be 0: use 1 for one thread, or -1 for all.")
         return n if n > 0 else max(cores + 1 + n, 1)
@@ -1460,14 +1472,14 @@ class _SVM:
         """
         X, A, parts = self._like_training(data), self.support_vectors_, []
         kernel, ends = self._kernel[0], self.n_support_.cumsum()
-        centre = _centre(A, np.arange(len(A))) if kernel == "rbf" else np.zeros(X.shape[1])
+        centre = _centre(_some(A)) if kernel == "rbf" else np.zeros(X.shape[1])
         K = self._between(A, X, centre, self._threads())
-        i = self.support_ if kernel == "precomputed" else np.arange(len(A))
+        i = self.support_.astype(np.intp) if kernel == "precomputed" else np.arange(len(A))
         groups = list(zip(_meetings(len(ends)), ends - self.n_support_, ends, strict=True))
         step = max(2**22 // len(self.intercept_), _TILE)
         for first in range(0, len(X), step):
             j = np.arange(first, min(first + step, len(X)))
-            f = np.tile(self.intercept_[:, None], len(j))
+            f: _Array = np.tile(self.intercept_[:, None], len(j))
             with np.errstate(all="ignore"):
                 if kernel == "linear":
                     f += self.coef_ @ X[first : first + step].T
@@ -1494,7 +1506,8 @@ class _SVM:
         return f"{type(self).__name__}({', '.join(sorted(set(given) - set(usual)))})"
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn import utils  # only scikit-learn calls this
+        """Only scikit-learn calls this."""
+        from sklearn import utils  # type: ignore[import-untyped]
 
         kind = self._estimator_type
         return utils.Tags(
@@ -1512,10 +1525,8 @@ class _SVM:
         params, state = self.get_params(), {name: vars(self)[name] for name in _layout(self)}
         if isinstance(params.get("class_weight"), Mapping):  # JSON would make its keys text
             params["class_weight"] = list(params["class_weight"].items())
-        arrays = {
-            name: v for name, v in state.items() if isinstance(v, np.ndarray) and v.dtype != object
-        }
-        rest = {name: v for name, v in state.items() if name not in arrays}
+        arrays = {k: v for k, v in state.items() if getattr(v, "ndim", 0) and v.dtype != object}
+        rest = {k: v for k, v in state.items() if k not in arrays}
         header = {"format": _FORMAT, "model": type(self).__name__, "params": params, "fitted": rest}
         arrays["svm.py"] = np.array(json.dumps(header, default=_plain))
         path = os.path.realpath(path)
@@ -1543,13 +1554,12 @@ class SVC(_SVM):
     def _problems(self, y: Any, weight: _Array) -> tuple[list[_Problem], _Index]:
         advice = "Use sklearn.calibration.CalibratedClassifierCV(SVC(), ensemble=False)."
         _require(not self.probability, f"probability=True is not supported. {advice}")
-        known = (shape := self.decision_function_shape) in ("ovr", "ovo")
-        _require(known, f"decision_function_shape must be 'ovr' or 'ovo'; got {shape!r}.")
+        _one_of("decision_function_shape", self.decision_function_shape, "ovr", "ovo")
         labels, group = np.unique(_targets(y, len(weight)), return_inverse=True)
         if any(isinstance(label, float) and label % 1 for label in labels.tolist()):
             _require(np.isfinite(labels.astype(float)).all(), "y holds infinity; drop those rows.")
             _require(len(labels) <= 2, "Unknown label type: y is continuous. Use SVR for that.")
-        totals = np.bincount(group, weight)
+        totals = np.bincount(group, weight).astype(float)
         factors = self._class_weights(labels.tolist(), totals)
         weight, present = weight * factors[group], totals * factors > 0
         self.classes_, self.class_weight_ = labels[present], factors[present]
@@ -1561,7 +1571,7 @@ class SVC(_SVM):
             rows = np.flatnonzero((group == a) | (group == b))
             is_a = group[rows] == a
             sign = np.where(is_a == (k > 2), 1.0, -1.0)  # as in scikit-learn: a is +1 unless k = 2
-            problems.append((rows, np.where(is_a, b - 1, a), _Dual(sign, C[rows])))
+            problems.append(_Problem(rows, np.where(is_a, b - 1, a), _Dual(sign, C[rows])))
         return problems, group
 
     def _class_weights(self, labels: list[Any], totals: _Array) -> _Array:
@@ -1594,7 +1604,7 @@ class SVC(_SVM):
             return 1 * (f[0] > 0) if len(f) == 1 else self._votes(f, self.break_ties).argmax(axis=1)
 
         best = self._evaluate(X, winner)
-        return self.classes_[best]
+        return np.take(self.classes_, best)
 
     def score(self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The share of rows predicted correctly."""
@@ -1622,7 +1632,7 @@ class SVR(_SVM):
         y, rows = _floats("y", _targets(y, len(weight))), np.flatnonzero(weight).repeat(2)
         sign, C = np.tile([1.0, -1.0], len(rows) // 2), _number("C", self.C, "(0, inf]")
         p = _number("epsilon", self.epsilon, "[0, inf)") - sign * y[rows]
-        return [(rows, 0, _Dual(sign, C * weight[rows], p))], np.zeros(len(y), np.intp)
+        return [_Problem(rows, 0, _Dual(sign, C * weight[rows], p))], np.zeros(len(y), np.intp)
 
     def predict(self, X: ArrayLike) -> _Array:
         return self._evaluate(X, np.ravel)
@@ -1659,11 +1669,11 @@ class OneClassSVM(_SVM):
         rows = np.flatnonzero(weight)
         delta = _number("nu", self.nu, "(0, 1]") * weight[rows].sum()
         dual = _OneClassDual(np.ones(len(rows)), weight[rows], 0.0, delta)
-        return [(rows, 0, dual)], np.zeros(len(weight), np.intp)
+        return [_Problem(rows, 0, dual)], np.zeros(len(weight), np.intp)
 
     @property
     def offset_(self) -> _Array:
-        return -self.intercept_
+        return cast(_Array, -self.intercept_)
 
     def decision_function(self, X: ArrayLike) -> _Array:
         """f(x), which is negative for an outlier."""
@@ -1751,7 +1761,7 @@ def load(path: str | os.PathLike[str]) -> SVC | SVR | OneClassSVM:
 
 
 # ==================================================================================================
-# 7. Plots
+# 8. Plots
 # ==================================================================================================
 
 _COLOURS = (
@@ -1825,8 +1835,8 @@ def plot_decision_boundary(
     if len(x0):
         rings = ax.scatter(x0, x1, 110, facecolors="none", edgecolors="k", linewidths=0.8, zorder=4)
         entries.append((rings, "support vectors"))
-    for set_label, name in zip((ax.set_xlabel, ax.set_ylabel), names or ("x₁", "x₂"), strict=True):
-        set_label(name, parse_math=False)
+    ax.set_xlabel(names[0] if names else "x₁", parse_math=False)
+    ax.set_ylabel(names[1] if names else "x₂", parse_math=False)
     _legend(ax, entries)
     return ax
 
@@ -1838,7 +1848,7 @@ def plot_convergence(solutions: Mapping[Any, Solution], *, ax: "Axes | None" = N
     )
     _require(valid and solutions, "solutions must be a dict like {'SMO': solve_smo(K, y)}.")
     ax, entries = _axes(ax), []
-    right = cast("Axes", ax.twinx())
+    right = ax.twinx()
     for colour, (label, solution) in zip(itertools.cycle(_COLOURS), solutions.items()):
         steps, objective, violation = solution.history.T
         entries.append((ax.plot(steps, objective, color=colour)[0], label))

@@ -1,0 +1,102 @@
+"""Solve a small two-class problem with both solvers, print the answers, and draw them."""
+
+import argparse
+import math
+import warnings
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.figure import Figure
+from numba.core import event
+from numpy.typing import NDArray
+
+import svm
+
+Array = NDArray[np.float64]
+Labels = NDArray[np.int64]
+
+
+class CompileNotice(event.Listener):
+    """Explains the wait, the first time that Numba has to compile."""
+
+    said = False
+
+    def on_start(self, _: object) -> None:
+        if not self.said:
+            print("Compiling svm.py. That takes a few seconds, on the first run only.", flush=True)
+        self.said = True
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+def make_data(name: str, seed: int) -> tuple[Array, Labels]:
+    """20 points in each class: two discs, or a disc inside a ring, which no line separates."""
+    rng, y = np.random.default_rng(seed), np.repeat([1, -1], 20)
+    radius, angle = rng.uniform(0, 0.4, 40), rng.uniform(0, 2 * math.pi, 40)
+    direction = np.column_stack([np.cos(angle), np.sin(angle)])
+    if name == "discs":
+        return radius[:, None] * direction + 0.5 * y[:, None], y
+    return np.where(y > 0, 2 * radius, 1.6 + radius)[:, None] * direction, y
+
+
+def print_solutions(X: Array, y: Labels, solutions: dict[str, svm.Solution]) -> None:
+    print(
+        f"\n{'solver':8}{'objective':>12}{'iterations':>12}{'violation':>12}{'y.alpha':>12}{'b':>12}"
+    )
+    for name, s in solutions.items():
+        figures = f"{s.objective:12.6f}{s.n_iter:12}{s.kkt_violation:12.1e}"
+        print(f"{name:8}{figures}{y @ s.alpha:12.1e}{s.b:12.6f}")
+    smo, pgd = solutions["SMO"].alpha, solutions["PGD"].alpha
+    print("\nSupport vectors")
+    print(f"{'row':>4}{'x1':>9}{'x2':>9}{'y':>4}{'alpha, SMO':>13}{'alpha, PGD':>13}")
+    for i in np.flatnonzero(smo + pgd):
+        print(f"{i:4}{X[i, 0]:9.3f}{X[i, 1]:9.3f}{y[i]:+4.0f}{smo[i]:13.4f}{pgd[i]:13.4f}")
+
+
+def run(args: argparse.Namespace) -> Figure:
+    X, y = make_data(args.data, args.seed)
+    model = svm.SVC(kernel=args.kernel, C=args.C, gamma=args.gamma, tol=1e-6).fit(X, y)
+    K = svm.gram(X, kernel=args.kernel, gamma=args.gamma)
+    solutions = {
+        "SMO": svm.solve_smo(K, y, args.C, tol=1e-6),
+        "PGD": svm.solve_pgd(K, y, args.C, tol=1e-6),
+    }
+    print(f"{len(X)} points, {args.kernel} kernel, C = {args.C:g}, gamma = {args.gamma:g}")
+    print_solutions(X, y, solutions)
+
+    figure, (left, middle, right) = plt.subplots(1, 3, figsize=(13, 4.2), layout="constrained")
+    svm.plot_decision_boundary(model, X, y, ax=left).set_title(f"{args.kernel} kernel")
+    svm.plot_convergence(solutions, ax=right).set_title("convergence")
+    C = args.C if args.data == "discs" or math.isfinite(args.C) else 10.0  # no hard margin exists
+    line = svm.solve_smo(svm.gram(X, kernel="linear"), y, C, tol=1e-6)
+    w = svm.recover_w(X, y, line.alpha)
+    print(f"\nLinear fit, C = {C:g}: w = ({w[0]:.4f}, {w[1]:.4f}), b = {line.b:.4f}")
+    linear = svm.SVC(kernel="linear", C=C, tol=1e-6).fit(X, y)
+    svm.plot_decision_boundary(linear, X, y, ax=middle).set_title("linear kernel")
+    return figure
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--data", choices=["discs", "ring"], default="discs", help="no line separates the ring")
+    add("--seed", type=int, default=0, help="of the points (default 0)")
+    add("--kernel", choices=["rbf", "linear", "poly", "sigmoid"], default="rbf")
+    add("--C", type=float, default=10.0, help="the price of entering the margin (default 10)")
+    add("--gamma", type=float, default=0.2, help="the kernel's gamma (default 0.2)")
+    add("--output", default="demo.png", help="the picture to write (default demo.png)")
+    args = parser.parse_args()
+
+    try:
+        with event.install_listener("numba:compile", CompileNotice()):
+            run(args).savefig(args.output, dpi=110)
+    except (ValueError, OSError) as error:
+        parser.error(str(error))
+    print(f"Wrote {args.output}")
+    warnings.filterwarnings("ignore", ".*non-interactive")  # there is no display
+    plt.show()
+
+
+if __name__ == "__main__":
+    main()
