@@ -1,0 +1,120 @@
+"""The data sets and parameters to measure, in suites."""
+
+import lzma
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn import datasets
+
+# name: features, preparation, C, gamma
+FILES = {
+    "heart_scale": (13, "", 1, 1 / 13),
+    "svmguide1": (4, "range", 2, 2),
+    "svmguide3": (22, "range", 128, 0.125),
+    "magic04": (10, "z", 10, 0.1),
+    "a9a": (123, "", 8, 0.03125),
+    "ijcnn1": (22, "", 32, 2),
+    "w8a": (300, "", 16, 0.03125),
+    "cod-rna_std": (8, "", 10, 0.125),
+    "fashion10k": (784, "pixels", 10, 0.01),
+    "letter": (16, "", 16, 4),
+    "usps": (256, "", 10, 1 / 128),
+    "abalone": (8, "regression", 10, 1 / 8),
+    "cpusmall": (12, "regression", 10, 1 / 12),
+    "calhousing": (8, "regression", 10, 1 / 8),
+}
+LARGE = ["magic04", "a9a", "ijcnn1", "w8a", "cod-rna_std", "fashion10k"]
+TASKS = ["letter", "usps", "abalone", "cpusmall", "calhousing"]
+
+
+@dataclass
+class Case:
+    name: str
+    X: Any
+    y: Any
+    params: dict[str, Any]
+    model: str = "SVC"
+
+
+def read(folder: Path, name: str, split: str = "", raw: bool = False) -> Case:
+    """NAME.xz, or with split=".t" its test set, prepared by the training set's statistics."""
+    d, preparation, C, gamma = FILES[name]
+    with lzma.open(folder / f"{name}{split}.xz") as file:
+        X, y = datasets.load_svmlight_file(file, n_features=d)
+    X, preparation = X.toarray(), "" if raw else preparation
+    train = read(folder, name, raw=True).X if split and preparation else X
+    if preparation == "range":
+        span = np.ptp(train, axis=0)
+        X = np.where(span > 0, 2 * (X - train.min(axis=0)) / np.where(span > 0, span, 1) - 1, 0)
+    elif preparation == "pixels":
+        X, y = X / 255, y % 2 == 0
+    elif preparation:
+        X = (X - train.mean(axis=0)) / train.std(axis=0)
+    if preparation == "regression":
+        return Case(name, X, (y - y.mean()) / y.std(), {"C": C, "gamma": gamma}, "SVR")
+    return Case(name, X, y, {"C": C, "gamma": gamma})
+
+
+def generate(name: str, n: int, d: int, **options: Any) -> Case:
+    options = {"n_informative": min(d // 2, 20), "n_redundant": 0, "random_state": 0} | options
+    X, y = datasets.make_classification(n, d, **options)
+    return Case(name, X, y, {"C": 1, "gamma": 1 / (d * X.var())})
+
+
+def bundled(name: str) -> Case:
+    X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+    return Case(name, X, y, {"C": 1, "gamma": 1 / (X.shape[1] * X.var())})
+
+
+def large(folder: Path) -> Iterator[Case]:
+    return (read(folder, name) for name in LARGE)
+
+
+def tasks(folder: Path) -> Iterator[Case]:
+    return (read(folder, name) for name in TASKS)
+
+
+def kernels(folder: Path) -> Iterator[Case]:
+    for case in read(folder, "magic04"), read(folder, "a9a"):
+        for kernel in "linear", "poly":
+            yield replace(
+                case, name=f"{case.name}, {kernel}", params=case.params | {"kernel": kernel}
+            )
+
+
+def shapes(_: Path | None) -> Iterator[Case]:
+    yield generate("sorted by label", 20_000, 20, shuffle=False, n_clusters_per_class=1)
+    yield generate("1:100 classes", 40_000, 20, weights=[0.99], flip_y=0)
+    yield generate("30% random labels", 15_000, 20, flip_y=0.3)
+    yield generate("4 features", 30_000, 4)
+    yield generate("100 features", 10_000, 100)
+    yield generate("5,000 features", 2_500, 5000)
+
+
+def small(_: Path | None) -> Iterator[Case]:
+    yield from (generate("generated", n, 10) for n in (40, 200, 1000, 5000))
+    yield from map(bundled, ["iris", "wine", "breast_cancer", "digits"])
+    for n, k in (1500, 2), (5000, 2), (300, 10):
+        X, y = datasets.make_blobs(n, centers=k, random_state=1)
+        yield Case(f"{k} blobs", X, y, {"C": 1, "gamma": 1 / (2 * X.var())})
+
+
+def ill_conditioned(folder: Path | None) -> Iterator[tuple[Case, float | None]]:
+    """Linear problems, and their optima where an interior-point solver (Clarabel) found them."""
+    cancer = bundled("breast_cancer")
+    found: list[tuple[Case, float, float | None]] = [
+        (cancer, 1, 48.875726),
+        (cancer, 100, 2892.0885),
+    ]
+    if folder:
+        found.append((read(folder, "heart_scale"), 1e4, 898433.483))
+        found.append((read(folder, "svmguide1", raw=True), 1, 376.376527))
+        found.append((read(folder, "svmguide3"), 1000, 498135.890))
+    for n, d in (2000, 24), (5000, 36), (8000, 60):
+        case = generate("columns of size 1 to 1e4", n, d, flip_y=0.05)
+        found.append((replace(case, X=(case.X + 3) * np.geomspace(1, 1e4, d)), 1, None))
+    for case, C, optimum in found:
+        yield replace(case, params={"C": C, "kernel": "linear", "tol": 1e-5}), optimum
