@@ -187,9 +187,9 @@ def _exp2(x: float) -> float:
     """
     x = max(x, -800.0)
     rounded = np.float64(x + _ROUNDER)
-    r, series = x - (rounded - _ROUNDER), 0.0
-    for term in _SERIES:
-        series = series * r + term
+    r, series = x - (rounded - _ROUNDER), _SERIES[0]
+    for k in range(1, 11, 2):  # Horner's rule, two terms at a time
+        series = series * (r * r) + (_SERIES[k] * r + _SERIES[k + 1])
     return series * np.int64(rounded.view(np.int64) << 52).view(np.float64)
 
 
@@ -952,25 +952,29 @@ def _sweep(
                         target[t] += weight * row[t]
 
 
-def _share(task: Callable[[int], None], items: range, threads: int, over: list[bool]) -> None:
-    """Do task(item) for every item, on this thread and on helpers that end with the call."""
-    queue, helpers = iter(items), min(threads, len(items)) - 1
+class _Team(ThreadPoolExecutor):
+    """This thread and size − 1 helpers. They stop when the `with` block ends, as on Ctrl-C."""
 
-    def work() -> None:
-        for item in queue:
-            if not over:
-                task(item)
+    def __init__(self, size: int) -> None:
+        super().__init__(size)
+        self.size, self.over = size, False
 
-    if helpers < 1:
-        return work()
-    with ThreadPoolExecutor(helpers) as pool:
-        try:
-            futures = [pool.submit(work) for _ in range(helpers)]
-            work()
-            for future in futures:
-                future.result()
-        finally:
-            over.append(True)  # after an error or Ctrl-C, this tells the helpers to stop
+    def share(self, task: Callable[[int], None], items: range) -> None:
+        queue = iter(items)
+
+        def work() -> None:
+            for item in queue:
+                if not self.over:
+                    task(item)
+
+        helpers = [self.submit(work) for _ in range(min(self.size, len(items)) - 1)]
+        work()
+        for helper in helpers:
+            helper.result()
+
+    def __exit__(self, *error: Any) -> None:
+        self.over = True
+        self.shutdown()
 
 
 def _some(rows: NDArray[Any]) -> NDArray[Any]:
@@ -1006,8 +1010,8 @@ class _Kernel:
 class _SweptKernel(_Kernel):
     """A kernel of section 1 between the rows of A − centre and of X − centre."""
 
-    def __init__(self, formula: _Formula, A: _Array, X: _Array, centre: _Array, threads: int):
-        self.formula, self.A, self.X, self.centre, self.threads = formula, A, X, centre, threads
+    def __init__(self, formula: _Formula, A: _Array, X: _Array, centre: _Array, team: _Team):
+        self.formula, self.A, self.X, self.centre, self.team = formula, A, X, centre, team
         sample, self.buffer = _some(A), np.empty(0)
         self.cost = 20 + int(np.count_nonzero(sample != centre)) / max(len(sample), 1)
 
@@ -1015,18 +1019,18 @@ class _SweptKernel(_Kernel):
         """_sweep, in pieces of whole tiles that are short enough for Ctrl-C to be heard."""
         coef, halves = np.empty((0, 0)) if coef is None else coef, np.einsum("if,if->i", A, A) / 2
         work = (len(A) + 20) * len(j) * (len(self.centre) + len(coef) + 20)
-        threads = self.threads if work > 1e7 else 1
-        size = _TILE * math.ceil(len(j) / _TILE / threads / (1 + work // 10**9))
+        pieces = self.team.size * (1 + work // 10**9) if work > 5e6 else 1
+        size = _TILE * math.ceil(len(j) / _TILE / pieces)
 
         def piece(t: int) -> None:
             _sweep(self.formula, A, halves, coef, self.X, j[t : t + size], self.centre, out, t)
 
-        _share(piece, range(0, len(j), size), threads, [])
+        self.team.share(piece, range(0, len(j), size))
         return out
 
     def block(self, i: _Index) -> _Array:
         if len(self.buffer) < len(i) ** 2:  # fresh memory costs more than the kernel does
-            self.buffer = np.empty(max(len(i), min(len(self.X), _BLOCK)) ** 2)
+            self.buffer = np.empty(len(i) ** 2 * 5 // 4)
         K = self.sweep(self.A[i] - self.centre, i, self.buffer[: len(i) ** 2].reshape(len(i), -1))
         K.flags.writeable = False
         return K
@@ -1225,12 +1229,12 @@ class _Problem:
 class _Progress:
     """Hears from the solvers, prints about once a second, and stops them when the fit is over."""
 
-    def __init__(self, verbose: bool, problems: list[_Problem]) -> None:
-        self.verbose, self.problems, self.over = verbose, problems, list[bool]()
+    def __init__(self, verbose: bool, problems: list[_Problem], team: _Team) -> None:
+        self.verbose, self.problems, self.team = verbose, problems, team
         self.began, self.shown = time.monotonic(), -math.inf
 
     def report(self, k: int, tol: float, steps: int, violation: float, final: bool = False) -> None:
-        if self.over:
+        if self.team.over:
             raise KeyboardInterrupt
         if self.verbose and (final or time.monotonic() > self.shown + 1):
             self.shown, count = time.monotonic(), np.count_nonzero(self.problems[k].beta)
@@ -1325,12 +1329,12 @@ class _SVM:
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> "Self":
         """Learn from the rows of X. If this fails or is interrupted, the earlier model stays."""
         draft = copy.copy(self)
-        with np.errstate(all="ignore"):
-            draft._fit(X, y, sample_weight)
+        with np.errstate(all="ignore"), self._team() as team:
+            draft._fit(X, y, sample_weight, team)
         self.__dict__ = draft.__dict__
         return self
 
-    def _fit(self, data: Any, y: Any, sample_weight: Any) -> None:
+    def _fit(self, data: Any, y: Any, sample_weight: Any, team: _Team) -> None:
         _one_of("solver", self.solver, "smo", "pgd")
         _number("cache_size", self.cache_size, "[0, inf)")
         X = _symmetric("X", data) if self.kernel == "precomputed" else _table("X", data)
@@ -1346,14 +1350,14 @@ class _SVM:
 
         # Threads share the work of one problem, unless there are many and each is too small.
         small = len(problems) > 2 and _TILE < max(len(p.rows) for p in problems) <= 2 * _BLOCK
-        teams = self._threads() if small and self.kernel in _KERNELS else 1
-        kernel = partial(self._between, X, X, centre, self._threads() // teams)
-        progress = _Progress(self.verbose, problems)
+        outer, inner = (team, _Team(1)) if small and self.kernel in _KERNELS else (_Team(1), team)
+        progress = _Progress(self.verbose, problems, team)
 
         def solve(k: int) -> None:
-            self._solve(problems[k], kernel(), stop, partial(progress.report, k))
+            K = self._between(X, X, centre, inner)
+            self._solve(problems[k], K, stop, partial(progress.report, k))
 
-        _share(solve, range(len(problems)), teams, progress.over)
+        outer.share(solve, range(len(problems)))
         self._record(problems, X, centre, group, np.zeros_like(start))
         vars(self).pop("feature_names_in_", None)
         if names := _column_names(data):
@@ -1368,7 +1372,7 @@ class _SVM:
         rows, gamma, centre = np.flatnonzero(weight), self.gamma, np.zeros(X.shape[1])
         if callable(self.kernel) or self.kernel == "precomputed":
             self._kernel, self.gamma_ = (self.kernel, 0.0, 0, 0.0), 0.0
-            return centre, _largest(self._between(X, X, centre, 1).block(_some(rows)))
+            return centre, _largest(self._between(X, X, centre, _Team(1)).block(_some(rows)))
         if isinstance(gamma, str):
             _one_of("gamma", gamma, "scale", "auto")
             gamma = _scale_gamma(X, weight) if gamma == "scale" else 1 / X.shape[1]
@@ -1429,19 +1433,19 @@ class _SVM:
         self.fit_status_ = int(not all(s.converged for s in solutions))
         self.shape_fit_, self.n_features_in_, self._format = X.shape, X.shape[1], _FORMAT
 
-    def _threads(self) -> int:
+    def _team(self) -> _Team:
         cores = int(vars(numba.config)["NUMBA_NUM_THREADS"])  # joblib lowers it in its workers
         n = -1 if self.n_jobs is None else int(_number("n_jobs", self.n_jobs, "(-inf, 1024]", True))
         _require(n != 0, "n_jobs must not be 0: use 1 for one thread, or -1 for all.")
-        return n if n > 0 else max(cores + 1 + n, 1)
+        return _Team(n if n > 0 else max(cores + 1 + n, 1))
 
-    def _between(self, A: _Array, X: _Array, centre: _Array, threads: int) -> _Kernel:
+    def _between(self, A: _Array, X: _Array, centre: _Array, team: _Team) -> _Kernel:
         kernel = self._kernel[0]
         if callable(kernel):
             return _Kernel(partial(_call, kernel, A, X))
         if kernel == "precomputed":
             return _Kernel(lambda i, j: X[np.ix_(j, i)].T)
-        return _SweptKernel(_formula(*self._kernel), A, X, centre, threads)
+        return _SweptKernel(_formula(*self._kernel), A, X, centre, team)
 
     @property
     def coef_(self) -> _Array:
@@ -1473,21 +1477,21 @@ class _SVM:
         X, A, parts = self._like_training(data), self.support_vectors_, []
         kernel, ends = self._kernel[0], self.n_support_.cumsum()
         centre = _centre(_some(A)) if kernel == "rbf" else np.zeros(X.shape[1])
-        K = self._between(A, X, centre, self._threads())
         i = self.support_.astype(np.intp) if kernel == "precomputed" else np.arange(len(A))
         groups = list(zip(_meetings(len(ends)), ends - self.n_support_, ends, strict=True))
         step = max(2**22 // len(self.intercept_), _TILE)
-        for first in range(0, len(X), step):
-            j = np.arange(first, min(first + step, len(X)))
-            f: _Array = np.tile(self.intercept_[:, None], len(j))
-            with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), self._team() as team:
+            K = self._between(A, X, centre, team)
+            for first in range(0, len(X), step):
+                j = np.arange(first, min(first + step, len(X)))
+                f: _Array = np.tile(self.intercept_[:, None], len(j))
                 if kernel == "linear":
                     f += self.coef_ @ X[first : first + step].T
                 else:
                     for pairs, a, b in groups:
                         f[pairs] += K.sums(self.dual_coef_[:, a:b], i[a:b], j)
-            _require_no_overflow(_largest(f), *self._kernel)
-            parts.append(finish(f))
+                _require_no_overflow(_largest(f), *self._kernel)
+                parts.append(finish(f))
         return np.concatenate(parts)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
