@@ -1557,7 +1557,8 @@ class SVC(_SVM):
 
     def _problems(self, y: Any, weight: _Array) -> tuple[list[_Problem], _Index]:
         advice = "Use sklearn.calibration.CalibratedClassifierCV(SVC(), ensemble=False)."
-        _require(not self.probability, f"probability=True is not supported. {advice}")
+        unwanted = not self.probability or str(self.probability) == "deprecated"  # their default
+        _require(unwanted, f"probability=True is not supported. {advice}")
         _one_of("decision_function_shape", self.decision_function_shape, "ovr", "ovo")
         labels, group = np.unique(_targets(y, len(weight)), return_inverse=True)
         if any(isinstance(label, float) and label % 1 for label in labels.tolist()):

@@ -1,0 +1,61 @@
+"""Redraw the pictures in docs/, or in another folder: python -m docs.pictures [folder]"""
+
+import argparse
+import sys
+import warnings
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+import demo
+import svm
+
+
+def c_and_gamma() -> Figure:
+    rng, y = np.random.default_rng(1), np.arange(80) % 2
+    angle = rng.uniform(0, np.pi, 80)
+    X = np.column_stack([np.cos(angle) + y, (1 - 2 * y) * np.sin(angle) + y / 2])
+    X += rng.normal(0, 0.27, X.shape)
+    figure = Figure(figsize=(11, 6.4), layout="constrained")
+    for C, axes in zip((1, 100), figure.subplots(2, 3, sharex=True, sharey=True), strict=True):
+        for gamma, ax in zip((0.1, 1, 10), axes, strict=True):
+            model = svm.SVC(C=C, gamma=gamma).fit(X, y)
+            svm.plot_decision_boundary(model, X, y, ax=ax).label_outer()
+            ax.set_title(f"C = {C}, γ = {gamma}: {len(model.support_)} support vectors")
+            ax.get_legend().set_visible((C, gamma) == (1, 0.1))
+    return figure
+
+
+def paths() -> Figure:
+    """Three points. yᵀα = 0 makes α₃ = α₁ + α₂, so the whole dual lies in a plane."""
+    K, y, C = svm.gram([[1, 0.2], [0.3, 1.1], [0, 0]], kernel="linear"), np.array([1, 1, -1]), 3
+    a, b = np.meshgrid(np.linspace(-0.15, 2.3, 200), np.linspace(-0.15, 1.6, 200))
+    beta = np.stack([a, b, -a - b], axis=-1)
+    objective = ((beta @ K) * beta).sum(axis=-1) / 2 - beta @ y
+    figure = Figure(figsize=(7.5, 5.4), layout="constrained")
+    ax = figure.subplots()
+    ax.contour(a, b, objective, objective.min() + np.linspace(0.05, 1.7, 12) ** 2, colors="0.8")
+    ax.fill([0, C, 0], [0, 0, C], color="0.5", alpha=0.1, label="feasible: 0 ≤ α ≤ 3")
+    for label, solve, style, colour in [
+        ("SMO: one pair at a time", svm.solve_smo, "s-", "#0072B2"),
+        ("descent, step 0.3", partial(svm.solve_pgd, step=0.3), ".-", "#009E73"),
+        ("descent with momentum", svm.solve_pgd, "^--", "#E69F00"),
+    ]:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", svm.ConvergenceWarning)
+            steps = solve(K, y, C).n_iter
+            path = np.array([solve(K, y, C, max_iter=k).alpha for k in range(steps + 1)])
+        ax.plot(*path.T[:2], style, color=colour, markersize=5, label=f"{label} ({steps} steps)")
+    ax.set(xlabel="α₁", ylabel="α₂", xlim=(-0.15, 2.3), ylim=(-0.15, 1.6), aspect="equal")
+    ax.legend(loc="upper left")
+    return figure
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
+    defaults = argparse.Namespace(data="discs", seed=0, kernel="rbf", C=10.0, gamma=0.2)
+    demo.run(defaults).savefig(folder / "demo.png", dpi=90)
+    c_and_gamma().savefig(folder / "c-and-gamma.png", dpi=90)
+    paths().savefig(folder / "paths.png", dpi=90)

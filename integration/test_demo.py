@@ -1,0 +1,32 @@
+"""The demo and the benchmark, run as a user runs them."""
+
+import re
+import shutil
+
+import pytest
+
+
+def test_demo_says_when_it_compiles_and_both_solvers_agree(vendored, root, python, tmp_path):
+    shutil.copy(root / "demo.py", tmp_path)
+    first, second = (python("demo.py", MPLBACKEND="agg") for _ in range(2))
+    assert first.startswith("Compiling") and first.split("\n", 1)[1] == second
+    smo, pgd = re.findall(r"^(?:SMO|PGD) +(\S+)", second, re.MULTILINE)
+    assert float(smo) == pytest.approx(float(pgd), abs=1e-5)
+    assert second.endswith("Wrote demo.png\n")
+    assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_demo_flags(root, python, tmp_path):
+    flags = "--data ring --seed 3 --kernel poly --C 2 --gamma 1 --output ring.png"
+    assert "poly kernel, C = 2, gamma = 1" in python(
+        root / "demo.py", *flags.split(), MPLBACKEND="agg"
+    )
+    assert (tmp_path / "ring.png").exists()
+
+
+def test_benchmark_verifies_each_answer(root, python):
+    table = python("-m", "bench", "--only", "small", cwd=root)
+    rows = re.findall(r"\*\*, (\S+), (\S+) \| \*\*.*?\*\*, (\S+),", table)
+    assert len(rows) == 11
+    for ours, violation, theirs in rows:
+        assert float(ours) == pytest.approx(float(theirs), rel=1e-4) and float(violation) <= 1e-3

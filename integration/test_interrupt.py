@@ -1,0 +1,31 @@
+"""Ctrl-C ends a long job, leaves no thread running, and keeps the earlier model."""
+
+import pytest
+
+SCRIPT = """
+import os, signal, threading, numpy as np, svm
+X = np.random.default_rng(0).normal(size=(300_000, 10))
+y = np.arange(len(X)) % 2
+model = svm.SVC(n_jobs=2).fit(X[:9000], y[:9000])
+before = model.decision_function(X[:9])
+signal.signal(signal.SIGINT, signal.default_int_handler)
+timer = threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT])
+timer.start()
+try:
+    {job}
+except KeyboardInterrupt:
+    timer.join()
+    print(threading.active_count(), (model.decision_function(X[:9]) == before).all())
+"""
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "model.fit(X, y)",
+        "model.fit(X[:60_000], np.arange(60_000) % 40)",
+        "while True: model.predict(X)",
+    ],
+)
+def test_ctrl_c(root, python, job):
+    assert python("-c", SCRIPT.format(job=job), cwd=root) == "1 True\n"

@@ -1,0 +1,106 @@
+"""The estimators behave as scikit-learn's do, and work inside its tools."""
+
+import numpy as np
+import pytest
+import sklearn.svm
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import load_iris, load_wine
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
+from sklearn.utils.estimator_checks import check_estimator
+
+import svm
+
+X, y = load_wine(return_X_y=True)
+X = scale(X)
+NAMES = ["SVC", "SVR", "OneClassSVM"]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", NAMES)
+def test_check_estimator(name):
+    results = check_estimator(getattr(svm, name)(tol=1e-10), on_fail=None)
+    assert len(results) > 40
+    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_parameter_is_accepted_with_the_same_default(name):
+    ours, theirs = getattr(svm, name)().get_params(), getattr(sklearn.svm, name)().get_params()
+    different = {key for key in theirs if ours[key] != theirs[key]}
+    assert different <= {"break_ties", "probability"}
+    assert getattr(svm, name)(**theirs).fit(X, y).fit_status_ == 0
+
+
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
+@pytest.mark.parametrize(
+    ("name", "target", "options"),
+    [
+        ("SVC", y == 1, {}),
+        ("SVC", y, {"class_weight": "balanced"}),
+        ("SVC", y, {"decision_function_shape": "ovo", "class_weight": {1: 0.1}}),
+        ("SVR", y, {"C": 0.3}),
+        ("OneClassSVM", None, {"nu": 0.3}),
+    ],
+)
+def test_attributes_and_decisions_match(kernel, name, target, options):
+    Z = X + 1
+    ours, theirs = (
+        getattr(library, name)(kernel=kernel, tol=1e-9, **options).fit(Z, target)
+        for library in (svm, sklearn.svm)
+    )
+    for key in dir(theirs):
+        skipped = key.startswith(("_", "prob")) or not key.endswith("_")
+        if not skipped and hasattr(theirs, key):
+            assert np.shape(getattr(ours, key)) == np.shape(getattr(theirs, key)), key
+            if key != "n_iter_":  # LIBSVM rounds its kernel values to float32
+                mine, other = (np.asarray(getattr(m, key), float) for m in (ours, theirs))
+                assert_allclose(mine, other, rtol=1e-4, atol=1e-3, err_msg=key)
+    method = "predict" if name == "SVR" else "decision_function"
+    assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), rtol=1e-4, atol=1e-4)
+
+
+def test_pipeline_in_a_grid_search():
+    searches = [
+        GridSearchCV(make_pipeline(StandardScaler(), m), {"svc__C": [0.1, 1, 10]}, n_jobs=2)
+        for m in (svm.SVC(break_ties=False), sklearn.svm.SVC())
+    ]
+    ours, theirs = (s.fit(*load_iris(return_X_y=True)).cv_results_ for s in searches)
+    assert_allclose(ours["mean_test_score"], theirs["mean_test_score"])
+
+
+def test_cross_validation_slices_a_precomputed_kernel():
+    scores = cross_val_score(svm.SVC(kernel="precomputed"), X @ X.T, y)
+    assert_allclose(scores, cross_val_score(svm.SVC(kernel="linear"), X, y))
+
+
+@pytest.mark.parametrize(
+    ("wrap", "method"),
+    [
+        (lambda model: CalibratedClassifierCV(model, ensemble=False), "predict_proba"),
+        (OneVsRestClassifier, "decision_function"),
+    ],
+)
+def test_wrappers(wrap, method):
+    ours, theirs = (wrap(library.SVC(tol=1e-8)).fit(X, y) for library in (svm, sklearn.svm))
+    assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-4)
+
+
+def test_a_clone_is_unfitted():
+    model = clone(svm.SVC(C=3).fit(X, y))
+    assert model.C == 3
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+
+
+def test_plot_rings_a_pipelines_support_vectors_in_the_original_units():
+    Z = 100 * X[:, :2] + 7
+    model = make_pipeline(StandardScaler(), svm.SVC()).fit(Z, y)
+    ax = svm.plot_decision_boundary(model, Z, y, ax=Figure().subplots())
+    assert_array_equal(ax.collections[-1].get_offsets(), Z[model[-1].support_])
