@@ -3,7 +3,7 @@
     >>> model = SVC(kernel="linear", C=10).fit([[0, 0], [0, 1], [2, 0]], ["no", "no", "yes"])
     >>> model.predict([[0.5, 3], [1.5, 3]]).tolist()
     ['no', 'yes']
-    >>> bool(model.kkt_violation_[0] <= model.tol)  # the proof that the answer is optimal
+    >>> bool(model.kkt_violation_[0] <= model.tol)  # the proof: optimal to within tol
     True
 
 Contents. Each section uses only those above it, and 1 to 4 are the whole lesson.
@@ -18,7 +18,8 @@ Notation, in the prose and in the code.
     xᵢ, yᵢ    a training point and its label, +1 or −1
     K         the Gram matrix, Kᵢⱼ = k(xᵢ, xⱼ)
     αᵢ, Cᵢ    the weight of point i in the model, and its limit: 0 ≤ αᵢ ≤ Cᵢ
-    βᵢ        yᵢαᵢ, the weight with its sign: loᵢ ≤ βᵢ ≤ hiᵢ and Σβ = Δ
+    βᵢ        yᵢαᵢ, the weight with its sign. These sum to Δ, which is 0 for a classifier
+    loᵢ, hiᵢ  the box that βᵢ must stay in: [0, Cᵢ] if yᵢ = +1, and [−Cᵢ, 0] if yᵢ = −1
     f, b      the model and its intercept: f(x) = Σ βᵢ k(xᵢ, x) + b
     q, g      the targets (a classifier's are its labels) and what is left of them, g = q − Kβ
 
@@ -64,6 +65,7 @@ _Array = NDArray[np.float64]
 _Index = NDArray[np.intp]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _EPS = sys.float_info.epsilon
+_NOT_NUMBERS = (str, bytes, np.datetime64, np.timedelta64)
 _MAX_BYTES = 4 * 2**30  # the largest Gram matrix, or dense copy of sparse input, that we build
 
 
@@ -122,7 +124,7 @@ def _floats(name: str, value: Any, finite: bool = True) -> _Array:
     _require(array.dtype.kind != "c", f"Complex data not supported, but {name} is complex.")
     if array.dtype.kind not in "biuf":
         for kind in set(map(type, array.flat)):
-            if issubclass(kind, str | bytes) or hasattr(kind, "isoformat") or kind is np.datetime64:
+            if issubclass(kind, _NOT_NUMBERS) or hasattr(kind, "isoformat"):
                 found = next(item for item in array.flat if type(item) is kind)
                 raise ValueError(f"{name} holds text or dates ({found!r}); encode them as numbers.")
             _require(kind.__name__ != "NAType", f"{name} has missing values; fill or drop them.")
@@ -166,7 +168,10 @@ def _largest(A: _Array) -> float:
 #
 # An SVM separates two classes by a plane, and it will see the points only through their dot
 # products. A kernel k(x, z) = φ(x)·φ(z) is the dot product after some map φ into a larger space.
-# A plane there is a curve here, and φ itself is never computed.
+# A plane there is a curve here, and φ itself is never computed. Dot products make βᵀKβ = ‖Σ βᵢφᵢ‖²
+# non-negative, so the problems below have no false minima. Sigmoid only imitates one, and may.
+#
+# The mathematics is in _apply and _kernel_row. Read _exp2(x) as 2ˣ.
 # ==================================================================================================
 
 _KERNELS = ("linear", "poly", "rbf", "sigmoid")
@@ -241,7 +246,7 @@ def _formula(kernel: Any, gamma: Any, degree: Any, coef0: Any) -> _Formula:
     _one_of("kernel", kernel, *_KERNELS)
     return (
         _KERNELS.index(kernel),
-        _number("gamma", gamma, "[0, inf)"),
+        _number("gamma", gamma, "[0, 1e300]"),
         int(_number("degree", degree, "[0, 1000]", whole=True)),
         _number("coef0", coef0, "(-inf, inf)"),
     )
@@ -290,13 +295,14 @@ def gram(
 #
 #     L = ½‖w‖² + C Σ ξᵢ − Σ αᵢ (yᵢ f(xᵢ) − 1 + ξᵢ) − Σ μᵢ ξᵢ.
 #
-# Where the constraints hold the new terms only subtract, so for any prices min L is a lower bound
-# on the primal. At that minimum the derivatives vanish:
+# Where the constraints hold the new terms only subtract, so for any prices the minimum of L over
+# w, b and ξ is a lower bound on the primal. That bound is −∞ unless the derivatives can vanish:
 #
 #     by w:  w = Σ αᵢyᵢ φ(xᵢ)        by b:  Σ αᵢyᵢ = 0        by ξᵢ:  αᵢ = C − μᵢ ≤ C
 #
 # and L becomes Σα − ½‖w‖². The best prices raise this bound until it meets the primal. Finding
-# them is the dual problem, which we negate and state for any p and Δ (so far p = −1 and Δ = 0):
+# them is the dual problem, here negated. A classifier has p = −1 and Δ = 0; with other values the
+# same solvers will do regression and find outliers:
 #
 #     minimise  ½ Σᵢⱼ αᵢαⱼ yᵢyⱼ Kᵢⱼ + pᵀα    subject to  yᵀα = Δ,  0 ≤ αᵢ ≤ Cᵢ.
 #
@@ -386,7 +392,7 @@ class _Dual:
         return float(((g - b) * (bound - beta)).sum())
 
     def feasible(self, guess: _Array) -> _Array:
-        """A start: clip `guess` to the box, then fill variables in turn until Σβ = Δ."""
+        """Clip `guess` to the box, then fill variables in turn until Σβ = Δ."""
         beta = np.minimum(np.maximum(guess, self.lo), self.hi)
         missing = self.delta - beta.sum()
         if abs(missing) > 1e-13 * abs(beta).sum():
@@ -412,7 +418,9 @@ def _checked_dual(n: int, y: Any, C: Any, p: Any = None, delta: Any = 0.0) -> _D
 def _checked_point(K: Any, y: Any, alpha: Any, C: Any, p: Any) -> tuple[_Dual, _Array, _Array]:
     K = _symmetric("K", K)
     dual = _checked_dual(len(K), y, C, p)
-    beta = dual.y * _vector("alpha", alpha, len(K))
+    alpha = _vector("alpha", alpha, len(K))
+    _require(((alpha >= 0) & (alpha <= dual.C)).all(), "alpha must lie between 0 and C.")
+    beta = dual.y * alpha
     return dual, dual.q - K @ beta, beta
 
 
@@ -455,16 +463,18 @@ def _stopping_rule(tol: Any, max_iter: Any, default: int) -> _Stop:
     return _Stop(_number("tol", tol, "(0, inf)"), default if limit == -1 else int(limit))
 
 
-def _require_bounded(dual: _Dual, g: _Array, beta: _Array) -> None:
-    """With C = ∞ and overlapping classes, α grows for ever while ‖w‖² = βᵀKβ does not."""
+def _require_bounded(dual: _Dual, g: _Array, beta: _Array, checks: int) -> None:
+    """With C = ∞ and overlapping classes, α grows for ever while ‖w‖² = βᵀKβ does not.
+
+    The margin is at most 2‖w‖ / Σα wide. The longer a solver takes, the less thin that has to be.
+    """
     alpha, norm = abs(beta), (beta * (dual.q - g)).sum()
-    unheld = alpha[np.isinf(dual.C)].sum()
+    unheld, thin = alpha[np.isinf(dual.C)].sum(), min(1e-18 * checks**2, 1e-13) * dual.scale
     grows = unheld > 0 and unheld > 1e6 * (alpha[np.isfinite(dual.C)].sum() + abs(dual.delta))
-    flat = grows and (beta * dual.q).sum() > 0 and norm <= 1e-13 * dual.scale * unheld**2
     _require(
-        math.isfinite(norm) and not flat,
-        "The dual has no finite minimum: the data is not separable with this kernel, or only by a "
-        "margin too thin for float64. Use a smaller, finite C, or scale the features.",
+        math.isfinite(norm) and not (grows and beta @ dual.q > 0 and norm <= thin * unheld**2),
+        "The dual has no minimum within float64: the data is not separable with this kernel (in "
+        "regression, no f fits within epsilon). Use a smaller, finite C, or scale the features.",
     )
 
 
@@ -476,7 +486,7 @@ def _certify(
     best, last_gain = (math.inf, math.inf), 0
     with np.errstate(all="ignore"):
         for n_iter, g in iterates:
-            _require_bounded(dual, g, beta)
+            _require_bounded(dual, g, beta, len(history))
             objective, violation = dual.objective(g, beta), dual.violation(g, beta)
             history.append((n_iter, objective, violation))
             if callback is not None:
@@ -487,7 +497,7 @@ def _certify(
             if converged or stalled or n_iter >= stop.limit:
                 break
     b = dual.intercept(g, beta)
-    gap = dual.gap(g, beta, b)
+    gap = dual.gap(g, beta, b) if converged or np.isfinite(dual.C).all() else math.inf
     return Solution(abs(beta), b, objective, violation, gap, n_iter, converged, np.array(history))
 
 
@@ -646,7 +656,8 @@ def solve_pgd(
 #
 # That parabola is lowest at t = (gᵢ − gⱼ) / a, where it has gained (gᵢ − gⱼ)² / 2a. So take the i
 # that most wants to rise, then the j with the greatest gain, and step as far as the box allows.
-# This is the second-order selection of Fan, Chen and Lin, JMLR 6 (2005).
+# This is the second-order selection of Fan, Chen and Lin, JMLR 6 (2005), and _pair_steps is all of
+# it. Read _argmax as np.argmax.
 # ==================================================================================================
 
 _SMO_LIMIT = 10_000_000  # pair steps, where max_iter is not given
@@ -709,7 +720,8 @@ def _pair_steps(
 
 # Pairs zigzag for millions of steps down a long, narrow valley, which unscaled features or a large
 # C create. The cure is to move all free variables at once. Pair each with the same partner r: the
-# curvature a becomes a matrix H, and t = (gᵢ − gⱼ) / a becomes Newton's step d = H⁻¹(g − gᵣ).
+# curvature a becomes the matrix Hᵢⱼ = Kᵢⱼ − Kᵢᵣ − Kᵣⱼ + Kᵣᵣ, and t = (gᵢ − gⱼ) / a becomes Newton's
+# step d = H⁻¹(g − gᵣ). The next three functions are linear algebra that Numba lacks without SciPy.
 
 
 @_compiled
@@ -818,6 +830,7 @@ def _dense_smo(K: _Array, dual: _Dual, beta: _Array, stop: _Stop) -> _Iterates:
     """Report after every step at first, and then ever more rarely."""
     n_iter = 0
     while True:
+        beta[:] = dual.feasible(beta)  # in case rounding has moved Σβ
         g = dual.q - K @ beta
         yield n_iter, g
         steps = min(n_iter // 3 + 1, stop.limit - n_iter)
@@ -1156,7 +1169,7 @@ class _BlockSMO:
     def improve(self, active: _Index, g: _Array, share: float) -> None:
         """Solve blocks of the `active` variables, until `share` of their violation is left."""
         goal, dual = 0.0, self.dual.among(active)
-        for _ in range(200):
+        for checks in range(200):
             beta = self.beta[active]
             violation = dual.violation(g, beta)
             goal = goal or max(self.stop.tol, share * violation)
@@ -1164,7 +1177,7 @@ class _BlockSMO:
             if not violation > goal or self.n_iter >= self.stop.limit:
                 return
             if dual.C[0] == np.inf:
-                _require_bounded(dual, g, beta)
+                _require_bounded(dual, g, beta, checks)
             watched, block = _choose(dual, g, beta, self.K.cost, self.n_iter)
             last, i, new = len(block) == len(watched), active[block], beta[block]
             tol = max(0.9 * goal, 0 if last else 0.1 * violation)
@@ -1195,6 +1208,7 @@ class _BlockSMO:
             if not halvings:
                 self.improve(every, q, share)
         while True:
+            beta[:] = self.dual.feasible(beta)
             # Update g from the last check only if that is less work, and rounding cannot matter.
             noise = _EPS * self.dual.scale * (abs(checked) + abs(beta)).sum()
             more_work = np.count_nonzero(beta - checked) >= np.count_nonzero(beta)
@@ -1527,9 +1541,11 @@ class _SVM:
         self._require_fitted()
         _require(type(self) in _MODELS.values(), "A subclass cannot be saved; pickle it instead.")
         params, state = self.get_params(), {name: vars(self)[name] for name in _layout(self)}
+        if isinstance(params.get("random_state"), np.random.RandomState):
+            params["random_state"] = None
         if isinstance(params.get("class_weight"), Mapping):  # JSON would make its keys text
             params["class_weight"] = list(params["class_weight"].items())
-        arrays = {k: v for k, v in state.items() if getattr(v, "ndim", 0) and v.dtype != object}
+        arrays = {k: v for k, v in state.items() if getattr(v, "ndim", 0) and not v.dtype.hasobject}
         rest = {k: v for k, v in state.items() if k not in arrays}
         header = {"format": _FORMAT, "model": type(self).__name__, "params": params, "fitted": rest}
         arrays["svm.py"] = np.array(json.dumps(header, default=_plain))
@@ -1702,7 +1718,7 @@ _MODELS = {"SVC": SVC, "SVR": SVR, "OneClassSVM": OneClassSVM}
 def _plain(value: Any) -> Any:
     is_data = isinstance(value, np.ndarray | np.generic)
     _require(is_data, f"Cannot save {value!r}: a callable kernel or other object needs pickle.")
-    return value.tolist()
+    return float(value) if isinstance(value, np.floating) else value.tolist()
 
 
 def _layout(model: _SVM) -> dict[str, tuple[int, ...]]:
@@ -1798,11 +1814,15 @@ def _legend(ax: "Axes", entries: list[tuple[Any, Any]]) -> None:
 
 def _support_points(model: Any, X: Any, points: _Array) -> _Array:
     """The support vectors. A Pipeline holds them transformed, so look for them among X's rows."""
+    model, transformed = getattr(model, "best_estimator_", model), X
     if not hasattr(model, "steps"):
-        return cast(_Array, model.support_vectors_).reshape(-1, 2)
-    svm, rows = model[-1], _floats("X", model[:-1].transform(X)) if len(model) > 1 else points
-    found = len(rows) == svm.shape_fit_[0] and np.allclose(rows[svm.support_], svm.support_vectors_)
-    return points[svm.support_ if found else []]
+        return np.reshape(getattr(model, "support_vectors_", []), (-1, 2))
+    while hasattr(model, "steps"):
+        transformed = model[:-1].transform(transformed) if len(model) > 1 else transformed
+        model = model[-1]
+    rows, support = _floats("X", transformed), getattr(model, "support_", [])
+    same = len(support) and len(rows) == model.shape_fit_[0]
+    return points[support if same and np.allclose(rows[support], model.support_vectors_) else []]
 
 
 def plot_decision_boundary(

@@ -711,6 +711,27 @@ def test_infinite_c_on_overlapping_classes_says_so(solver, kernel, X, y):
         SVC(kernel=kernel, C=np.inf, solver=solver).fit(X, y)
 
 
+@pytest.mark.parametrize("stretch", [1e3, 1e5])
+def test_a_thin_hard_margin_is_still_found(stretch):
+    X = blobs(100)[0]
+    X, y = X * [stretch, 1], X[:, 1] > 0.5
+    assert SVC(kernel="linear", C=np.inf).fit(X, y).score(X, y) == 1
+
+
+def test_an_unfinished_hard_margin_claims_no_gap():
+    with pytest.warns(svm.ConvergenceWarning):
+        assert svm.solve_smo(np.eye(2), [1, -1], np.inf, max_iter=0).duality_gap == np.inf
+
+
+def test_rounding_in_a_huge_start_does_not_stay_in_the_answer():
+    X, y = blobs(20)
+    model = SVC(C=1e-3, gamma=3.0, warm_start=True).fit(X, y).set_params(C=1e16).fit(X, y)
+    K, sign = kernel_matrix(X, X, "rbf", 3.0), 2 * y - 1
+    start = svm.project(np.full(20, 1e15), sign, np.inf)
+    for alpha in abs(coefficients(model, 20)), svm.solve_smo(K, sign, 1e16, alpha0=start).alpha:
+        assert abs(sign @ alpha) < 1e-9 and Dual(K, sign, 1e16).violation(alpha) <= 1e-3
+
+
 @both_solvers
 def test_an_unreachable_tolerance_ends_with_a_usable_model_and_the_cause(solver):
     X, y = blobs()
@@ -826,6 +847,8 @@ MISTAKES = {
     "X has masked": lambda: SVC().fit(np.ma.masked_equal(X4, 3), Y4),
     "text or dates .*'red'": lambda: SVC().fit(np.array([[1, "red"]] * 4, object), Y4),
     "text or dates": lambda: SVC().fit(X4.astype("datetime64[D]"), Y4),
+    "holds text or dates": lambda: SVC().fit(np.full((4, 1), "NaT", "timedelta64[D]"), Y4),
+    "alpha must lie between": lambda: svm.kkt_violation(K4, Y4, [5, 0, 0, 0], 1),
     "Complex": lambda: SVC().fit(X4 * 1j, Y4),
     "same length": lambda: SVC().fit([[0, 1], [2]], [0, 1]),
     "2-D": lambda: SVC().fit([0, 1], [0, 1]),
@@ -878,7 +901,7 @@ def test_a_mistake_gets_an_error_that_names_it(message):
 
 OUT_OF_RANGE = {
     "C": [0, -1, np.nan, "1"],
-    "gamma": [-1, np.inf, "big", None],
+    "gamma": [-1, 1e308, np.inf, "big", None],
     "degree": [-1, 2.5],
     "coef0": [np.nan],
     "kernel": ["RBF", None],
@@ -934,6 +957,15 @@ def test_a_saved_or_pickled_model_comes_back_whole(model, labels, tmp_path):
     for copy in svm.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
         assert_same_model(model, copy)
         assert_array_equal(output(copy, X), output(model, X))
+
+
+def test_numpy_objects_are_saved_as_plain_values(tmp_path):
+    (X, y), text = blobs(), getattr(getattr(np, "dtypes", None), "StringDType", lambda: str)()
+    model = SVC(C=np.longdouble(2), degree=np.int8(2), random_state=np.random.RandomState(0))
+    model.fit(X, np.array(["a", "b"], text)[y]).save(tmp_path / "model")
+    again = svm.load(tmp_path / "model")
+    assert repr(again) == "SVC(C=2.0, degree=2)"
+    assert again.predict(X).tolist() == model.predict(X).tolist()
 
 
 @pytest.fixture

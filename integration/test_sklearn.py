@@ -99,8 +99,9 @@ def test_a_clone_is_unfitted():
         model.predict(X)
 
 
-def test_plot_rings_a_pipelines_support_vectors_in_the_original_units():
-    Z = 100 * X[:, :2] + 7
-    model = make_pipeline(StandardScaler(), svm.SVC()).fit(Z, y)
+@pytest.mark.parametrize("wrap", [clone, make_pipeline, lambda model: GridSearchCV(model, {})])
+def test_plot_rings_a_pipelines_support_vectors_in_the_original_units(wrap):
+    Z, pipeline = 100 * X[:, :2] + 7, make_pipeline(StandardScaler(), svm.SVC())
+    support, model = clone(pipeline).fit(Z, y)[-1].support_, wrap(pipeline).fit(Z, y)
     ax = svm.plot_decision_boundary(model, Z, y, ax=Figure().subplots())
-    assert_array_equal(ax.collections[-1].get_offsets(), Z[model[-1].support_])
+    assert_array_equal(ax.collections[-1].get_offsets(), Z[support])
