@@ -604,7 +604,7 @@ def _accelerated_descent(K: _Array, dual: _Dual, beta: _Array) -> _Iterates:
     """The same step from a point z ahead of β, carried there by momentum, and of its own length.
 
     A move d is safe if the curvature dᵀKd / dᵀd along it is at most 1 / step. Try a longer step
-    each time, and halve it until that holds. Drop the momentum once it points uphill.
+    each time, and halve it until that holds. If momentum would carry β uphill, stay and drop it.
     """
     safe = 1 / (len(K) * _largest(K) + 1e-100)  # no eigenvalue exceeds n · max |K|
     step, age, g = safe * len(K), 0, dual.q - K @ beta
@@ -618,7 +618,9 @@ def _accelerated_descent(K: _Array, dual: _Dual, beta: _Array) -> _Iterates:
             if step <= safe or step * (d @ (g_z - g_new)) <= d @ d:  # g_z − g_new is Kd
                 break
             step /= 2
-        age = age + 1 if d @ (new - beta) >= 0 else 0
+        age += 1
+        if d @ (new - beta) < 0:
+            age, new, g_new = 0, beta, g
         momentum = age / (age + 3)
         z, g_z = new + momentum * (new - beta), g_new + momentum * (g_new - g)
         beta[:], g = new, g_new

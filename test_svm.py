@@ -743,6 +743,14 @@ def test_an_unreachable_tolerance_ends_with_a_usable_model_and_the_cause(solver)
     assert_classifier_is_optimal(model.set_params(tol=1e-10), X, y)
 
 
+@pytest.mark.parametrize("seed", [194, 257, 549])
+def test_momentum_that_overshoots_does_not_end_in_a_stall(seed):
+    X = np.random.default_rng(seed).uniform(-2, 2, (101, 4))
+    dual = Dual(X @ X.T, np.repeat([1, -1], [1, 100]), 1e4)
+    s = solve("pgd", dual)
+    dual.assert_optimal(s.alpha, s.b, 1e-3)
+
+
 def test_a_fixed_step_that_is_too_long_stalls():
     X, y = blobs()
     with pytest.warns(svm.ConvergenceWarning, match="step too long"):
