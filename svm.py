@@ -546,7 +546,7 @@ def _solve(
 # Step downhill along g, then go back to the nearest feasible point. Repeat.
 # ==================================================================================================
 
-_PGD_LIMIT = 100_000  # iterations, where max_iter is not given
+_PGD_LIMIT = 300_000  # iterations, where max_iter is not given
 
 
 def _project(v: _Array, dual: _Dual) -> _Array:
@@ -1183,8 +1183,8 @@ class _BlockSMO:
             watched, block = _choose(dual, g, beta, self.K.cost, self.n_iter)
             last, i, new = len(block) == len(watched), active[block], beta[block]
             tol = max(0.9 * goal, 0 if last else 0.1 * violation)
-            limit = min(self.stop.limit - self.n_iter, 50 * len(block) + 10_000)
-            K = self.K.block(self.rows[i])
+            patience = len(block) * max(len(block) // 6, 50) + 10_000  # enough for a Newton step
+            limit, K = min(self.stop.limit - self.n_iter, patience), self.K.block(self.rows[i])
             self.n_iter += _smo(K, g[block], new, dual.lo[block], dual.hi[block], tol, limit)
             self.beta[i], change = new, new - beta[block]
             if last or not change.any():
@@ -1671,10 +1671,8 @@ class SVR(_SVM):
 class _OneClassDual(_Dual):
     def intercept(self, g: _Array, beta: _Array) -> float:
         """The least b that leaves every point below its bound inside, so that ν is a true limit."""
-        floor = (
-            _bracket(g, beta, self.lo, self.hi)[0] + 1e-13 * self.scale * self.delta
-        )  # just above rounding
-        return floor if math.isfinite(floor) else super().intercept(g, beta)
+        floor, rounding = _bracket(g, beta, self.lo, self.hi)[0], 1e-13 * self.scale * self.delta
+        return floor + rounding if math.isfinite(floor) else super().intercept(g, beta)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -1727,10 +1725,9 @@ def _layout(model: _SVM) -> dict[str, tuple[int, ...]]:
     """The fitted attributes of this model, and the shapes that they must have."""
     k, s, d = len(model.n_support_), int(model.n_support_.sum()), model.shape_fit_[1]
     pairs, kernel = max(k * (k - 1) // 2, 1), model._kernel[0]
+    scalars = ["gamma_", "n_iter_", "fit_status_", "n_features_in_", "_C", "_format"]
     layout: dict[str, tuple[int, ...]] = {
-        **dict.fromkeys(
-            ["gamma_", "n_iter_", "fit_status_", "n_features_in_", "_C", "_format"], ()
-        ),
+        **dict.fromkeys(scalars, ()),
         **dict.fromkeys(["intercept_", "objective_", "kkt_violation_", "duality_gap_"], (pairs,)),
         "shape_fit_": (2,),
         "support_": (s,),
@@ -1758,9 +1755,8 @@ def _restore(header: dict[str, Any], arrays: dict[str, Any]) -> SVC | SVR | OneC
     wrong = sorted({name for name, _ in shapes.items() ^ _layout(model).items()})
     _require(not wrong, f"these are missing, unknown or of the wrong shape: {wrong}")
     for name in "support_vectors_", "dual_coef_", "intercept_", "_w":
-        _require(
-            state[name].dtype == float and np.isfinite(state[name]).all(), f"{name} is invalid"
-        )
+        valid = state[name].dtype == float and np.isfinite(state[name]).all()
+        _require(valid, f"{name} is invalid")
     (n, d), indices = model.shape_fit_, np.append(model.support_, model.n_support_)
     in_range = indices.dtype.kind == "i" and indices.min() >= 0 and (model.support_ < n).all()
     _require(in_range and d == model.n_features_in_, "its indices and sizes disagree")
@@ -1787,15 +1783,8 @@ def load(path: str | os.PathLike[str]) -> SVC | SVR | OneClassSVM:
 # 8. Plots
 # ==================================================================================================
 
-_COLOURS = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#CC79A7",
-    "#56B4E9",
-    "#D55E00",
-    "#000000",
-)  # Okabe-Ito
+# The palette of Okabe and Ito, which colour-blind readers can tell apart.
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
 _MARKERS = "o^sDvP<X>*"
 
 
@@ -1807,10 +1796,9 @@ def _axes(ax: "Axes | None") -> "Axes":
 
 def _legend(ax: "Axes", entries: list[tuple[Any, Any]]) -> None:
     """A legend with labels as typed: matplotlib would hide "_a", and read "$a$" as mathematics."""
-    legend = ax.legend(
-        [handle for handle, _ in entries], ["label"] * len(entries), fontsize="small"
-    )
-    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
+    handles, labels = zip(*entries, strict=True)
+    legend = ax.legend(handles, ["label"] * len(labels), fontsize="small")
+    for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=str(label), parse_math=False, usetex=False)
 
 
@@ -1845,9 +1833,8 @@ def plot_decision_boundary(
     f, regions = model.decision_function(grid), model.predict(grid).reshape(u.shape)
     ax, entries = _axes(ax), list[tuple[Any, Any]]()
     classes = getattr(model, "classes_", np.array([1, -1])).tolist()
-    for c, label in enumerate(
-        classes + [c for c in np.unique(labels).tolist() if c not in classes]
-    ):
+    classes += [label for label in np.unique(labels).tolist() if label not in classes]
+    for c, label in enumerate(classes):
         colour, marker, inside = _COLOURS[c % 7], _MARKERS[c % 10], 1.0 * (regions == label)
         ax.contourf(u, v, inside, [0.5, 1.5], colors=[colour], alpha=0.12)
         if f.ndim > 1:
@@ -1870,10 +1857,9 @@ def plot_decision_boundary(
 
 def plot_convergence(solutions: Mapping[Any, Solution], *, ax: "Axes | None" = None) -> "Axes":
     """Draw each solution's objective (left axis) and KKT violation (right) by iteration."""
-    valid = isinstance(solutions, Mapping) and all(
-        hasattr(s, "history") for s in solutions.values()
-    )
-    _require(valid and solutions, "solutions must be a dict like {'SMO': solve_smo(K, y)}.")
+    given = list(solutions.values()) if isinstance(solutions, Mapping) else []
+    valid = given and all(hasattr(solution, "history") for solution in given)
+    _require(valid, "solutions must be a dict like {'SMO': solve_smo(K, y)}.")
     ax, entries = _axes(ax), []
     right = ax.twinx()
     for colour, (label, solution) in zip(itertools.cycle(_COLOURS), solutions.items()):

@@ -670,6 +670,13 @@ def test_unscaled_features_reach_the_optimum_in_few_steps(n, C):
     assert primal == pytest.approx(y @ beta - (beta @ X) @ (beta @ X) / 2, rel=1e-5)
 
 
+def test_a_block_runs_long_enough_to_earn_a_costly_newton_step():
+    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(900, 900)))[0]
+    X, y = axes * np.geomspace(1e-3, 1, 900), np.tile([1, -1], 450)  # every row ends up free
+    model = SVR(kernel="linear", C=1e12, epsilon=0.01, max_iter=2_000_000).fit(X, y)
+    assert abs(model.predict(X) - y).max() <= model.epsilon + model.tol
+
+
 @both_solvers
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize("shift", [1e4, 1e6])
