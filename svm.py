@@ -1069,6 +1069,16 @@ def _add_rows(coef: _Array, store: _Array, slots: _Index, out: _Array) -> None:
             out[t] += c * row[t]
 
 
+@_compiled
+def _gather(store: _Array, slots: _Index, places: _Index) -> _Array:
+    """store[np.ix_(slots, places)], which NumPy does several times more slowly."""
+    out = np.empty((len(slots), len(places)))
+    for r in range(len(slots)):
+        for t in range(len(places)):
+            out[r, t] = store[slots[r], places[t]]
+    return out
+
+
 class _KeptKernel(_Kernel):
     """With many features, reading a row of K beats computing it again. Keep those that fit."""
 
@@ -1091,7 +1101,7 @@ class _KeptKernel(_Kernel):
         slots = self.slots(i)
         if slots.min() < 0:
             return self.K.block(i)
-        return _floats("K", self.store[np.ix_(slots, self.place[i])], finite=False)
+        return _floats("K", _gather(self.store, slots, self.place[i]), finite=False)
 
     def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
         slots, out = self.slots(i), np.zeros(len(self.columns))

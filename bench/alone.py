@@ -81,6 +81,7 @@ def threads(_: Path | None) -> None:
     header("Threads, on 30,000 × 20 generated rows", "job", "n_jobs=1, s", "n_jobs=2, s")
     case, models = generate("", 30_000, 20), {str(n): svm.SVC(n_jobs=n) for n in (1, 2)}
     searches = {n: GridSearchCV(svm.SVC(), {"C": [1, 2]}, cv=3, n_jobs=int(n)) for n in models}
+    searches["2"].fit(case.X[:1000], case.y[:1000])  # start joblib's workers, which it then keeps
     for name, jobs in {
         "fit": {n: partial(m.fit, case.X, case.y) for n, m in models.items()},
         "predict": {n: partial(m.predict, case.X) for n, m in models.items()},

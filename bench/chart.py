@@ -17,5 +17,6 @@ def draw(times: Times, path: Path) -> None:
         ax.bar_label(bars, fmt="%.3g", padding=2, fontsize=8)
     ax.set_yticks(places, list(times))
     ax.set(xlabel="seconds to fit (shorter is better)", ylim=(len(times) - 0.4, -0.6))
+    ax.margins(x=0.08)
     ax.legend()
     figure.savefig(path, dpi=100)
