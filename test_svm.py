@@ -500,16 +500,15 @@ def test_each_pair_of_classes_is_the_two_class_model(kernel, k, seed):
 
 def test_predict_is_the_vote_with_ties_broken_by_the_decision_function():
     (X, y), Z = blobs(60, 2, 5), 3 * blobs(2000)[0]
-    model, votes = (
-        SVC(kernel="linear", decision_function_shape="ovo").fit(X, y),
-        np.zeros((2000, 5)),
-    )
-    pairs = itertools.combinations(range(5), 2)
+    model = SVC(kernel="linear", decision_function_shape="ovo").fit(X, y)
+    (votes, lead), pairs = np.zeros((2, 2000, 5)), itertools.combinations(range(5), 2)
     for f, (a, b) in zip(model.decision_function(Z).T, pairs, strict=True):
         votes[range(2000), np.where(f > 0, a, b)] += 1
+        lead[:, a], lead[:, b] = lead[:, a] + f, lead[:, b] - f
     scores = model.set_params(decision_function_shape="ovr").decision_function(Z)
     assert_array_equal(scores.round(), votes)
     assert_array_equal(model.predict(Z), scores.argmax(axis=1))
+    assert_array_equal(model.predict(Z), np.lexsort((lead, votes))[:, -1])
     assert_array_equal(model.set_params(break_ties=False).predict(Z), votes.argmax(axis=1))
     assert (votes.argmax(axis=1) != scores.argmax(axis=1)).any()
 
@@ -648,10 +647,11 @@ def test_warm_start_moves_along_a_grid_of_c_in_fewer_steps(distance):
     assert saved > 0
 
 
+@both_solvers
 @examples(30)
 @given(first=datasets(), second=datasets(), C=penalties, then=penalties)
-def test_warm_start_on_other_data_is_still_optimal(first, second, C, then):
-    model = SVC(C=C, gamma=0.5, warm_start=True).fit(*first)
+def test_warm_start_on_other_data_is_still_optimal(solver, first, second, C, then):
+    model = SVC(C=C, gamma=0.5, solver=solver, warm_start=True).fit(*first)
     assert_classifier_is_optimal(model.set_params(C=then).fit(*second), *second)
 
 
@@ -789,8 +789,8 @@ def test_an_interrupted_fit_leaves_the_earlier_model():
     before = model.decision_function(X)
     with pytest.raises(KeyboardInterrupt):
         model.set_params(kernel=mock.Mock(side_effect=KeyboardInterrupt)).fit(X[:, :1], y + 5)
-    assert_array_equal(model.decision_function(X), before)
     assert model.classes_.tolist() == [0, 1]
+    assert_array_equal(model.decision_function(X), before)
 
 
 def test_verbose_reports_on_stderr(capsys):
