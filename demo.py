@@ -23,7 +23,7 @@ class CompileNotice(event.Listener):
 
     def on_start(self, _: object) -> None:
         if not self.said:
-            print("Compiling svm.py. That takes a few seconds, on the first run only.", flush=True)
+            print("Compiling for a few seconds. Later runs reuse the result.", flush=True)
         self.said = True
 
     def on_end(self, _: object) -> None:
@@ -54,6 +54,16 @@ def print_solutions(X: Array, y: Labels, solutions: dict[str, svm.Solution]) -> 
         print(f"{i:4}{X[i, 0]:9.3f}{X[i, 1]:9.3f}{y[i]:+4.0f}{smo[i]:13.4f}{pgd[i]:13.4f}")
 
 
+def move_legends_below(figure: Figure) -> None:
+    """The two boundaries share one legend, outside their axes, where it hides no point."""
+    legends = [legend for ax in figure.axes[:2] if (legend := ax.get_legend())]
+    labels = [text.get_text() for text in legends[0].get_texts()]
+    handles = [handle for handle in legends[0].legend_handles if handle]
+    figure.legend(handles, labels, loc="outside lower left", ncols=len(labels))
+    for legend in legends:
+        legend.remove()
+
+
 def run(args: argparse.Namespace) -> Figure:
     X, y = make_data(args.data, args.seed)
     model = svm.SVC(kernel=args.kernel, C=args.C, gamma=args.gamma, tol=1e-6).fit(X, y)
@@ -65,7 +75,7 @@ def run(args: argparse.Namespace) -> Figure:
     print(f"{len(X)} points, {args.kernel} kernel, C = {args.C:g}, gamma = {args.gamma:g}")
     print_solutions(X, y, solutions)
 
-    figure, (left, middle, right) = plt.subplots(1, 3, figsize=(13, 4.2), layout="constrained")
+    figure, (left, middle, right) = plt.subplots(1, 3, figsize=(13, 4.5), layout="constrained")
     svm.plot_decision_boundary(model, X, y, ax=left).set_title(f"{args.kernel} kernel")
     svm.plot_convergence(solutions, ax=right).set_title("convergence")
     C = args.C if args.data == "discs" or math.isfinite(args.C) else 10.0  # no hard margin exists
@@ -74,6 +84,7 @@ def run(args: argparse.Namespace) -> Figure:
     print(f"\nLinear fit, C = {C:g}: w = ({w[0]:.4f}, {w[1]:.4f}), b = {line.b:.4f}")
     linear = svm.SVC(kernel="linear", C=C, tol=1e-6).fit(X, y)
     svm.plot_decision_boundary(linear, X, y, ax=middle).set_title("linear kernel")
+    move_legends_below(figure)
     return figure
 
 
