@@ -98,10 +98,8 @@ def _number(name: str, value: Any, allowed: str, whole: bool = False) -> float:
     low, high = map(float, allowed[1:-1].split(","))
     closed = (low,) * (allowed[0] == "[") + (high,) * (allowed[-1] == "]")
     is_number = isinstance(value, numbers.Real) and not (whole and float(value) % 1)
-    _require(
-        is_number and (low < value < high or value in closed),
-        f"{name} must be a {'whole ' * whole}number in {allowed}; got {value!r}.",
-    )
+    if not (is_number and (low < value < high or value in closed)):
+        raise ValueError(f"{name} must be a {'whole ' * whole}number in {allowed}; got {value!r}.")
     return float(value)
 
 
@@ -1034,7 +1032,7 @@ class _SweptKernel(_Kernel):
         """_sweep, in pieces of whole tiles that are short enough for Ctrl-C to be heard."""
         coef, halves = np.empty((0, 0)) if coef is None else coef, np.einsum("if,if->i", A, A) / 2
         work = (len(A) + 20) * len(j) * (len(self.centre) + len(coef) + 20)
-        pieces = self.team.size * (1 + work // 10**9) if work > 5e6 else 1
+        pieces = self.team.size * (1 + work // 10**9) if work > 2e7 else 1
         size = _TILE * math.ceil(len(j) / _TILE / pieces)
 
         def piece(t: int) -> None:
@@ -1127,6 +1125,15 @@ def _top(k: int, among: _Index, score: _Array) -> _Index:
     return among if len(among) <= k else among[np.argpartition(score, -k)[-k:]]
 
 
+@_compiled
+def _pulls(up: _Array, beta: _Array, lo: _Array, hi: _Array) -> _Array:
+    """Each variable's pull, up or down, in the best direction that its box leaves open."""
+    pull = np.empty(len(up))
+    for i in range(len(up)):
+        pull[i] = max(up[i] if beta[i] < hi[i] else -np.inf, -up[i] if beta[i] > lo[i] else -np.inf)
+    return pull
+
+
 def _choose(dual: _Dual, g: _Array, beta: _Array, cost: float, seed: int) -> tuple[_Index, _Index]:
     """Which variables to go on watching, and which of those make the next block.
 
@@ -1136,12 +1143,12 @@ def _choose(dual: _Dual, g: _Array, beta: _Array, cost: float, seed: int) -> tup
     each other, so draw lots, with chances in proportion to the pull.
     """
     watched, size = np.arange(len(g)), int(np.count_nonzero(beta))
-    support = min(0.3 + size / 64, 1)  # with few support vectors, most of K is never needed
+    support = min(0.18 + (size / 40) ** 3, 1)  # with few support vectors, most of K is not needed
     if len(g) <= min(support * (1e8 / cost) ** 0.5, _BLOCK):
         return watched, watched
-    rises, falls, up = beta < dual.hi, beta > dual.lo, g - dual.intercept(g, beta)
-    pull = np.maximum(np.where(rises, up, -np.inf), np.where(falls, -up, -np.inf))
-    enough, free = 2 * int(np.count_nonzero(pull >= 0)) + _BLOCK, np.flatnonzero(rises & falls)
+    up, free = g - dual.intercept(g, beta), np.flatnonzero((dual.lo < beta) & (beta < dual.hi))
+    pull = _pulls(up, beta, dual.lo, dual.hi)
+    enough = 2 * int(np.count_nonzero(pull >= 0)) + _BLOCK
     if enough < 0.8 * len(g):
         watched = np.sort(_top(enough, watched, pull))
     # Enough newcomers to outweigh a round's fixed costs: Python, updating g, and the free ones' K.
@@ -1173,10 +1180,10 @@ class _BlockSMO:
 
     def times(self, change: _Array, i: _Index, j: _Index) -> _Array:
         """K[j, i] @ change, skipping its zeros, and repeats in j: SVR has each row twice."""
-        moved, j, new = change.nonzero()[0], self.rows[j], np.ones(len(j), bool)
+        moved, j, new = np.flatnonzero(change != 0), self.rows[j], np.ones(len(j), bool)
         new[1:] = j[1:] != j[:-1]
-        sums = self.K.sums(change[None, moved], self.rows[i[moved]], j[new])
-        return cast(_Array, sums[0, new.cumsum() - 1])
+        sums: _Array = self.K.sums(change[None, moved], self.rows[i[moved]], j[new])[0]
+        return sums if len(sums) == len(j) else sums[new.cumsum() - 1]
 
     def improve(self, active: _Index, g: _Array, share: float) -> None:
         """Solve blocks of the `active` variables, until `share` of their violation is left."""
@@ -1192,7 +1199,8 @@ class _BlockSMO:
                 _require_bounded(dual, g, beta, checks)
             watched, block = _choose(dual, g, beta, self.K.cost, self.n_iter)
             last, i, new = len(block) == len(watched), active[block], beta[block]
-            tol = max(0.9 * goal, 0 if last else 0.1 * violation)
+            rough = max(0.9 * goal, 0 if last else 0.1 * violation)
+            tol = rough if len(block) > 256 else 0.9 * self.stop.tol  # cheaper than another round
             patience = len(block) * max(len(block) // 6, 50) + 10_000  # enough for a Newton step
             limit, K = min(self.stop.limit - self.n_iter, patience), self.K.block(self.rows[i])
             self.n_iter += _smo(K, g[block], new, dual.lo[block], dual.hi[block], tol, limit)
@@ -1210,7 +1218,7 @@ class _BlockSMO:
         and so on. Each model already rules out most of the next sample as support vectors.
         """
         beta, q, every = self.beta, self.dual.q, np.arange(len(self.rows))
-        halvings = max(math.ceil(math.log2(len(every) / (1.5 * _BLOCK))), 0)
+        halvings = math.ceil(math.log2(len(q) / (1.5 * _BLOCK))) if len(q) > 3 * _BLOCK else 0
         g, checked, share = q, np.zeros(len(q)), 0.05 if halvings else 0
         if not beta.any():
             for k in range(halvings, 0, -1):
@@ -1441,7 +1449,7 @@ class _SVM:
         """Lay the solutions out as scikit-learn does."""
         solutions, w = [p.solution for p in problems], [np.empty((0, X.shape[1]))]
         for p in problems:
-            np.add.at(coef, cast(Any, (p.slots, p.rows)), p.beta)
+            np.add.at(coef.ravel(), p.slots * len(X) + p.rows, p.beta)
             if self.kernel == "linear":
                 w.append(_combine(p.beta[None, p.beta != 0], X[p.rows[p.beta != 0]] - centre))
         support = np.flatnonzero(coef.any(axis=0))

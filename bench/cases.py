@@ -97,9 +97,9 @@ def shapes(_: Path | None) -> Iterator[Case]:
 def small(_: Path | None) -> Iterator[Case]:
     yield from (generate("generated", n, 10) for n in (40, 200, 1000, 5000))
     yield from map(bundled, ["iris", "wine", "breast_cancer", "digits"])
-    for n, k in (1500, 2), (5000, 2), (300, 10):
-        X, y = datasets.make_blobs(n, centers=k, random_state=1)
-        yield Case(f"{k} blobs", X, y, {"C": 1, "gamma": 1 / (2 * X.var())})
+    for n, d, k in (450, 40, 2), (1500, 2, 2), (5000, 2, 2), (300, 2, 10):
+        X, y = datasets.make_blobs(n, d, centers=k, random_state=1)
+        yield Case(f"{k} blobs", X, y, {"C": 1, "gamma": 1 / (d * X.var())})
 
 
 def ill_conditioned(folder: Path | None) -> Iterator[tuple[Case, float | None]]:
