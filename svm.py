@@ -1143,7 +1143,7 @@ def _choose(dual: _Dual, g: _Array, beta: _Array, cost: float, seed: int) -> tup
     each other, so draw lots, with chances in proportion to the pull.
     """
     watched, size = np.arange(len(g)), int(np.count_nonzero(beta))
-    support = min(0.18 + (size / 40) ** 3, 1)  # with few support vectors, most of K is not needed
+    support = min(0.3 + (size / 40) ** 3, 1)  # with few support vectors, most of K is not needed
     if len(g) <= min(support * (1e8 / cost) ** 0.5, _BLOCK):
         return watched, watched
     up, free = g - dual.intercept(g, beta), np.flatnonzero((dual.lo < beta) & (beta < dual.hi))
