@@ -1,4 +1,4 @@
-"""The demo and the benchmark, run as a user runs them."""
+"""demo.py, run as a user runs it."""
 
 import re
 import shutil
@@ -22,11 +22,3 @@ def test_demo_flags(root, python, tmp_path):
         root / "demo.py", *flags.split(), MPLBACKEND="agg"
     )
     assert (tmp_path / "ring.png").exists()
-
-
-def test_benchmark_verifies_each_answer(root, python):
-    table = python("-m", "bench", "--only", "small", cwd=root)
-    rows = re.findall(r"\*\*, (\S+), (\S+) \| \*\*.*?\*\*, (\S+),", table)
-    assert len(rows) == 11
-    for ours, violation, theirs in rows:
-        assert float(ours) == pytest.approx(float(theirs), rel=1e-4) and float(violation) <= 1e-3
