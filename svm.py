@@ -1199,8 +1199,9 @@ class _BlockSMO:
                 _require_bounded(dual, g, beta, checks)
             watched, block = _choose(dual, g, beta, self.K.cost, self.n_iter)
             last, i, new = len(block) == len(watched), active[block], beta[block]
-            rough = max(0.9 * goal, 0 if last else 0.1 * violation)
-            tol = rough if len(block) > 256 else 0.9 * self.stop.tol  # cheaper than another round
+            tol = max(0.9 * goal, 0 if last else 0.1 * violation)
+            if len(block) <= _BLOCK // 8:  # finishing a small block costs less than another round
+                tol = 0.9 * self.stop.tol
             patience = len(block) * max(len(block) // 6, 50) + 10_000  # enough for a Newton step
             limit, K = min(self.stop.limit - self.n_iter, patience), self.K.block(self.rows[i])
             self.n_iter += _smo(K, g[block], new, dual.lo[block], dual.hi[block], tol, limit)
