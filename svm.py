@@ -1142,9 +1142,10 @@ def _choose(dual: _Dual, g: _Array, beta: _Array, cost: float, seed: int) -> tup
     pulled off their bounds, and a few that nearly are. The most pulled are often near copies of
     each other, so draw lots, with chances in proportion to the pull.
     """
-    watched, size = np.arange(len(g)), int(np.count_nonzero(beta))
-    support = min(0.3 + (size / 40) ** 3, 1)  # with few support vectors, most of K is not needed
-    if len(g) <= min(support * (1e8 / cost) ** 0.5, _BLOCK):
+    watched, n_support = np.arange(len(g)), int(np.count_nonzero(beta))
+    # One block takes all if its K is cheap. With few support vectors, most of K would go unused.
+    useful = min(0.3 + (n_support / 40) ** 3, 1)
+    if len(g) <= min(useful * (1e8 / cost) ** 0.5, _BLOCK):
         return watched, watched
     up, free = g - dual.intercept(g, beta), np.flatnonzero((dual.lo < beta) & (beta < dual.hi))
     pull = _pulls(up, beta, dual.lo, dual.hi)
@@ -1153,7 +1154,7 @@ def _choose(dual: _Dual, g: _Array, beta: _Array, cost: float, seed: int) -> tup
         watched = np.sort(_top(enough, watched, pull))
     # Enough newcomers to outweigh a round's fixed costs: Python, updating g, and the free ones' K.
     new = max((3e6 / cost) ** 0.5, len(watched) / 50, len(free) / 2)
-    half = int(min(new, 48 + 4 * size, _BLOCK / 2)) // 2 + 1
+    half = int(min(new, 48 + 4 * n_support, _BLOCK / 2)) // 2 + 1  # to rise, and as many to fall
     if len(watched) <= min(_BLOCK, len(free) + 4 * half):
         return watched, watched
     block = [_top(_BLOCK - 2 * half, free, pull[free])]
@@ -1180,10 +1181,10 @@ class _BlockSMO:
 
     def times(self, change: _Array, i: _Index, j: _Index) -> _Array:
         """K[j, i] @ change, skipping its zeros, and repeats in j: SVR has each row twice."""
-        moved, j, new = np.flatnonzero(change != 0), self.rows[j], np.ones(len(j), bool)
+        moved, j, new = change.nonzero()[0], self.rows[j], np.ones(len(j), bool)
         new[1:] = j[1:] != j[:-1]
-        sums: _Array = self.K.sums(change[None, moved], self.rows[i[moved]], j[new])[0]
-        return sums if len(sums) == len(j) else sums[new.cumsum() - 1]
+        sums = self.K.sums(change[None, moved], self.rows[i[moved]], j[new])
+        return cast(_Array, sums[0, new.cumsum() - 1])
 
     def improve(self, active: _Index, g: _Array, share: float) -> None:
         """Solve blocks of the `active` variables, until `share` of their violation is left."""
@@ -1450,7 +1451,7 @@ class _SVM:
         """Lay the solutions out as scikit-learn does."""
         solutions, w = [p.solution for p in problems], [np.empty((0, X.shape[1]))]
         for p in problems:
-            np.add.at(coef.ravel(), p.slots * len(X) + p.rows, p.beta)
+            np.add.at(coef.ravel(), p.slots * len(X) + p.rows, p.beta)  # 1-D is ten times faster
             if self.kernel == "linear":
                 w.append(_combine(p.beta[None, p.beta != 0], X[p.rows[p.beta != 0]] - centre))
         support = np.flatnonzero(coef.any(axis=0))
