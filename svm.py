@@ -9,9 +9,9 @@
 Contents. Each section uses only those above it, and 1 to 4 are the whole lesson.
 
     1. Kernels and the Gram matrix          5. Kernel sums at speed
-    2. The dual problem                     6. Large problems: the same SMO on blocks
-    3. Projected gradient descent           7. Estimators: SVC, SVR, OneClassSVM; save and load
-    4. Sequential minimal optimisation      8. Plots
+    2. The dual problem                     6. Small problems: the same SMO on rows as needed
+    3. Projected gradient descent           7. Large problems: the same SMO on blocks
+    4. Sequential minimal optimisation      8. Estimators, save and load     9. Plots
 
 Notation, in the prose and in the code.
 
@@ -40,14 +40,15 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import ArrayLike, NDArray
 
 if TYPE_CHECKING:
@@ -69,15 +70,30 @@ _NOT_NUMBERS = (str, bytes, np.datetime64, np.timedelta64)
 _MAX_BYTES = 4 * 2**30  # the largest Gram matrix, or dense copy of sparse input, that we build
 
 
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"contract"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+
+
 def _compiled(function: _Function) -> _Function:
     """numba.njit, cached on disk wherever a copy of this file can be cached."""
-    options: dict[str, Any] = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy"}
+    options: dict[str, Any] = _OPTIONS | {"nogil": True, "_nrt": True}
     function.__qualname__ = f"{__name__}.{function.__name__}"  # one cache per import name
     if getattr(sys.modules.get(__name__), "__file__", None) == function.__code__.co_filename:
         with contextlib.suppress(RuntimeError):  # no folder is writable
             if os.path.isfile(function.__code__.co_filename):
                 return cast(_Function, numba.njit(cache=True, **options)(function))
     return cast(_Function, numba.njit(**options)(function))
+
+
+def _inner(function: _Function, **options: Any) -> _Function:
+    """Compile as part of the compiled code that calls it, which is quicker to build and to call.
+
+    It counts no references (_nrt), so it must neither make nor return an array.
+    """
+    return register_jitable(**_OPTIONS | options, _nrt=False)(function)
 
 
 # Compiled code checks nothing, so every argument passes one of these first. Skip them for now.
@@ -134,8 +150,8 @@ def _floats(name: str, value: Any, finite: bool = True) -> _Array:
     return array
 
 
-def _table(name: str, value: Any) -> _Array:
-    X = _floats(name, value)
+def _table(name: str, value: Any, finite: bool = True) -> _Array:
+    X = _floats(name, value, finite)
     shape = f"(shape={X.shape})"
     _require(X.ndim == 2, f"{name} must be 2-D {shape}. Reshape your data to one row per sample.")
     empty = f"0 {'feature' if len(X) else 'sample'}(s) {shape} while a minimum of 1 is required."
@@ -150,8 +166,13 @@ def _vector(name: str, value: Any, n: int, finite: bool = True) -> _Array:
 
 
 def _symmetric(name: str, value: Any) -> _Array:
-    K = _table(name, value)
+    K = _table(name, value, finite=False)
     _require(len(K) == K.shape[1], f"{name} must be a square Gram matrix; got shape {K.shape}.")
+    u = 2 + np.sin(np.arange(len(K)) ** 2)  # for an irregular u, Ku = Kᵀu is a quick way to pass
+    with np.errstate(all="ignore"):
+        if abs(K @ u - u @ K).max() <= 1e-7 * _largest(K.diagonal()):
+            return K
+    K = _floats(name, K)
     skew = max(abs(K[i : i + 64, i:] - K[i:, i : i + 64].T).max() for i in range(0, len(K), 64))
     _require(skew <= 1e-6 * _largest(K), f"{name} must be symmetric; K − Kᵀ reaches {skew:.3g}.")
     return K
@@ -181,7 +202,7 @@ _SERIES = (*np.polyfit(_NODES, np.expm1(_NODES * math.log(2)) / _NODES, 9).tolis
 _ROUNDER = 1.5 * 2.0**52 + 1023  # x + this holds round(x) + 1023 in its lowest bits
 
 
-@_compiled
+@_inner
 def _exp2(x: float) -> float:
     """2ˣ for x ≤ 0. math.exp takes one number at a time; this compiles to four or eight at once.
 
@@ -219,7 +240,7 @@ def _apply(formula: _Formula, s: _Array) -> None:
                 s[j] *= base[j]
 
 
-@_compiled
+@_inner
 def _kernel_row(formula: _Formula, x: _Array, tile: _Array, s: _Array) -> None:
     """sⱼ = k(x, zⱼ) for the points zⱼ that are the columns of `tile`."""
     for j in range(len(s)):
@@ -338,6 +359,15 @@ class Solution:
 
 
 @_compiled
+def _objective(g: _Array, beta: _Array, q: _Array) -> float:
+    """½ βᵀKβ − qᵀβ, with q − g for Kβ."""
+    total = 0.0
+    for i in range(len(g)):
+        total -= 0.5 * beta[i] * (q[i] + g[i])
+    return total
+
+
+@_compiled
 def _bracket(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> tuple[float, float]:
     """The KKT conditions ask for floor ≤ b ≤ ceiling."""
     floor, ceiling = -np.inf, np.inf
@@ -345,6 +375,37 @@ def _bracket(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> tuple[float, fl
         floor = max(floor, g[i] if beta[i] < hi[i] else -np.inf)
         ceiling = min(ceiling, g[i] if beta[i] > lo[i] else np.inf)
     return floor, ceiling
+
+
+@_compiled
+def _intercept(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> float:
+    """A free βᵢ can rise and fall, so b = gᵢ. With none free, take the bracket's middle."""
+    total, count = 0.0, 0
+    for i in range(len(g)):
+        if lo[i] < beta[i] < hi[i]:
+            total, count = total + g[i], count + 1
+    if count == 0:
+        for end in _bracket(g, beta, lo, hi):
+            if math.isfinite(end):
+                total, count = total + end, count + 1
+    return total / max(count, 1)
+
+
+@_compiled
+def _gap(g: _Array, beta: _Array, lo: _Array, hi: _Array, b: float) -> float:
+    """Primal minus lower bound: no model beats this one's primal objective by more.
+
+    Each variable adds its pull gᵢ − b times the room it has to follow that pull. With C = ∞ a
+    rounding error would cost infinitely much, so there the largest α stands in for C.
+    """
+    total = largest = 0.0
+    for i in range(len(g)):
+        largest = max(largest, abs(beta[i]))
+    for i in range(len(g)):
+        bound = hi[i] if g[i] > b else lo[i]
+        bound = math.copysign(largest, bound) if math.isinf(bound) else bound
+        total += (g[i] - b) * (bound - beta[i])
+    return total
 
 
 class _Dual:
@@ -356,15 +417,11 @@ class _Dual:
         self.y, self.C, self.q, self.delta = y, C, -y * p, delta
         self.lo, self.hi = np.minimum(y * C, 0), np.maximum(y * C, 0)
 
-    def among(self, i: _Index) -> "_Dual":
+    def among(self, i: _Index | slice) -> "_Dual":
         """The same problem, looking at the variables i alone."""
-        part = _Dual(self.y[i], self.C[i], 0.0, self.delta)
+        part = type(self)(self.y[i], self.C[i], 0.0, self.delta)
         part.q, part.scale = self.q[i], self.scale
         return part
-
-    def objective(self, g: _Array, beta: _Array) -> float:
-        """½ βᵀKβ − qᵀβ, with q − g for Kβ."""
-        return -0.5 * float((beta * (self.q + g)).sum())
 
     def violation(self, g: _Array, beta: _Array) -> float:
         """How far the KKT conditions are from leaving room for a b. Zero at the optimum."""
@@ -372,22 +429,7 @@ class _Dual:
         return max(floor - ceiling, 0.0)
 
     def intercept(self, g: _Array, beta: _Array) -> float:
-        """A free βᵢ can rise and fall, so b = gᵢ. With none free, take the bracket's middle."""
-        free = g[(self.lo < beta) & (beta < self.hi)]
-        if len(free):
-            return float(free.sum() / len(free))
-        ends = [end for end in _bracket(g, beta, self.lo, self.hi) if math.isfinite(end)]
-        return sum(ends) / max(len(ends), 1)
-
-    def gap(self, g: _Array, beta: _Array, b: float) -> float:
-        """Primal minus lower bound: no model beats this one's primal objective by more.
-
-        Each variable adds its pull gᵢ − b times the room it has to follow that pull. With C = ∞
-        a rounding error would cost infinitely much, so there the largest α stands in for C.
-        """
-        bound = np.where(g > b, self.hi, self.lo)
-        bound = np.where(np.isinf(bound), self.y * _largest(beta), bound)
-        return float(((g - b) * (bound - beta)).sum())
+        return _intercept(g, beta, self.lo, self.hi)
 
     def feasible(self, guess: _Array) -> _Array:
         """Clip `guess` to the box, then fill variables in turn until Σβ = Δ."""
@@ -485,7 +527,7 @@ def _certify(
     with np.errstate(all="ignore"):
         for n_iter, g in iterates:
             _require_bounded(dual, g, beta, len(history))
-            objective, violation = dual.objective(g, beta), dual.violation(g, beta)
+            objective, violation = _objective(g, beta, dual.q), dual.violation(g, beta)
             history.append((n_iter, objective, violation))
             if callback is not None:
                 callback(n_iter, objective, violation)
@@ -494,8 +536,8 @@ def _certify(
             converged, stalled = violation <= stop.tol, len(history) > 1.25 * last_gain + 30
             if converged or stalled or n_iter >= stop.limit:
                 break
-    b = dual.intercept(g, beta)
-    gap = dual.gap(g, beta, b) if converged or np.isfinite(dual.C).all() else math.inf
+    b, bounded = dual.intercept(g, beta), converged or np.isfinite(dual.C).all()
+    gap = _gap(g, beta, dual.lo, dual.hi, b) if bounded else math.inf
     return Solution(abs(beta), b, objective, violation, gap, n_iter, converged, np.array(history))
 
 
@@ -656,21 +698,21 @@ def solve_pgd(
 #
 # That parabola is lowest at t = (gᵢ − gⱼ) / a, where it has gained (gᵢ − gⱼ)² / 2a. So take the i
 # that most wants to rise, then the j with the greatest gain, and step as far as the box allows.
-# This is the second-order selection of Fan, Chen and Lin, JMLR 6 (2005), and _pair_steps is all of
-# it. Read _argmax as np.argmax.
+# This is the second-order selection of Fan, Chen and Lin, JMLR 6 (2005). _pair_steps is the whole
+# loop. Read _argmax as np.argmax.
 # ==================================================================================================
 
 _SMO_LIMIT = 10_000_000  # pair steps, where max_iter is not given
 
 
-@_compiled
+@_inner
 def _ordered(x: float) -> Any:
     """An integer that sorts as the float x does: its bits, reversed in order if x is negative."""
     bits = np.float64(x).view(np.int64)
     return bits ^ ((bits >> 63) & (2**63 - 1))
 
 
-@_compiled
+@_inner
 def _argmax(score: _Array) -> int:
     """np.argmax(score). The compiler vectorises a search among integers, but not among floats."""
     top, where = -(2**63), len(score) - 1
@@ -681,10 +723,56 @@ def _argmax(score: _Array) -> int:
     return where
 
 
-@_compiled
+@_inner
 def _towards(value: float, t: float, bound: float) -> float:
     """value + t, but exactly `bound` if only rounding would keep it from there."""
     return bound if abs(bound - value) - abs(t) <= 1e-14 * (abs(value) + abs(t)) else value + t
+
+
+@_inner
+def _curvature(K_ii: float, K_jj: float, K_ij: float) -> float:
+    """a, or where a ≤ 0 a number so small that the step runs to a bound."""
+    return max(K_ii + K_jj - 2 * K_ij, _EPS * abs(K_ii) + 1e-100)
+
+
+@_inner
+def _riser(g: _Array, beta: _Array, hi: _Array, score: _Array) -> int:
+    """The i with the largest gᵢ, of those that can rise. That gᵢ is left in score[i]."""
+    for k in range(len(g)):
+        score[k] = g[k] if beta[k] < hi[k] else -np.inf
+    return _argmax(score)
+
+
+@_inner
+def _partner(
+    i: int,
+    K_i: _Array,
+    diagonal: _Array,
+    g: _Array,
+    beta: _Array,
+    lo: _Array,
+    score: _Array,
+    tol: float,
+) -> int:
+    """The j that gains most by falling as i rises, or −1 if the violation is at most `tol`."""
+    g_i, K_ii, violators = score[i], diagonal[i], 0
+    for k in range(len(g)):
+        slope = g_i - g[k] if beta[k] > lo[k] else 0.0
+        gain = slope * slope / _curvature(K_ii, diagonal[k], K_i[k])
+        score[k] = gain if slope > 0 else -1.0
+        violators += slope > tol
+    return _argmax(score) if violators else -1
+
+
+@_inner
+def _step(
+    i: int, j: int, K_i: _Array, K_j: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array
+) -> None:
+    """Raise βᵢ and lower βⱼ by the best t that the box allows, and keep g = q − Kβ."""
+    t = min((g[i] - g[j]) / _curvature(K_i[i], K_j[j], K_i[j]), hi[i] - beta[i], beta[j] - lo[j])
+    beta[i], beta[j] = _towards(beta[i], t, hi[i]), _towards(beta[j], -t, lo[j])
+    for k in range(len(g)):
+        g[k] -= t * (K_i[k] - K_j[k])
 
 
 @_compiled
@@ -692,29 +780,15 @@ def _pair_steps(
     K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float, limit: int
 ) -> int:
     """Improve β and g by pairs until the violation is at most `tol`. Return the number of steps."""
-    n = len(g)
-    score, diagonal = np.empty(n), np.empty(n)
-    for k in range(n):
+    score, diagonal = np.empty(len(g)), np.empty(len(g))
+    for k in range(len(g)):
         diagonal[k] = K[k, k]
     for n_iter in range(limit):
-        for k in range(n):
-            score[k] = g[k] if beta[k] < hi[k] else -np.inf
-        i = _argmax(score)
-        g_i, K_ii, violators = score[i], diagonal[i], 0
-        flat = _EPS * abs(K_ii) + 1e-100  # stands in for a ≤ 0, so the step runs to a bound
-        for k in range(n):
-            slope = g_i - g[k] if beta[k] > lo[k] else 0.0
-            gain = slope * slope / max(K_ii + diagonal[k] - 2 * K[i, k], flat)
-            score[k] = gain if slope > 0 else -1.0
-            violators += slope > tol
-        if violators == 0:
+        i = _riser(g, beta, hi, score)
+        j = _partner(i, K[i], diagonal, g, beta, lo, score, tol)
+        if j < 0:
             return n_iter
-        j = _argmax(score)
-        a = max(K_ii + diagonal[j] - 2 * K[i, j], flat)
-        t = min((g_i - g[j]) / a, hi[i] - beta[i], beta[j] - lo[j])
-        beta[i], beta[j] = _towards(beta[i], t, hi[i]), _towards(beta[j], -t, lo[j])
-        for k in range(n):
-            g[k] -= t * (K[i, k] - K[j, k])
+        _step(i, j, K[i], K[j], g, beta, lo, hi)
     return limit
 
 
@@ -739,7 +813,7 @@ def _cholesky(R: _Array) -> None:
         row[0] = root
 
 
-@_compiled
+@_inner
 def _hold(R: _Array, k: int) -> None:
     """Take variable k out of H, by rotating row k of R into the rows below: m² work, not m³."""
     for i in range(k + 1, len(R)):
@@ -752,7 +826,7 @@ def _hold(R: _Array, k: int) -> None:
     R[k, k] = np.inf
 
 
-@_compiled
+@_inner
 def _divide(R: _Array, d: _Array) -> None:
     """Overwrite d with H⁻¹d: substitute forwards through Rᵀ, then backwards through R."""
     for i in range(len(R)):
@@ -876,7 +950,7 @@ def _aligned(n: int) -> _Array:
     return spare[-np.int64(spare.ctypes.data) % 64 // 8 :][:n]
 
 
-@_compiled
+@_inner
 def _pack(a: _Array, b: _Array, features: NDArray[np.uint32], values: _Array) -> int:
     """List the features where row a or row b is not zero, in fours, and return their number."""
     count = 0
@@ -888,7 +962,7 @@ def _pack(a: _Array, b: _Array, features: NDArray[np.uint32], values: _Array) ->
     return count
 
 
-@_compiled
+@_inner
 def _add_dots(features: NDArray[np.uint32], v: _Array, count: int, tile: _Array, s: _Array) -> None:
     """s += (a·tile, b·tile) for two packed rows. In fours, each load serves two products."""
     for k in range(0, count, 4):
@@ -901,7 +975,7 @@ def _add_dots(features: NDArray[np.uint32], v: _Array, count: int, tile: _Array,
             s[1, t] = s[1, t] + b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3
 
 
-@_compiled
+@_inner
 def _load(X: _Array, j: _Index, centre: _Array, tile: _Array, halves: _Array) -> None:
     """Make the points x = X[j] − centre the tile's columns, and note each ½‖x‖²."""
     last = len(j) - 1
@@ -972,7 +1046,7 @@ class _Team(ThreadPoolExecutor):
         super().__init__(size)
         self.size, self.over = size, False
 
-    def share(self, task: Callable[[int], None], items: range) -> None:
+    def share(self, task: Callable[[int], None], items: Sequence[int]) -> None:
         queue = iter(items)
 
         def work() -> None:
@@ -991,12 +1065,29 @@ class _Team(ThreadPoolExecutor):
 
 
 def _some(rows: NDArray[Any]) -> NDArray[Any]:
-    return rows[:: len(rows) // 64 + 1]
+    return rows[:: min(math.isqrt(len(rows)), len(rows) // 8) + 1]
 
 
-def _combine(coef: _Array, A: _Array) -> _Array:
-    """coef @ A. Its terms nearly cancel, and NumPy's pairwise sum keeps more digits than BLAS."""
-    return np.array([np.multiply(A.T, c, order="C").sum(axis=1) for c in coef])
+@_compiled
+def _combine(coef: _Array, A: _Array, i: _Index, centre: _Array, sizes: _Index) -> _Array:
+    """coef @ (A[i] − centre), for each of the stretches of terms that have the given sizes.
+
+    They nearly cancel, so carry what each addition rounds away into the next, as Kahan did.
+    """
+    w, lost, end = np.zeros((len(sizes), len(centre))), np.zeros((len(sizes), len(centre))), 0
+    for k in range(len(sizes)):
+        end += sizes[k]
+        for v in range(end - sizes[k], end):
+            for f in range(len(centre) if coef[v] else 0):
+                term = coef[v] * (A[i[v], f] - centre[f]) + lost[k, f]
+                total = w[k, f] + term
+                w[k, f], lost[k, f] = total, term - (total - w[k, f])
+    return w
+
+
+def _cost(sample: _Array, centre: _Array) -> float:
+    """Of one kernel value in _sweep, in multiplications, for rows like these."""
+    return 20 + int(np.count_nonzero(sample != centre)) / max(len(sample), 1)
 
 
 class _Kernel:
@@ -1025,8 +1116,7 @@ class _SweptKernel(_Kernel):
 
     def __init__(self, formula: _Formula, A: _Array, X: _Array, centre: _Array, team: _Team):
         self.formula, self.A, self.X, self.centre, self.team = formula, A, X, centre, team
-        sample, self.buffer = _some(A), np.empty(0)
-        self.cost = 20 + int(np.count_nonzero(sample != centre)) / max(len(sample), 1)
+        self.cost, self.buffer = _cost(_some(A), centre), np.empty(0)
 
     def sweep(self, A: _Array, j: _Index, out: _Array, coef: _Array | None = None) -> _Array:
         """_sweep, in pieces of whole tiles that are short enough for Ctrl-C to be heard."""
@@ -1051,7 +1141,8 @@ class _SweptKernel(_Kernel):
     def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
         out = np.zeros((len(coef), len(j)))
         if self.formula[0] == _LINEAR and len(i):  # Σ cᵢ (aᵢ·x) = (Σ cᵢaᵢ)·x
-            return self.sweep(_combine(coef, self.A[i] - self.centre), j, out)
+            w = _combine(coef[0], self.A, i, self.centre, np.array([len(i)]))
+            return self.sweep(w, j, out)
         for r in range(0, len(i), _BLOCK):
             part = slice(r, r + _BLOCK)
             self.sweep(self.A[i[part]] - self.centre, j, out, coef[:, part].copy())
@@ -1077,6 +1168,21 @@ def _gather(store: _Array, slots: _Index, places: _Index) -> _Array:
     return out
 
 
+class _GivenKernel(_Kernel):
+    """A Gram matrix that is there already."""
+
+    def __init__(self, K: _Array) -> None:
+        self.K = K
+
+    def block(self, i: _Index) -> _Array:
+        return _floats("K", _gather(self.K, i, i), finite=False)
+
+    def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
+        out = np.zeros(len(self.K))
+        _add_rows(coef[0], self.K, i, out)
+        return out[None, j]
+
+
 class _KeptKernel(_Kernel):
     """With many features, reading a row of K beats computing it again. Keep those that fit."""
 
@@ -1096,6 +1202,8 @@ class _KeptKernel(_Kernel):
         return self.slot[i]
 
     def block(self, i: _Index) -> _Array:
+        if len(i) ** 2 < 0.25 * np.count_nonzero(self.slot[i] < 0) * len(self.columns):
+            return self.K.block(i)
         slots = self.slots(i)
         if slots.min() < 0:
             return self.K.block(i)
@@ -1108,7 +1216,167 @@ class _KeptKernel(_Kernel):
 
 
 # ==================================================================================================
-# 6. Large problems: the same SMO on blocks
+# 6. Small problems: the same SMO on rows as needed
+#
+# An easy problem takes a few dozen steps and reads a few dozen rows of K, and k classes make
+# k(k − 1)/2 such problems. Building K, or even calling NumPy, would cost more than solving them.
+# So one compiled loop tries them all first, and computes a row when a step asks for it. It gives up
+# on a problem that needs many rows or steps, and section 7 goes on from there.
+# ==================================================================================================
+
+_GIVEN = len(_KERNELS)  # one more kind: X is the Gram matrix itself
+_Gram = tuple[_Formula, _Array, _Array]  # the kernel, X, and the diagonal of K
+_State = tuple[_Array, _Array, _Array, _Array, _Array]  # g, β, q, lo and hi
+
+
+@partial(_inner, fastmath={"contract", "reassoc"})  # sums in any order, so in vectors
+def _four_rows(kind: int, X: _Array, four: tuple[int, ...], rows: _Index, s: _Array) -> None:
+    """s[r, t] = the s of _apply for X[four[r]] and X[rows[t]]."""
+    x0, x1, x2, x3 = X[four[0]], X[four[1]], X[four[2]], X[four[3]]
+    s0 = s1 = s2 = s3 = 0.0
+    for t in range(len(rows)):
+        j, factor = rows[t], -0.5 if kind == _RBF else 1.0
+        if kind == _GIVEN:
+            s0, s1, s2, s3 = x0[j], x1[j], x2[j], x3[j]
+        elif t == 0 or j != rows[t - 1]:  # SVR has each row twice
+            s0 = s1 = s2 = s3 = 0.0
+            for f in range(len(x0)):
+                z, a, b, c, d = X[j, f], x0[f], x1[f], x2[f], x3[f]
+                if kind == _RBF:
+                    a, b, c, d = a - z, b - z, c - z, d - z
+                    s0, s1, s2, s3 = s0 + a * a, s1 + b * b, s2 + c * c, s3 + d * d
+                else:
+                    s0, s1, s2, s3 = s0 + a * z, s1 + b * z, s2 + c * z, s3 + d * z
+        s[0, t], s[1, t], s[2, t], s[3, t] = factor * s0, factor * s1, factor * s2, factor * s3
+
+
+@_inner
+def _fetch(
+    gram: _Gram, rows: _Index, K: _Array, slots: _Index, used: int, i: int, score: _Array
+) -> int:
+    """Append row i to the `used` rows of K, note its slot, and return their new number.
+
+    Reading X takes longer than the arithmetic, so the three missing rows that score best come too.
+    """
+    four = (i, i, i, i)
+    for r in range(4):
+        slots[i], four = used + r, (four[1], four[2], four[3], rows[i])
+        for t in range(len(rows)):
+            K[used, t] = max(score[t], -1e300) if slots[t] < 0 else -np.inf
+        i = _argmax(K[used])
+    _four_rows(gram[0][0], gram[1], four, rows, K[used:])
+    for r in range(4):
+        _apply(gram[0], K[used + r])
+    return used + 4
+
+
+@_inner
+def _refresh(K: _Array, slots: _Index, g: _Array, beta: _Array, q: _Array) -> None:
+    """g = q − Kβ."""
+    for t in range(len(g)):
+        g[t] = q[t]
+    for i in range(len(g)):
+        for t in range(len(g) if beta[i] else 0):
+            g[t] -= beta[i] * K[slots[i], t]
+
+
+@_compiled
+def _lazy_steps(
+    gram: _Gram,
+    every_row: _Index,
+    state: _State,
+    tol: float,
+    limit: int,
+    plans: _Index,
+    steps: _Index,
+) -> None:
+    """_pair_steps on each problem, within its plan of rows and steps, and then its g anew."""
+    for k in range(len(plans)):
+        v, room = slice(plans[k, 0], plans[k, 1]), plans[k, 2]
+        if room == 0:
+            continue
+        g, beta, q, lo, hi = state[0][v], state[1][v], state[2][v], state[3][v], state[4][v]
+        rows, n, used = every_row[v], len(g), 0
+        K, slots = np.empty((room + 8, n)), np.empty(n, np.intp)
+        diagonal, score = np.empty(n), np.empty(n)
+        for i in range(n):
+            slots[i], diagonal[i], score[i] = -1, gram[2][rows[i]], abs(beta[i])
+        for i in range(n):
+            if beta[i] and slots[i] < 0:
+                used = _fetch(gram, rows, K, slots, used, i, score)
+        _refresh(K, slots, g, beta, q)
+        while steps[k] < limit and used <= room:
+            i = _riser(g, beta, hi, score)
+            used = used if slots[i] >= 0 else _fetch(gram, rows, K, slots, used, i, score)
+            j = _partner(i, K[slots[i]], diagonal, g, beta, lo, score, tol)
+            if j < 0:
+                break
+            used = used if slots[j] >= 0 else _fetch(gram, rows, K, slots, used, j, score)
+            _step(i, j, K[slots[i]], K[slots[j]], g, beta, lo, hi)
+            steps[k] += 1
+        _refresh(K, slots, g, beta, q)
+
+
+@_compiled
+def _prove(state: _State, tol: float, plans: _Index, proofs: _Array) -> None:
+    """_certify's verdict on each pair of classes that is solved, without a return to Python."""
+    for k in range(len(plans)):
+        v, total, size = slice(plans[k, 0], plans[k, 1]), 0.0, 0.0
+        g, beta, q, lo, hi = state[0][v], state[1][v], state[2][v], state[3][v], state[4][v]
+        for i in range(len(g)):
+            total, size = total + beta[i], size + abs(beta[i])
+        (floor, ceiling), b = _bracket(g, beta, lo, hi), _intercept(g, beta, lo, hi)
+        if floor - ceiling <= tol and abs(total) <= 1e-13 * size:
+            proofs[k, 0], proofs[k, 1] = b, _objective(g, beta, q)
+            proofs[k, 2], proofs[k, 3] = max(floor - ceiling, 0.0), _gap(g, beta, lo, hi, b)
+
+
+class _Batch:
+    """Duals laid end to end. Variable v stands for row rows[v] of X, and slots[v] of dual_coef_.
+
+    A proof is a problem's b, objective, violation and gap. It and g are NaN until they are known.
+    """
+
+    def __init__(self, dual: _Dual, rows: _Index, slots: _Index | int = 0, sizes: Any = None):
+        self.dual, self.rows, self.slots = dual, rows, slots
+        self.sizes: _Index = np.array([len(rows)]) if sizes is None else sizes
+        self.starts, self.steps = self.sizes.cumsum() - self.sizes, np.zeros_like(self.sizes)
+        self.beta, self.g = np.zeros(len(rows)), np.full(len(rows), np.nan)
+        self.proofs = np.full((len(self.sizes), 4), np.nan)
+
+    def part(self, k: int) -> slice:
+        return slice(self.starts[k], self.starts[k] + self.sizes[k])
+
+    def attempt(
+        self, gram: _Gram, density: float, stop: _Stop, team: _Team, report: Callable[[range], None]
+    ) -> None:
+        """Run _lazy_steps on the problems that are small enough.
+
+        The larger and the sparser a problem, the sooner blocks are the better way. Several
+        problems get more room, because threads can share them here without waiting for Python.
+        """
+        n, state = self.sizes, (self.g, self.beta, self.dual.q, self.dual.lo, self.dual.hi)
+        patience = min(len(n), 3) * _BLOCK
+        room = patience / 16 * density * (1 + (_BLOCK / n) ** 2)
+        room[(n > 5 * _BLOCK) | (np.add.reduceat(self.beta != 0, self.starts) > room)] = 0
+        if not room.any():
+            return
+        plans = np.array([self.starts, self.starts + n, np.minimum(room, n + 3)], np.intp).T.copy()
+        size = 1 + 10**5 * len(n) // (len(self.rows) * (gram[1].shape[1] + 20))
+        limit = min(stop.limit, patience // 2)
+
+        def some(first: int) -> None:
+            ks = slice(first, first + size)
+            _lazy_steps(gram, self.rows, state, stop.tol, limit, plans[ks], self.steps[ks])
+            if len(n) > 1:
+                _prove(state, stop.tol, plans[ks], self.proofs[ks])
+                report(range(len(n))[ks])
+
+        team.share(some, range(0, len(n), size))
+
+
+# ==================================================================================================
+# 7. Large problems: the same SMO on blocks
 #
 # K for 50,000 points would take 20 GB. So pick a block of promising variables, compute only their
 # part of K, run section 4 on it, update g for the βᵢ that moved, and repeat. The constants here
@@ -1143,11 +1411,10 @@ def _choose(dual: _Dual, g: _Array, beta: _Array, cost: float, seed: int) -> tup
     each other, so draw lots, with chances in proportion to the pull.
     """
     watched, n_support = np.arange(len(g)), int(np.count_nonzero(beta))
-    # One block takes all if its K is cheap. With few support vectors, most of K would go unused.
-    useful = min(0.3 + (n_support / 40) ** 3, 1)
-    if len(g) <= min(useful * (1e8 / cost) ** 0.5, _BLOCK):
+    if len(g) <= min((1e8 / cost) ** 0.5, _BLOCK):  # all of K is cheap
         return watched, watched
-    up, free = g - dual.intercept(g, beta), np.flatnonzero((dual.lo < beta) & (beta < dual.hi))
+    up = g - _intercept(g, beta, dual.lo, dual.hi)
+    free = np.flatnonzero((dual.lo < beta) & (beta < dual.hi))
     pull = _pulls(up, beta, dual.lo, dual.hi)
     enough = 2 * int(np.count_nonzero(pull >= 0)) + _BLOCK
     if enough < 0.8 * len(g):
@@ -1177,7 +1444,7 @@ class _BlockSMO:
     beta: _Array
     stop: _Stop
     progress: Callable[[int, float], None]
-    n_iter: int = 0
+    n_iter: int
 
     def times(self, change: _Array, i: _Index, j: _Index) -> _Array:
         """K[j, i] @ change, skipping its zeros, and repeats in j: SVR has each row twice."""
@@ -1213,7 +1480,7 @@ class _BlockSMO:
                 active, g, dual = active[watched], g[watched], dual.among(watched)
             g = g - self.times(change, i, active)
 
-    def iterates(self) -> _Iterates:
+    def iterates(self, g: _Array) -> _Iterates:
         """Alternate `improve` with a check of every variable, which catches any wrongly shrunk.
 
         From a cold start, first solve roughly on a small sample of the rows, then on twice as many,
@@ -1221,14 +1488,13 @@ class _BlockSMO:
         """
         beta, q, every = self.beta, self.dual.q, np.arange(len(self.rows))
         halvings = math.ceil(math.log2(len(q) / (1.5 * _BLOCK))) if len(q) > 3 * _BLOCK else 0
-        g, checked, share = q, np.zeros(len(q)), 0.05 if halvings else 0
+        g, checked = (q, np.zeros(len(q))) if np.isnan(g[0]) else (g, beta.copy())
+        share = 0.05 if halvings else 0
         if not beta.any():
             for k in range(halvings, 0, -1):
                 sample = np.flatnonzero(_luck(self.rows) < 0.5**k)
                 if len(sample):
                     self.improve(sample, q[sample] - self.times(beta, every, sample), share)
-            if not halvings:
-                self.improve(every, q, share)
         while True:
             beta[:] = self.dual.feasible(beta)
             # Update g from the last check only if that is less work, and rounding cannot matter.
@@ -1243,7 +1509,7 @@ class _BlockSMO:
 
 
 # ==================================================================================================
-# 7. Estimators
+# 8. Estimators
 #
 # The interface of scikit-learn. _SVM fits, predicts and saves. Each subclass only states its dual.
 # ==================================================================================================
@@ -1251,32 +1517,26 @@ class _BlockSMO:
 _FORMAT = 1  # of saved and pickled models
 
 
-@dataclass
-class _Problem:
-    """A dual, with each variable's row in X and in dual_coef_."""
-
-    rows: _Index
-    slots: _Index | int
-    dual: _Dual
-    beta: _Array = field(init=False)
-    solution: Solution = field(init=False)
-
-
 class _Progress:
     """Hears from the solvers, prints about once a second, and stops them when the fit is over."""
 
-    def __init__(self, verbose: bool, problems: list[_Problem], team: _Team) -> None:
-        self.verbose, self.problems, self.team = verbose, problems, team
+    def __init__(self, verbose: bool, batch: _Batch, tol: float, team: _Team) -> None:
+        self.verbose, self.batch, self.tol, self.team = verbose, batch, tol, team
         self.began, self.shown = time.monotonic(), -math.inf
 
-    def report(self, k: int, tol: float, steps: int, violation: float, final: bool = False) -> None:
+    def report(self, k: int, steps: int, violation: float, final: bool = False) -> None:
         if self.team.over:
             raise KeyboardInterrupt
         if self.verbose and (final or time.monotonic() > self.shown + 1):
-            self.shown, count = time.monotonic(), np.count_nonzero(self.problems[k].beta)
-            where = f"{self.shown - self.began:7.1f} s  problem {k + 1}/{len(self.problems)}"
-            state = f"{steps} steps  violation {violation:.3g} (tol {tol:g})"
-            sys.stderr.write(f"{where}  {state}  {count} support vectors\n")
+            self.shown, beta = time.monotonic(), self.batch.beta[self.batch.part(k)]
+            where = f"{self.shown - self.began:7.1f} s  problem {k + 1}/{len(self.batch.sizes)}"
+            state = f"{steps} steps  violation {violation:.3g} (tol {self.tol:g})"
+            sys.stderr.write(f"{where}  {state}  {np.count_nonzero(beta)} support vectors\n")
+
+    def finished(self, problems: range) -> None:
+        for k in problems if self.verbose else ():
+            if np.isfinite(self.batch.proofs[k]).all():
+                self.report(k, self.batch.steps[k], self.batch.proofs[k, 2], final=True)
 
 
 def _sklearn_or(default: type[Exception], name: str) -> Any:
@@ -1321,10 +1581,13 @@ def _centre(X: _Array) -> _Array:
 
 def _scale_gamma(X: _Array, weight: _Array) -> float:
     """1 / (features · the variance of X's entries), counting each row `weight` times."""
-    share, D = weight[weight > 0] / weight.sum(), X[weight > 0]
-    D -= D[0, 0]
-    D -= np.einsum("i,if->", share, D) / D.shape[1]
-    spread = float((share * np.einsum("if,if->i", D, D)).sum())
+    rows, D = np.flatnonzero(weight), X - X[weight.argmax(), 0]  # the shift saves digits
+    share, sums, squares = (
+        weight[rows] / weight.sum(),
+        np.einsum("if->i", D),
+        np.einsum("if,if->i", D, D),
+    )
+    spread = float((share * squares[rows]).sum() - (share * sums[rows]).sum() ** 2 / D.shape[1])
     _require(spread == 0 or 1e-300 < spread < 1e300, "gamma='scale' overflows on this X; scale X.")
     return 1 / spread if spread else 1.0
 
@@ -1339,6 +1602,17 @@ def _meetings(k: int) -> list[_Index]:
     """For each of k classes, which of the pairs (0, 1), (0, 2) … (k − 2, k − 1) include it."""
     pairs = np.array(list(itertools.combinations(range(max(k, 2)), 2)))
     return [np.flatnonzero((pairs == c).any(axis=1)) for c in range(k)]
+
+
+def _pairs(group: _Index, k: int, C: _Array) -> _Batch:
+    """The duals of those pairs. A row of class c meets k − 1 others, and has a slot for each."""
+    rows, slots = np.nonzero(np.repeat(group[:, None] >= 0, k - 1, axis=1))
+    c = group[rows]
+    first = c <= slots  # of its pair; the other class is slots + first
+    pair = np.where(first, c * k + slots + 1, slots * k + c)
+    order, sizes = pair.astype(np.min_scalar_type(k * k)).argsort(kind="stable"), np.bincount(pair)
+    y = np.where(first[order] == (k > 2), 1.0, -1.0)  # as in scikit-learn: first is +1 unless k = 2
+    return _Batch(_Dual(y, C[rows[order]]), rows[order], slots[order], sizes[sizes > 0])
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -1358,7 +1632,7 @@ class _SVM:
 
     _estimator_type = ""
 
-    def _problems(self, y: Any, weight: _Array) -> tuple[list[_Problem], _Index]:
+    def _problems(self, y: Any, weight: _Array) -> tuple[_Batch, _Index]:
         """The duals to solve, and each row's class, by which support vectors are grouped."""
         raise NotImplementedError
 
@@ -1377,96 +1651,122 @@ class _SVM:
         default = max(_SMO_LIMIT, 100 * len(X)) if self.solver == "smo" else _PGD_LIMIT
         stop = _stopping_rule(self.tol, self.max_iter, default)
         weight = _weights(sample_weight, len(X))
-        problems, group = self._problems(y, weight)
-        centre, scale = self._fix_kernel(X, weight, problems[0].dual.delta)
-        start = self._start(max(group.max(), 1), len(X))
-        for problem in problems:
-            problem.dual.scale = scale
-            problem.beta = problem.dual.feasible(start[problem.slots, problem.rows])
+        batch, group = self._problems(y, weight)
+        centre, gram, density = self._fix_kernel(X, weight, batch.dual)
+        self._start(batch, max(group.max(), 1), len(X))
+        rule = stop._replace(tol=stop.tol * min(batch.dual.delta or 1, 1))  # g shrinks with Δ
+        progress = _Progress(self.verbose, batch, rule.tol, team)
+        if gram and self.solver == "smo":
+            batch.attempt(gram, density, rule, team, progress.finished)
 
         # Threads share the work of one problem, unless there are many and each is too small.
-        small = len(problems) > 2 and _TILE < max(len(p.rows) for p in problems) <= 2 * _BLOCK
+        left = np.flatnonzero(~np.isfinite(batch.proofs).all(axis=1))
+        small = len(left) > 2 and _TILE < batch.sizes[left].max() <= 2 * _BLOCK
         outer, inner = (team, _Team(1)) if small and self.kernel in _KERNELS else (_Team(1), team)
-        progress = _Progress(self.verbose, problems, team)
+        solutions: dict[int, Solution] = {}
 
         def solve(k: int) -> None:
-            K = self._between(X, X, centre, inner)
-            self._solve(problems[k], K, stop, partial(progress.report, k))
+            given = gram and gram[0][0] == _GIVEN
+            K = _GivenKernel(gram[1]) if gram and given else self._between(X, X, centre, inner)
+            solutions[k] = self._solve(batch, k, K, rule, partial(progress.report, k))
 
-        outer.share(solve, range(len(problems)))
-        self._record(problems, X, centre, group, np.zeros_like(start))
+        outer.share(solve, left.tolist())
+        self._record(batch, X, centre, group)
+        self.fit_status_ = int(not all(solution.converged for solution in solutions.values()))
         vars(self).pop("feature_names_in_", None)
         if names := _column_names(data):
             self.feature_names_in_ = np.array(names, object)
-        _warn_unless_converged(problems[self.kkt_violation_.argmax()].solution, scale, stop)
+        if self.fit_status_:
+            _warn_unless_converged(
+                solutions[int(self.kkt_violation_.argmax())], batch.dual.scale, stop
+            )
 
-    def _fix_kernel(self, X: _Array, weight: _Array, delta: float) -> tuple[_Array, float]:
-        """Settle γ. Return the centre to measure from, and the size of the largest kernel values.
+    def _fix_kernel(
+        self, X: _Array, weight: _Array, dual: _Dual
+    ) -> tuple[_Array, _Gram | None, float]:
+        """Settle γ and dual.scale. Return the centre to measure from, and what section 6 needs.
 
         Moving the origin leaves RBF as it is. If Σβ = 0, it changes only a linear model's b.
         """
         rows, gamma, centre = np.flatnonzero(weight), self.gamma, np.zeros(X.shape[1])
         if callable(self.kernel) or self.kernel == "precomputed":
             self._kernel, self.gamma_ = (self.kernel, 0.0, 0, 0.0), 0.0
-            return centre, _largest(self._between(X, X, centre, _Team(1)).block(_some(rows)))
+            K = self._between(X, X, centre, _Team(1))
+            if callable(self.kernel) and not len(rows) == len(X) <= _BLOCK:
+                dual.scale = _largest(K.block(_some(rows)))
+                return centre, None, 0
+            X = K.block(rows) if callable(self.kernel) else X
+            dual.scale = _largest(X[_some(rows)][:, _some(rows)])
+            return centre, ((_GIVEN, 0.0, 0, 0.0), X, X.diagonal().copy()), 4
         if isinstance(gamma, str):
             _one_of("gamma", gamma, "scale", "auto")
             gamma = _scale_gamma(X, weight) if gamma == "scale" else 1 / X.shape[1]
-        kind, self.gamma_, degree, coef0 = _formula(self.kernel, gamma, self.degree, self.coef0)
+        formula, sample = _formula(self.kernel, gamma, self.degree, self.coef0), X[_some(rows)]
+        kind, self.gamma_, degree, coef0 = formula
         self._kernel = (self.kernel, self.gamma_, degree, coef0)
-        if kind == _RBF or (kind == _LINEAR and delta == 0):
-            centre = _centre(X[_some(rows)])
-        X = X - centre if kind == _LINEAR else X
-        dot = np.einsum("if,if->i", X, X)[rows].max()
-        scale = {_LINEAR: dot, _POLY: (self.gamma_ * dot + abs(coef0)) ** degree}.get(kind, 1.0)
-        _require_no_overflow(max(dot, scale), *self._kernel)
-        return centre, scale
+        if kind == _RBF or (kind == _LINEAR and dual.delta == 0):
+            centre = _centre(sample)
+        X = _floats("X", X - centre, finite=False) if kind == _LINEAR else X
+        dots = np.einsum("if,if->i", X, X)
+        dot, diagonal = dots[rows].max(), np.zeros(len(X)) if kind == _RBF else dots
+        dual.scale = {_LINEAR: dot, _POLY: (self.gamma_ * dot + abs(coef0)) ** degree}.get(
+            kind, 1.0
+        )
+        _require_no_overflow(max(dot, dual.scale), *self._kernel)
+        _apply(formula, diagonal)
+        return centre, (formula, X, diagonal), _cost(sample, centre) / (20 + X.shape[1])
 
-    def _start(self, slots: int, n: int) -> _Array:
-        """dual_coef_ for all n rows: zero, or for a warm start the last fit's, rescaled with C."""
-        coef, C = np.zeros((slots, n)), float(getattr(self, "C", 1.0))
+    def _start(self, batch: _Batch, slots: int, n: int) -> None:
+        """Make β feasible, from zero or, for a warm start, from the last fit's rescaled with C."""
+        C = float(getattr(self, "C", 1.0))
         if self.warm_start and len(getattr(self, "dual_coef_", ())) == slots:
             ratio, still = C / self._C if max(C, self._C) < np.inf else 1.0, self.support_ < n
+            coef = np.zeros((slots, n))
             coef[:, self.support_[still]] = ratio * self.dual_coef_[:, still]
+            batch.beta = coef[batch.slots, batch.rows]
         self._C: float = C
-        return coef
+        if batch.dual.delta or batch.beta.any():
+            for v in map(batch.part, range(len(batch.sizes))):
+                batch.beta[v] = batch.dual.among(v).feasible(batch.beta[v])
 
-    def _solve(self, problem: _Problem, K: _Kernel, stop: _Stop, show: Callable[..., None]) -> None:
-        rows, dual, beta = problem.rows, problem.dual, problem.beta
-        stop = stop._replace(tol=stop.tol * min(dual.delta or 1, 1))  # g shrinks with a small Δ
-        report = partial(show, stop.tol)
+    def _solve(
+        self, batch: _Batch, k: int, K: _Kernel, stop: _Stop, report: Callable[..., None]
+    ) -> Solution:
+        v = batch.part(k)
+        rows, dual, beta = batch.rows[v], batch.dual.among(v), batch.beta[v]
         if self.solver == "pgd":
             _require_room("solver='pgd'", len(rows), len(rows), "Use solver='smo'.")
             iterates = _accelerated_descent(K.block(rows), dual, beta)
         else:
             if isinstance(K, _SweptKernel) and K.cost > 100 and self.kernel != "linear":
                 K = _KeptKernel(K, rows, self.cache_size)
-            iterates = _BlockSMO(K, rows, dual, beta, stop, report).iterates()
-        problem.solution = _certify(iterates, dual, beta, stop, lambda n, _, v: report(n, v))
-        report(problem.solution.n_iter, problem.solution.kkt_violation, final=True)
+            blocks = _BlockSMO(K, rows, dual, beta, stop, report, int(batch.steps[k]))
+            iterates = blocks.iterates(batch.g[v])
+        s = _certify(iterates, dual, beta, stop, lambda n, _, violation: report(n, violation))
+        batch.steps[k], batch.proofs[k] = (
+            s.n_iter,
+            (s.b, s.objective, s.kkt_violation, s.duality_gap),
+        )
+        report(s.n_iter, s.kkt_violation, final=True)
+        return s
 
-    def _record(
-        self, problems: list[_Problem], X: _Array, centre: _Array, group: _Index, coef: _Array
-    ) -> None:
+    def _record(self, batch: _Batch, X: _Array, centre: _Array, group: _Index) -> None:
         """Lay the solutions out as scikit-learn does."""
-        solutions, w = [p.solution for p in problems], [np.empty((0, X.shape[1]))]
-        for p in problems:
-            np.add.at(coef.ravel(), p.slots * len(X) + p.rows, p.beta)  # 1-D is ten times faster
-            if self.kernel == "linear":
-                w.append(_combine(p.beta[None, p.beta != 0], X[p.rows[p.beta != 0]] - centre))
+        places, slots = batch.slots * len(X) + batch.rows, max(group.max(), 1)
+        coef: Any = np.bincount(places, batch.beta, slots * len(X)).reshape(slots, len(X))
         support = np.flatnonzero(coef.any(axis=0))
         support = support[np.argsort(group[support], kind="stable")]
         self.support_, self.dual_coef_ = support.astype(np.int32), coef[:, support]
         self.support_vectors_ = np.empty((0, 0)) if self.kernel == "precomputed" else X[support]
         self.n_support_ = np.bincount(group[support], minlength=group.max() + 1).astype(np.int32)
-        report = np.array([(s.b, s.objective, s.kkt_violation, s.duality_gap) for s in solutions])
-        self.intercept_, self.objective_, self.kkt_violation_, self.duality_gap_ = report.T.copy()
-        self._w = np.vstack(w)
+        self.intercept_, self.objective_, self.kkt_violation_, self.duality_gap_ = (
+            batch.proofs.T.copy()
+        )
+        self._w = np.empty((0, X.shape[1]))
         if self.kernel == "linear":
+            self._w = _combine(batch.beta, X, batch.rows, centre, batch.sizes)
             self.intercept_ -= self._w @ centre
-        n_iter = [s.n_iter for s in solutions]
-        self.n_iter_ = np.array(n_iter) if self._estimator_type == "classifier" else n_iter[0]
-        self.fit_status_ = int(not all(s.converged for s in solutions))
+        self.n_iter_ = batch.steps if self._estimator_type == "classifier" else int(batch.steps[0])
         self.shape_fit_, self.n_features_in_, self._format = X.shape, X.shape[1], _FORMAT
 
     def _team(self) -> _Team:
@@ -1593,7 +1893,7 @@ class SVC(_SVM):
 
     _estimator_type = "classifier"
 
-    def _problems(self, y: Any, weight: _Array) -> tuple[list[_Problem], _Index]:
+    def _problems(self, y: Any, weight: _Array) -> tuple[_Batch, _Index]:
         advice = "Use sklearn.calibration.CalibratedClassifierCV(SVC(), ensemble=False)."
         unwanted = not self.probability or str(self.probability) == "deprecated"  # their default
         _require(unwanted, f"probability=True is not supported. {advice}")
@@ -1609,13 +1909,7 @@ class SVC(_SVM):
         k = len(self.classes_)
         _require(k > 1, f"SVC needs two classes or more, but y has {k} class with any weight.")
         group = np.where(weight > 0, present.cumsum()[group] - 1, -1)
-        C, problems = _number("C", self.C, "(0, inf]") * weight, list[_Problem]()
-        for a, b in itertools.combinations(range(k), 2):
-            rows = np.flatnonzero((group == a) | (group == b))
-            is_a = group[rows] == a
-            sign = np.where(is_a == (k > 2), 1.0, -1.0)  # as in scikit-learn: a is +1 unless k = 2
-            problems.append(_Problem(rows, np.where(is_a, b - 1, a), _Dual(sign, C[rows])))
-        return problems, group
+        return _pairs(group, k, _number("C", self.C, "(0, inf]") * weight), group
 
     def _class_weights(self, labels: list[Any], totals: _Array) -> _Array:
         given = {} if self.class_weight is None else self.class_weight
@@ -1671,11 +1965,11 @@ class SVR(_SVM):
 
     _estimator_type = "regressor"
 
-    def _problems(self, y: Any, weight: _Array) -> tuple[list[_Problem], _Index]:
+    def _problems(self, y: Any, weight: _Array) -> tuple[_Batch, _Index]:
         y, rows = _floats("y", _targets(y, len(weight))), np.flatnonzero(weight).repeat(2)
         sign, C = np.tile([1.0, -1.0], len(rows) // 2), _number("C", self.C, "(0, inf]")
         p = _number("epsilon", self.epsilon, "[0, inf)") - sign * y[rows]
-        return [_Problem(rows, 0, _Dual(sign, C * weight[rows], p))], np.zeros(len(y), np.intp)
+        return _Batch(_Dual(sign, C * weight[rows], p), rows), np.zeros(len(y), np.intp)
 
     def predict(self, X: ArrayLike) -> _Array:
         return self._evaluate(X, np.ravel)
@@ -1706,11 +2000,11 @@ class OneClassSVM(_SVM):
 
     _estimator_type = "outlier_detector"
 
-    def _problems(self, y: Any, weight: _Array) -> tuple[list[_Problem], _Index]:
+    def _problems(self, y: Any, weight: _Array) -> tuple[_Batch, _Index]:
         rows = np.flatnonzero(weight)
         delta = _number("nu", self.nu, "(0, 1]") * weight[rows].sum()
         dual = _OneClassDual(np.ones(len(rows)), weight[rows], 0.0, delta)
-        return [_Problem(rows, 0, dual)], np.zeros(len(weight), np.intp)
+        return _Batch(dual, rows), np.zeros(len(weight), np.intp)
 
     @property
     def offset_(self) -> _Array:
@@ -1800,7 +2094,7 @@ def load(path: str | os.PathLike[str]) -> SVC | SVR | OneClassSVM:
 
 
 # ==================================================================================================
-# 8. Plots
+# 9. Plots
 # ==================================================================================================
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.
