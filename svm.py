@@ -11,7 +11,8 @@ Contents. Each section uses only those above it, and 1 to 4 are the whole lesson
     1. Kernels and the Gram matrix          5. Kernel sums at speed
     2. The dual problem                     6. Small problems: the same SMO on rows as needed
     3. Projected gradient descent           7. Large problems: the same SMO on blocks
-    4. Sequential minimal optimisation      8. Estimators, save and load     9. Plots
+    4. Sequential minimal optimisation      8. Estimators: SVC, SVR, OneClassSVM; save and load
+                                            9. Plots
 
 Notation, in the prose and in the code.
 
@@ -68,13 +69,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _EPS = sys.float_info.epsilon
 _NOT_NUMBERS = (str, bytes, np.datetime64, np.timedelta64)
 _MAX_BYTES = 4 * 2**30  # the largest Gram matrix, or dense copy of sparse input, that we build
-
-
-_OPTIONS: dict[str, Any] = {
-    "fastmath": {"contract"},
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-}
+_OPTIONS: dict[str, Any] = dict(fastmath={"contract"}, error_model="numpy", no_cfunc_wrapper=True)
 
 
 def _compiled(function: _Function) -> _Function:
@@ -91,7 +86,7 @@ def _compiled(function: _Function) -> _Function:
 def _inner(function: _Function, **options: Any) -> _Function:
     """Compile as part of the compiled code that calls it, which is quicker to build and to call.
 
-    It counts no references (_nrt), so it must neither make nor return an array.
+    It counts no references (_nrt), so it must not make or return an array. Python runs it as is.
     """
     return register_jitable(**_OPTIONS | options, _nrt=False)(function)
 
@@ -1065,6 +1060,7 @@ class _Team(ThreadPoolExecutor):
 
 
 def _some(rows: NDArray[Any]) -> NDArray[Any]:
+    """About √n of the rows, evenly spread."""
     return rows[:: min(math.isqrt(len(rows)), len(rows) // 8) + 1]
 
 
@@ -1202,12 +1198,11 @@ class _KeptKernel(_Kernel):
         return self.slot[i]
 
     def block(self, i: _Index) -> _Array:
-        if len(i) ** 2 < 0.25 * np.count_nonzero(self.slot[i] < 0) * len(self.columns):
+        """Whole rows are wasted on variables that do not move, so a small block goes without."""
+        small = 4 * len(i) ** 2 < np.count_nonzero(self.slot[i] < 0) * len(self.columns)
+        if small or self.slots(i).min() < 0:
             return self.K.block(i)
-        slots = self.slots(i)
-        if slots.min() < 0:
-            return self.K.block(i)
-        return _floats("K", _gather(self.store, slots, self.place[i]), finite=False)
+        return _floats("K", _gather(self.store, self.slot[i], self.place[i]), finite=False)
 
     def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
         slots, out = self.slots(i), np.zeros(len(self.columns))
@@ -1225,13 +1220,22 @@ class _KeptKernel(_Kernel):
 # ==================================================================================================
 
 _GIVEN = len(_KERNELS)  # one more kind: X is the Gram matrix itself
-_Gram = tuple[_Formula, _Array, _Array]  # the kernel, X, and the diagonal of K
+_Points = tuple[_Formula, _Array, _Index]  # the kernel, X, and one problem's rows in X
 _State = tuple[_Array, _Array, _Array, _Array, _Array]  # g, β, q, lo and hi
+
+
+class _Source(NamedTuple):
+    """Where rows of K come from. The higher `edge` is, the cheaper they are beside a block's."""
+
+    formula: _Formula
+    X: _Array
+    diagonal: _Array
+    edge: float
 
 
 @partial(_inner, fastmath={"contract", "reassoc"})  # sums in any order, so in vectors
 def _four_rows(kind: int, X: _Array, four: tuple[int, ...], rows: _Index, s: _Array) -> None:
-    """s[r, t] = the s of _apply for X[four[r]] and X[rows[t]]."""
+    """s[r, t] = the s that _apply expects for X[four[r]] and X[rows[t]], in one pass over X."""
     x0, x1, x2, x3 = X[four[0]], X[four[1]], X[four[2]], X[four[3]]
     s0 = s1 = s2 = s3 = 0.0
     for t in range(len(rows)):
@@ -1251,28 +1255,26 @@ def _four_rows(kind: int, X: _Array, four: tuple[int, ...], rows: _Index, s: _Ar
 
 
 @_inner
-def _fetch(
-    gram: _Gram, rows: _Index, K: _Array, slots: _Index, used: int, i: int, score: _Array
-) -> int:
+def _fetch(points: _Points, K: _Array, slots: _Index, used: int, i: int, score: _Array) -> int:
     """Append row i to the `used` rows of K, note its slot, and return their new number.
 
     Reading X takes longer than the arithmetic, so the three missing rows that score best come too.
     """
-    four = (i, i, i, i)
+    (formula, X, rows), four = points, (i, i, i, i)
     for r in range(4):
         slots[i], four = used + r, (four[1], four[2], four[3], rows[i])
         for t in range(len(rows)):
             K[used, t] = max(score[t], -1e300) if slots[t] < 0 else -np.inf
         i = _argmax(K[used])
-    _four_rows(gram[0][0], gram[1], four, rows, K[used:])
+    _four_rows(formula[0], X, four, rows, K[used:])
     for r in range(4):
-        _apply(gram[0], K[used + r])
+        _apply(formula, K[used + r])
     return used + 4
 
 
 @_inner
 def _refresh(K: _Array, slots: _Index, g: _Array, beta: _Array, q: _Array) -> None:
-    """g = q − Kβ."""
+    """g = q − Kβ, where row i of K is kept in K[slots[i]]."""
     for t in range(len(g)):
         g[t] = q[t]
     for i in range(len(g)):
@@ -1282,51 +1284,46 @@ def _refresh(K: _Array, slots: _Index, g: _Array, beta: _Array, q: _Array) -> No
 
 @_compiled
 def _lazy_steps(
-    gram: _Gram,
-    every_row: _Index,
-    state: _State,
-    tol: float,
-    limit: int,
-    plans: _Index,
-    steps: _Index,
+    batch: _Points, diagonals: _Array, state: _State, tol: float, plans: _Index, steps: _Index
 ) -> None:
-    """_pair_steps on each problem, within its plan of rows and steps, and then its g anew."""
+    """_pair_steps on each problem, and then its g anew. A plan is (start, end, rows, steps)."""
     for k in range(len(plans)):
-        v, room = slice(plans[k, 0], plans[k, 1]), plans[k, 2]
+        v, room, limit = slice(plans[k, 0], plans[k, 1]), plans[k, 2], plans[k, 3]
         if room == 0:
             continue
         g, beta, q, lo, hi = state[0][v], state[1][v], state[2][v], state[3][v], state[4][v]
-        rows, n, used = every_row[v], len(g), 0
+        points, n, used = (batch[0], batch[1], batch[2][v]), len(g), 0
         K, slots = np.empty((room + 8, n)), np.empty(n, np.intp)
         diagonal, score = np.empty(n), np.empty(n)
         for i in range(n):
-            slots[i], diagonal[i], score[i] = -1, gram[2][rows[i]], abs(beta[i])
+            slots[i], diagonal[i], score[i] = -1, diagonals[points[2][i]], abs(beta[i])
         for i in range(n):
             if beta[i] and slots[i] < 0:
-                used = _fetch(gram, rows, K, slots, used, i, score)
+                used = _fetch(points, K, slots, used, i, score)
         _refresh(K, slots, g, beta, q)
         while steps[k] < limit and used <= room:
             i = _riser(g, beta, hi, score)
-            used = used if slots[i] >= 0 else _fetch(gram, rows, K, slots, used, i, score)
+            used = used if slots[i] >= 0 else _fetch(points, K, slots, used, i, score)
             j = _partner(i, K[slots[i]], diagonal, g, beta, lo, score, tol)
             if j < 0:
                 break
-            used = used if slots[j] >= 0 else _fetch(gram, rows, K, slots, used, j, score)
+            used = used if slots[j] >= 0 else _fetch(points, K, slots, used, j, score)
             _step(i, j, K[slots[i]], K[slots[j]], g, beta, lo, hi)
             steps[k] += 1
         _refresh(K, slots, g, beta, q)
 
 
 @_compiled
-def _prove(state: _State, tol: float, plans: _Index, proofs: _Array) -> None:
-    """_certify's verdict on each pair of classes that is solved, without a return to Python."""
+def _prove(state: _State, scale: float, tol: float, plans: _Index, proofs: _Array) -> None:
+    """Write the proof of each pair of classes that is optimal, beyond doubt from rounding."""
     for k in range(len(plans)):
         v, total, size = slice(plans[k, 0], plans[k, 1]), 0.0, 0.0
         g, beta, q, lo, hi = state[0][v], state[1][v], state[2][v], state[3][v], state[4][v]
         for i in range(len(g)):
             total, size = total + beta[i], size + abs(beta[i])
         (floor, ceiling), b = _bracket(g, beta, lo, hi), _intercept(g, beta, lo, hi)
-        if floor - ceiling <= tol and abs(total) <= 1e-13 * size:
+        sound = abs(total) <= 1e-13 * size and _EPS * scale * size <= 1e-4 * tol
+        if sound and floor - ceiling <= tol:
             proofs[k, 0], proofs[k, 1] = b, _objective(g, beta, q)
             proofs[k, 2], proofs[k, 3] = max(floor - ceiling, 0.0), _gap(g, beta, lo, hi, b)
 
@@ -1347,32 +1344,29 @@ class _Batch:
     def part(self, k: int) -> slice:
         return slice(self.starts[k], self.starts[k] + self.sizes[k])
 
-    def attempt(
-        self, gram: _Gram, density: float, stop: _Stop, team: _Team, report: Callable[[range], None]
-    ) -> None:
-        """Run _lazy_steps on the problems that are small enough.
+    def attempt(self, K: _Source, stop: _Stop, team: _Team, show: Callable[[range], None]) -> None:
+        """Give each problem about the rows and steps that would cost as much as turning to blocks.
 
-        The larger and the sparser a problem, the sooner blocks are the better way. Several
-        problems get more room, because threads can share them here without waiting for Python.
+        Several problems get more, because here threads can share them without waiting for Python.
         """
-        n, state = self.sizes, (self.g, self.beta, self.dual.q, self.dual.lo, self.dual.hi)
-        patience = min(len(n), 3) * _BLOCK
-        room = patience / 16 * density * (1 + (_BLOCK / n) ** 2)
+        n, patience = self.sizes, min(len(self.sizes), 3) * _BLOCK
+        room = np.minimum(K.edge * patience / 16 * (1 + (_BLOCK / n) ** 2), n + 3)
         room[(n > 5 * _BLOCK) | (np.add.reduceat(self.beta != 0, self.starts) > room)] = 0
-        if not room.any():
-            return
-        plans = np.array([self.starts, self.starts + n, np.minimum(room, n + 3)], np.intp).T.copy()
-        size = 1 + 10**5 * len(n) // (len(self.rows) * (gram[1].shape[1] + 20))
-        limit = min(stop.limit, patience // 2)
+        limit = np.maximum(patience / 2, 256 * _BLOCK / (n + 100)).clip(0, stop.limit)
+        plans = np.array([self.starts, self.starts + n, room, limit], np.intp).T.copy()
+        points, dual = (K.formula, K.X, self.rows), self.dual
+        state = self.g, self.beta, dual.q, dual.lo, dual.hi
+        size = 1 + 10**5 * len(n) // (len(self.rows) * (K.X.shape[1] + 20))  # problems per call
 
         def some(first: int) -> None:
             ks = slice(first, first + size)
-            _lazy_steps(gram, self.rows, state, stop.tol, limit, plans[ks], self.steps[ks])
-            if len(n) > 1:
-                _prove(state, stop.tol, plans[ks], self.proofs[ks])
-                report(range(len(n))[ks])
+            _lazy_steps(points, K.diagonal, state, stop.tol, plans[ks], self.steps[ks])
+            if len(n) > 1:  # for a single problem, _certify is quick enough
+                _prove(state, dual.scale, stop.tol, plans[ks], self.proofs[ks])
+                show(range(len(n))[ks])
 
-        team.share(some, range(0, len(n), size))
+        if room.any():
+            team.share(some, range(0, len(n), size))
 
 
 # ==================================================================================================
@@ -1582,12 +1576,9 @@ def _centre(X: _Array) -> _Array:
 def _scale_gamma(X: _Array, weight: _Array) -> float:
     """1 / (features · the variance of X's entries), counting each row `weight` times."""
     rows, D = np.flatnonzero(weight), X - X[weight.argmax(), 0]  # the shift saves digits
-    share, sums, squares = (
-        weight[rows] / weight.sum(),
-        np.einsum("if->i", D),
-        np.einsum("if,if->i", D, D),
-    )
-    spread = float((share * squares[rows]).sum() - (share * sums[rows]).sum() ** 2 / D.shape[1])
+    share, sums = weight[rows] / weight.sum(), np.einsum("if->i", D)[rows]
+    squares = np.einsum("if,if->i", D, D)[rows]
+    spread = float((share * squares).sum() - (share * sums).sum() ** 2 / D.shape[1])
     _require(spread == 0 or 1e-300 < spread < 1e300, "gamma='scale' overflows on this X; scale X.")
     return 1 / spread if spread else 1.0
 
@@ -1652,52 +1643,51 @@ class _SVM:
         stop = _stopping_rule(self.tol, self.max_iter, default)
         weight = _weights(sample_weight, len(X))
         batch, group = self._problems(y, weight)
-        centre, gram, density = self._fix_kernel(X, weight, batch.dual)
+        built_in = not (callable(self.kernel) or self.kernel == "precomputed")
+        centre, source = (self._fix_kernel if built_in else self._fix_matrix)(X, weight, batch.dual)
         self._start(batch, max(group.max(), 1), len(X))
         rule = stop._replace(tol=stop.tol * min(batch.dual.delta or 1, 1))  # g shrinks with Δ
         progress = _Progress(self.verbose, batch, rule.tol, team)
-        if gram and self.solver == "smo":
-            batch.attempt(gram, density, rule, team, progress.finished)
+        if source and self.solver == "smo":
+            batch.attempt(source, rule, team, progress.finished)
 
         # Threads share the work of one problem, unless there are many and each is too small.
-        left = np.flatnonzero(~np.isfinite(batch.proofs).all(axis=1))
+        left, found = np.flatnonzero(~np.isfinite(batch.proofs).all(axis=1)), dict[int, Solution]()
         small = len(left) > 2 and _TILE < batch.sizes[left].max() <= 2 * _BLOCK
-        outer, inner = (team, _Team(1)) if small and self.kernel in _KERNELS else (_Team(1), team)
-        solutions: dict[int, Solution] = {}
+        outer, inner = (team, _Team(1)) if small and built_in else (_Team(1), team)
+        given = _GivenKernel(source.X) if source and not built_in else None
 
         def solve(k: int) -> None:
-            given = gram and gram[0][0] == _GIVEN
-            K = _GivenKernel(gram[1]) if gram and given else self._between(X, X, centre, inner)
-            solutions[k] = self._solve(batch, k, K, rule, partial(progress.report, k))
+            K = given or self._between(X, X, centre, inner)
+            found[k] = self._solve(batch, k, K, rule, progress)
 
         outer.share(solve, left.tolist())
         self._record(batch, X, centre, group)
-        self.fit_status_ = int(not all(solution.converged for solution in solutions.values()))
+        self.fit_status_ = int(not all(solution.converged for solution in found.values()))
         vars(self).pop("feature_names_in_", None)
         if names := _column_names(data):
             self.feature_names_in_ = np.array(names, object)
         if self.fit_status_:
-            _warn_unless_converged(
-                solutions[int(self.kkt_violation_.argmax())], batch.dual.scale, stop
-            )
+            _warn_unless_converged(found[int(self.kkt_violation_.argmax())], batch.dual.scale, stop)
 
-    def _fix_kernel(
-        self, X: _Array, weight: _Array, dual: _Dual
-    ) -> tuple[_Array, _Gram | None, float]:
+    def _fix_matrix(self, X: _Array, weight: _Array, dual: _Dual) -> tuple[_Array, _Source | None]:
+        """_fix_kernel for the user's own K. A callable is asked once, if K fits in a block."""
+        self._kernel, self.gamma_ = (self.kernel, 0.0, 0, 0.0), 0.0
+        rows, centre = np.flatnonzero(weight), np.zeros(X.shape[1])
+        K = self._between(X, X, centre, _Team(1))
+        if callable(self.kernel) and not len(rows) == len(X) <= _BLOCK:
+            dual.scale = _largest(K.block(_some(rows)))
+            return centre, None
+        X = K.block(rows) if callable(self.kernel) else X
+        dual.scale = _largest(X[np.ix_(_some(rows), _some(rows))])
+        return centre, _Source((_GIVEN, 0.0, 0, 0.0), X, X.diagonal().copy(), edge=4)
+
+    def _fix_kernel(self, X: _Array, weight: _Array, dual: _Dual) -> tuple[_Array, _Source | None]:
         """Settle γ and dual.scale. Return the centre to measure from, and what section 6 needs.
 
         Moving the origin leaves RBF as it is. If Σβ = 0, it changes only a linear model's b.
         """
         rows, gamma, centre = np.flatnonzero(weight), self.gamma, np.zeros(X.shape[1])
-        if callable(self.kernel) or self.kernel == "precomputed":
-            self._kernel, self.gamma_ = (self.kernel, 0.0, 0, 0.0), 0.0
-            K = self._between(X, X, centre, _Team(1))
-            if callable(self.kernel) and not len(rows) == len(X) <= _BLOCK:
-                dual.scale = _largest(K.block(_some(rows)))
-                return centre, None, 0
-            X = K.block(rows) if callable(self.kernel) else X
-            dual.scale = _largest(X[_some(rows)][:, _some(rows)])
-            return centre, ((_GIVEN, 0.0, 0, 0.0), X, X.diagonal().copy()), 4
         if isinstance(gamma, str):
             _one_of("gamma", gamma, "scale", "auto")
             gamma = _scale_gamma(X, weight) if gamma == "scale" else 1 / X.shape[1]
@@ -1709,12 +1699,11 @@ class _SVM:
         X = _floats("X", X - centre, finite=False) if kind == _LINEAR else X
         dots = np.einsum("if,if->i", X, X)
         dot, diagonal = dots[rows].max(), np.zeros(len(X)) if kind == _RBF else dots
-        dual.scale = {_LINEAR: dot, _POLY: (self.gamma_ * dot + abs(coef0)) ** degree}.get(
-            kind, 1.0
-        )
+        scales = {_LINEAR: dot, _POLY: (self.gamma_ * dot + abs(coef0)) ** degree}
+        dual.scale, edge = scales.get(kind, 1.0), _cost(sample, centre) / (20 + X.shape[1])
         _require_no_overflow(max(dot, dual.scale), *self._kernel)
         _apply(formula, diagonal)
-        return centre, (formula, X, diagonal), _cost(sample, centre) / (20 + X.shape[1])
+        return centre, _Source(formula, X, diagonal, edge)  # blocks skip zeros, so edge ≤ 1
 
     def _start(self, batch: _Batch, slots: int, n: int) -> None:
         """Make β feasible, from zero or, for a warm start, from the last fit's rescaled with C."""
@@ -1729,10 +1718,8 @@ class _SVM:
             for v in map(batch.part, range(len(batch.sizes))):
                 batch.beta[v] = batch.dual.among(v).feasible(batch.beta[v])
 
-    def _solve(
-        self, batch: _Batch, k: int, K: _Kernel, stop: _Stop, report: Callable[..., None]
-    ) -> Solution:
-        v = batch.part(k)
+    def _solve(self, batch: _Batch, k: int, K: _Kernel, stop: _Stop, log: _Progress) -> Solution:
+        v, report = batch.part(k), partial(log.report, k)
         rows, dual, beta = batch.rows[v], batch.dual.among(v), batch.beta[v]
         if self.solver == "pgd":
             _require_room("solver='pgd'", len(rows), len(rows), "Use solver='smo'.")
@@ -1743,10 +1730,8 @@ class _SVM:
             blocks = _BlockSMO(K, rows, dual, beta, stop, report, int(batch.steps[k]))
             iterates = blocks.iterates(batch.g[v])
         s = _certify(iterates, dual, beta, stop, lambda n, _, violation: report(n, violation))
-        batch.steps[k], batch.proofs[k] = (
-            s.n_iter,
-            (s.b, s.objective, s.kkt_violation, s.duality_gap),
-        )
+        batch.steps[k] = s.n_iter
+        batch.proofs[k] = s.b, s.objective, s.kkt_violation, s.duality_gap
         report(s.n_iter, s.kkt_violation, final=True)
         return s
 
@@ -1759,10 +1744,8 @@ class _SVM:
         self.support_, self.dual_coef_ = support.astype(np.int32), coef[:, support]
         self.support_vectors_ = np.empty((0, 0)) if self.kernel == "precomputed" else X[support]
         self.n_support_ = np.bincount(group[support], minlength=group.max() + 1).astype(np.int32)
-        self.intercept_, self.objective_, self.kkt_violation_, self.duality_gap_ = (
-            batch.proofs.T.copy()
-        )
-        self._w = np.empty((0, X.shape[1]))
+        proofs, self._w = batch.proofs.T.copy(), np.empty((0, X.shape[1]))
+        self.intercept_, self.objective_, self.kkt_violation_, self.duality_gap_ = proofs
         if self.kernel == "linear":
             self._w = _combine(batch.beta, X, batch.rows, centre, batch.sizes)
             self.intercept_ -= self._w @ centre

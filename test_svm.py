@@ -114,10 +114,10 @@ def coefficients(model, n):
     return beta
 
 
-def assert_model_solves(model, dual, alpha):
-    b, report = model.intercept_[0], (model.objective_, model.kkt_violation_, model.duality_gap_)
+def assert_model_solves(model, dual, alpha, k=0):
+    b, report = model.intercept_[k], (model.objective_, model.kkt_violation_, model.duality_gap_)
     dual.assert_optimal(alpha, b, model.tol)
-    dual.assert_certified(alpha, b, *(values[0] for values in report))
+    dual.assert_certified(alpha, b, *(values[k] for values in report))
 
 
 def assert_classifier_is_optimal(model, X, y, C=None):
@@ -127,6 +127,18 @@ def assert_classifier_is_optimal(model, X, y, C=None):
     assert_model_solves(model, dual, sign * beta)
     f = K @ beta + model.intercept_
     assert_allclose(model.decision_function(X), f, rtol=0, atol=dual.rounding(abs(beta)))
+
+
+def assert_every_pair_is_optimal(model, X, y, C):
+    """For three classes or more, labelled 0, 1, … A row whose C is zero takes no part."""
+    K = kernel_matrix(X, X, model.kernel, model.gamma_, model.degree, model.coef0)
+    coef = np.zeros((y.max(), len(y)))
+    coef[:, model.support_] = model.dual_coef_
+    assert not coef[:, C == 0].any()
+    for k, (a, b) in enumerate(itertools.combinations(range(y.max() + 1), 2)):
+        rows = ((y == a) | (y == b)) & (C > 0)
+        dual = Dual(K[np.ix_(rows, rows)], np.where(y == a, 1, -1)[rows], C[rows])
+        assert_model_solves(model, dual, np.where(y == a, coef[b - 1], -coef[a])[rows], k)
 
 
 def assert_same_w(K, beta, other, gaps):
@@ -435,6 +447,41 @@ def test_changing_parameters_or_data_after_a_fit_leaves_the_model_alone():
 
 
 # ==================================================================================================
+# Rows as needed
+# ==================================================================================================
+
+
+@all_models
+@pytest.mark.parametrize("kernel", [*KERNELS, "precomputed"])
+@pytest.mark.parametrize(("n", "classes"), [(3, 3), (5, 2), (41, 20), (150, 3)])
+def test_a_small_easy_fit_needs_no_block(Model, kernel, n, classes):
+    X, y = blobs(n, 20, classes)
+    with mock.patch.object(svm, "_smo", side_effect=AssertionError):
+        model = Model(kernel=kernel).fit(svm.gram(X) if kernel == "precomputed" else X / 20, y)
+    assert model.kkt_violation_.max() <= model.tol
+
+
+@all_kernels
+@pytest.mark.parametrize("d", [1, 5, 37])
+def test_rows_as_needed_take_the_steps_of_the_whole_matrix(kernel, d):
+    (X, y), options = blobs(50, d), {"kernel": kernel, "gamma": 0.1, "coef0": 0.3}
+    with pytest.warns(svm.ConvergenceWarning):
+        model = SVC(max_iter=3, **options).fit(X, y)
+        whole = svm.solve_smo(kernel_matrix(X, X, **options), 2 * y - 1, max_iter=3)
+    assert_allclose(abs(coefficients(model, 50)), whole.alpha, atol=1e-9)
+
+
+@pytest.mark.parametrize("size", [64, 128, 256])
+def test_blocks_go_on_from_where_the_rows_ran_out(size):
+    X, y = blobs(300)
+    with small_blocks(size), mock.patch.object(svm, "_smo", wraps=svm._smo) as smo:
+        assert_classifier_is_optimal(SVC().fit(X, y), X, y)
+        assert smo.called
+        with pytest.warns(svm.ConvergenceWarning):
+            assert SVC(max_iter=40).fit(X, y).n_iter_ == 40
+
+
+# ==================================================================================================
 # The block path
 # ==================================================================================================
 
@@ -442,7 +489,7 @@ def test_changing_parameters_or_data_after_a_fit_leaves_the_model_alone():
 @all_kernels
 @examples(25)
 @given(data=st.data(), rows=datasets(), C=penalties)
-def test_blocks_agree_with_a_single_block(kernel, data, rows, C):
+def test_blocks_agree_with_rows_as_needed(kernel, data, rows, C):
     (X, y), parameters = rows, data.draw(kernel_parameters(kernel))
     a = SVC(C=C, **parameters).fit(X, y)
     with small_blocks(16):
@@ -479,6 +526,42 @@ def test_the_result_does_not_depend_on_the_threads(classes, d):
 # ==================================================================================================
 # Several classes, regression and outliers
 # ==================================================================================================
+
+
+@all_kernels
+@examples(20)
+@given(data=st.data(), rows=datasets(), C=penalties, seed=seeds)
+def test_every_pair_of_classes_has_a_true_certificate(kernel, data, rows, C, seed):
+    X, rng = np.vstack([rows[0], -rows[0]]), np.random.default_rng(seed)
+    k, weight = data.draw(st.integers(3, min(len(X), 18))), rng.choice([0, 0.3, 1, 2], len(X))
+    y = rng.geometric(0.3, len(X)) % k
+    y[:k], weight[:k] = rng.permutation(k), 1
+    with small_blocks(data.draw(st.sampled_from([16, 2048]))):
+        model = SVC(C=C, **data.draw(kernel_parameters(kernel))).fit(X, y, weight)
+    assert_every_pair_is_optimal(model, X, y, C * weight)
+
+
+def test_one_unfinished_pair_of_classes_is_reported():
+    X, y = blobs(90, classes=3)
+    limit = np.median(SVC().fit(X, y).n_iter_)
+    with pytest.warns(svm.ConvergenceWarning, match=f"after {limit:.0f} steps"):
+        model = SVC(max_iter=limit).fit(X, y)
+    assert model.fit_status_ == 1 and (model.kkt_violation_ > model.tol).sum() == 1
+
+
+@pytest.mark.parametrize("C", [1e12, 1e17, 1e30])
+def test_a_huge_c_cannot_round_a_violation_away(C):
+    model = SVC(C=C, gamma=1.0, max_iter=100)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", svm.ConvergenceWarning)
+        model.fit([[0], [1], [1]], [0, 1, 2])
+    unfinished = abs(model.dual_coef_).max() < C  # the twins are optimal only at their bound
+    assert model.kkt_violation_[2] == 2 * unfinished == 2 * model.fit_status_
+
+
+def test_one_inseparable_pair_of_classes_is_reported():
+    with pytest.raises(ValueError, match="not separable"):
+        SVC(C=np.inf).fit([[0], [1], [1], [2]], [0, 1, 2, 2])
 
 
 @convex_kernels
@@ -596,18 +679,47 @@ def test_a_class_without_weight_is_dropped():
 
 @all_models
 @both_solvers
-def test_precomputed_and_callable_kernels_equal_the_built_in_one(Model, solver):
-    (X, y), Z, weight = blobs(100, classes=3), blobs(7, seed=1)[0], np.arange(100) >= 30
+@pytest.mark.parametrize(("unused", "size"), [(0, 128), (30, 32), (30, 2048)])
+def test_precomputed_and_callable_kernels_equal_the_built_in_one(Model, solver, unused, size):
+    (X, y), Z, weight = blobs(100, classes=3), blobs(7, seed=1)[0], np.arange(100) >= unused
 
     def k(A, B):
         return kernel_matrix(A, B, "rbf", 0.5)
 
     def fitted(kernel, X):
-        return Model(kernel=kernel, gamma=0.5, tol=1e-9, solver=solver).fit(X, y, weight)
+        with small_blocks(size):
+            return Model(kernel=kernel, gamma=0.5, tol=1e-9, solver=solver).fit(X, y, weight)
 
     expected = output(fitted("rbf", X), Z)
     assert_allclose(output(fitted("precomputed", k(X, X)), k(Z, X)), expected, atol=1e-6)
     assert_allclose(output(fitted(k, X), Z), expected, atol=1e-6)
+
+
+def test_a_callable_is_asked_once_for_a_small_set_and_never_for_a_row_without_weight():
+    (X, y), k = blobs(60, classes=5), mock.Mock(side_effect=lambda A, B: A @ B.T)
+    SVC(kernel=k).fit(X, y)
+    assert k.call_count == 1
+    k.reset_mock()
+    SVC(kernel=k).fit(X, y, np.arange(60) > 0)
+    assert k.called and not any(X[0, 0] in A for call in k.call_args_list for A in call.args)
+
+
+@pytest.mark.parametrize(("change", "message"), [(1e-5, "symm"), (np.nan, "NaN"), (np.inf, "NaN")])
+@pytest.mark.parametrize("place", [(0, 1), (299, 3), (150, 151)])
+def test_one_wrong_entry_of_a_gram_matrix_is_found(change, message, place):
+    X, y = blobs(300)
+    K = svm.gram(X)
+    K[place] += change
+    with pytest.raises(ValueError, match=message):
+        SVC(kernel="precomputed").fit(K, y)
+
+
+@pytest.mark.parametrize("shift", [0, 1e9])
+def test_gamma_scale_is_exact_far_from_the_origin_and_ignores_rows_without_weight(shift):
+    X, y = blobs()
+    X += shift
+    X[0], weight = 1e200, np.arange(60) > 0
+    assert SVC().fit(X, y, weight).gamma_ == pytest.approx(1 / (2 * X[1:].var()), rel=1e-12)
 
 
 def test_a_callable_sees_blocks_and_then_each_support_vector_once():
@@ -680,10 +792,12 @@ def test_a_block_runs_long_enough_to_earn_a_costly_newton_step():
 @both_solvers
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize("shift", [1e4, 1e6])
-def test_moving_the_origin_changes_nothing(solver, kernel, shift):
+@pytest.mark.parametrize("size", [32, 2048])
+def test_moving_the_origin_changes_nothing(solver, kernel, shift, size):
     (X, y), model = blobs(100), SVC(kernel=kernel, solver=solver, tol=1e-9)
     expected = model.fit(X, y).decision_function(X)
-    assert_allclose(model.fit(X + shift, y).decision_function(X + shift), expected, atol=1e-6)
+    with small_blocks(size):
+        assert_allclose(model.fit(X + shift, y).decision_function(X + shift), expected, atol=1e-6)
 
 
 @both_solvers
@@ -737,6 +851,12 @@ def test_rounding_in_a_huge_start_does_not_stay_in_the_answer():
     start = svm.project(np.full(20, 1e15), sign, np.inf)
     for alpha in abs(coefficients(model, 20)), svm.solve_smo(K, sign, 1e16, alpha0=start).alpha:
         assert abs(sign @ alpha) < 1e-9 and Dual(K, sign, 1e16).violation(alpha) <= 1e-3
+
+
+def test_rounding_in_a_huge_start_does_not_stay_in_any_pair_of_classes():
+    X, y = blobs(21, classes=3)
+    model = SVC(C=1e-3, gamma=3.0, warm_start=True).fit(X, y).set_params(C=1e9).fit(X, y)
+    assert_every_pair_is_optimal(model, X, y, np.full(21, 1e9))
 
 
 @both_solvers
@@ -798,6 +918,13 @@ def test_verbose_reports_on_stderr(capsys):
     out, err = capsys.readouterr()
     assert out == "" and f"{model.n_iter_[0]} steps" in err and "(tol 0.001)" in err
     assert err.endswith(f"{len(model.support_)} support vectors\n")
+
+
+def test_verbose_reports_every_pair_of_classes(capsys):
+    model = SVC(verbose=True).fit(*blobs(classes=3))
+    lines = capsys.readouterr().err.splitlines()
+    for k, (steps, line) in enumerate(zip(model.n_iter_, lines, strict=True), 1):
+        assert f"problem {k}/3  {steps} steps" in line
 
 
 # ==================================================================================================
