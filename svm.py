@@ -160,17 +160,18 @@ def _vector(name: str, value: Any, n: int, finite: bool = True) -> _Array:
     return v.copy()
 
 
-def _symmetric(name: str, value: Any) -> _Array:
+def _symmetric(name: str, value: Any, flip: bool = False) -> _Array:
+    """K, if it is nearly symmetric. With `flip` Kᵀ, where the difference is more than rounding."""
     K = _table(name, value, finite=False)
     _require(len(K) == K.shape[1], f"{name} must be a square Gram matrix; got shape {K.shape}.")
     u = 2 + np.sin(np.arange(len(K)) ** 2)  # for an irregular u, Ku = Kᵀu is a quick way to pass
     with np.errstate(all="ignore"):
-        if abs(K @ u - u @ K).max() <= 1e-7 * _largest(K.diagonal()):
+        if abs(K @ u - u @ K).max() <= 1e-14 * len(K) * _largest(K.diagonal()):
             return K
     K = _floats(name, K)
     skew = max(abs(K[i : i + 64, i:] - K[i:, i : i + 64].T).max() for i in range(0, len(K), 64))
     _require(skew <= 1e-6 * _largest(K), f"{name} must be symmetric; K − Kᵀ reaches {skew:.3g}.")
-    return K
+    return _floats(name, K.T) if flip and skew else K
 
 
 def _largest(A: _Array) -> float:
@@ -353,6 +354,9 @@ class Solution:
     history: _Array
 
 
+# What g says about a point β. These are loops so that compiled code can call them too.
+
+
 @_compiled
 def _objective(g: _Array, beta: _Array, q: _Array) -> float:
     """½ βᵀKβ − qᵀβ, with q − g for Kβ."""
@@ -424,6 +428,7 @@ class _Dual:
         return max(floor - ceiling, 0.0)
 
     def intercept(self, g: _Array, beta: _Array) -> float:
+        """OneClassSVM has a rule of its own."""
         return _intercept(g, beta, self.lo, self.hi)
 
     def feasible(self, guess: _Array) -> _Array:
@@ -482,7 +487,7 @@ def recover_w(X: ArrayLike, y: ArrayLike, alpha: ArrayLike) -> _Array:
 
 
 # A solver is a generator. It improves β in place, and now and then yields its step count and a g
-# computed anew from β. Whether to stop is decided here, so every solver gives the same proof.
+# computed anew from β. Whether to stop is decided here, so the proof does not trust the solver.
 
 _Iterates = Iterator[tuple[int, _Array]]
 _Callback = Callable[[int, float, float], object]
@@ -726,13 +731,13 @@ def _towards(value: float, t: float, bound: float) -> float:
 
 @_inner
 def _curvature(K_ii: float, K_jj: float, K_ij: float) -> float:
-    """a, or where a ≤ 0 a number so small that the step runs to a bound."""
+    """The curvature a, kept just above 0 so that a step along a flat line runs to a bound."""
     return max(K_ii + K_jj - 2 * K_ij, _EPS * abs(K_ii) + 1e-100)
 
 
 @_inner
 def _riser(g: _Array, beta: _Array, hi: _Array, score: _Array) -> int:
-    """The i with the largest gᵢ, of those that can rise. That gᵢ is left in score[i]."""
+    """The i with the largest gᵢ, of those that can rise. It leaves that gᵢ in score[i]."""
     for k in range(len(g)):
         score[k] = g[k] if beta[k] < hi[k] else -np.inf
     return _argmax(score)
@@ -749,7 +754,7 @@ def _partner(
     score: _Array,
     tol: float,
 ) -> int:
-    """The j that gains most by falling as i rises, or −1 if the violation is at most `tol`."""
+    """After _riser, the j that gains most by falling, or −1 if the violation is at most `tol`."""
     g_i, K_ii, violators = score[i], diagonal[i], 0
     for k in range(len(g)):
         slope = g_i - g[k] if beta[k] > lo[k] else 0.0
@@ -1059,9 +1064,16 @@ class _Team(ThreadPoolExecutor):
         self.shutdown()
 
 
+_ALONE = _Team(1)  # it starts no thread, so everyone can use it
+
+
 def _some(rows: NDArray[Any]) -> NDArray[Any]:
-    """About √n of the rows, evenly spread."""
-    return rows[:: min(math.isqrt(len(rows)), len(rows) // 8) + 1]
+    return rows[:: len(rows) // 64 + 1]
+
+
+def _few(rows: NDArray[Any]) -> NDArray[Any]:
+    """Like _some, but one row in 32 at most, or four, so that a small fit does not notice."""
+    return rows[:: max(len(rows) // 64, min(len(rows) // 4, 32)) + 1]
 
 
 @_compiled
@@ -1112,7 +1124,7 @@ class _SweptKernel(_Kernel):
 
     def __init__(self, formula: _Formula, A: _Array, X: _Array, centre: _Array, team: _Team):
         self.formula, self.A, self.X, self.centre, self.team = formula, A, X, centre, team
-        self.cost, self.buffer = _cost(_some(A), centre), np.empty(0)
+        self.cost, self.buffer = _cost(_few(A), centre), np.empty(0)
 
     def sweep(self, A: _Array, j: _Index, out: _Array, coef: _Array | None = None) -> _Array:
         """_sweep, in pieces of whole tiles that are short enough for Ctrl-C to be heard."""
@@ -1137,8 +1149,8 @@ class _SweptKernel(_Kernel):
     def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
         out = np.zeros((len(coef), len(j)))
         if self.formula[0] == _LINEAR and len(i):  # Σ cᵢ (aᵢ·x) = (Σ cᵢaᵢ)·x
-            w = _combine(coef[0], self.A, i, self.centre, np.array([len(i)]))
-            return self.sweep(w, j, out)
+            w = [_combine(c, self.A, i, self.centre, np.array([len(i)]))[0] for c in coef]
+            return self.sweep(np.array(w), j, out)
         for r in range(0, len(i), _BLOCK):
             part = slice(r, r + _BLOCK)
             self.sweep(self.A[i[part]] - self.centre, j, out, coef[:, part].copy())
@@ -1215,27 +1227,34 @@ class _KeptKernel(_Kernel):
 #
 # An easy problem takes a few dozen steps and reads a few dozen rows of K, and k classes make
 # k(k − 1)/2 such problems. Building K, or even calling NumPy, would cost more than solving them.
-# So one compiled loop tries them all first, and computes a row when a step asks for it. It gives up
-# on a problem that needs many rows or steps, and section 7 goes on from there.
+# So one compiled loop takes on small problems, and computes a row when a step asks for it. It gives
+# up on one that needs many rows or steps, and section 7 goes on from there.
 # ==================================================================================================
 
 _GIVEN = len(_KERNELS)  # one more kind: X is the Gram matrix itself
-_Points = tuple[_Formula, _Array, _Index]  # the kernel, X, and one problem's rows in X
+_Points = tuple[_Formula, _Array, _Array, _Index]  # the kernel, X, its centre, and rows of X
 _State = tuple[_Array, _Array, _Array, _Array, _Array]  # g, β, q, lo and hi
 
 
 class _Source(NamedTuple):
-    """Where rows of K come from. The higher `edge` is, the cheaper they are beside a block's."""
+    """Where rows of K come from. `edge` is a value's cost in a block, over its cost here."""
 
     formula: _Formula
     X: _Array
+    centre: _Array
     diagonal: _Array
     edge: float
 
+    def kernel(self, team: _Team) -> _Kernel:
+        if self.formula[0] == _GIVEN:
+            return _GivenKernel(self.X)
+        return _SweptKernel(self.formula, self.X, self.X, self.centre, team)
+
 
 @partial(_inner, fastmath={"contract", "reassoc"})  # sums in any order, so in vectors
-def _four_rows(kind: int, X: _Array, four: tuple[int, ...], rows: _Index, s: _Array) -> None:
+def _four_rows(points: _Points, four: tuple[int, ...], s: _Array) -> None:
     """s[r, t] = the s that _apply expects for X[four[r]] and X[rows[t]], in one pass over X."""
+    (kind, _, _, _), X, centre, rows = points
     x0, x1, x2, x3 = X[four[0]], X[four[1]], X[four[2]], X[four[3]]
     s0 = s1 = s2 = s3 = 0.0
     for t in range(len(rows)):
@@ -1245,72 +1264,75 @@ def _four_rows(kind: int, X: _Array, four: tuple[int, ...], rows: _Index, s: _Ar
         elif t == 0 or j != rows[t - 1]:  # SVR has each row twice
             s0 = s1 = s2 = s3 = 0.0
             for f in range(len(x0)):
-                z, a, b, c, d = X[j, f], x0[f], x1[f], x2[f], x3[f]
+                origin = X[j, f] if kind == _RBF else centre[f]
+                a, b, c, d = x0[f] - origin, x1[f] - origin, x2[f] - origin, x3[f] - origin
                 if kind == _RBF:
-                    a, b, c, d = a - z, b - z, c - z, d - z
                     s0, s1, s2, s3 = s0 + a * a, s1 + b * b, s2 + c * c, s3 + d * d
                 else:
+                    z = X[j, f] - origin
                     s0, s1, s2, s3 = s0 + a * z, s1 + b * z, s2 + c * z, s3 + d * z
         s[0, t], s[1, t], s[2, t], s[3, t] = factor * s0, factor * s1, factor * s2, factor * s3
 
 
 @_inner
-def _fetch(points: _Points, K: _Array, slots: _Index, used: int, i: int, score: _Array) -> int:
-    """Append row i to the `used` rows of K, note its slot, and return their new number.
+def _fetch(points: _Points, K: _Array, place: _Index, used: int, i: int, score: _Array) -> int:
+    """Append row i to the `used` rows of K, note its place, and return their new number.
 
     Reading X takes longer than the arithmetic, so the three missing rows that score best come too.
+    If fewer are missing, one comes again.
     """
-    (formula, X, rows), four = points, (i, i, i, i)
+    formula, rows, four = points[0], points[3], (i, i, i, i)
     for r in range(4):
-        slots[i], four = used + r, (four[1], four[2], four[3], rows[i])
-        for t in range(len(rows)):
-            K[used, t] = max(score[t], -1e300) if slots[t] < 0 else -np.inf
+        place[i], four = used + r, (four[1], four[2], four[3], rows[i])
+        for t in range(len(rows)):  # K[used] is free for now, so rank the missing rows there
+            K[used, t] = max(score[t], -1e300) if place[t] < 0 else -np.inf
         i = _argmax(K[used])
-    _four_rows(formula[0], X, four, rows, K[used:])
+    _four_rows(points, four, K[used:])
     for r in range(4):
         _apply(formula, K[used + r])
     return used + 4
 
 
 @_inner
-def _refresh(K: _Array, slots: _Index, g: _Array, beta: _Array, q: _Array) -> None:
-    """g = q − Kβ, where row i of K is kept in K[slots[i]]."""
+def _refresh(K: _Array, place: _Index, g: _Array, beta: _Array, q: _Array) -> None:
+    """g = q − Kβ, where row i of K is kept in K[place[i]]."""
     for t in range(len(g)):
         g[t] = q[t]
     for i in range(len(g)):
-        for t in range(len(g) if beta[i] else 0):
-            g[t] -= beta[i] * K[slots[i], t]
+        if beta[i]:
+            for t in range(len(g)):
+                g[t] -= beta[i] * K[place[i], t]
 
 
 @_compiled
 def _lazy_steps(
     batch: _Points, diagonals: _Array, state: _State, tol: float, plans: _Index, steps: _Index
 ) -> None:
-    """_pair_steps on each problem, and then its g anew. A plan is (start, end, rows, steps)."""
+    """_pair_steps on each problem, and then its g anew. A plan is (start, end, room, limit)."""
     for k in range(len(plans)):
         v, room, limit = slice(plans[k, 0], plans[k, 1]), plans[k, 2], plans[k, 3]
         if room == 0:
             continue
         g, beta, q, lo, hi = state[0][v], state[1][v], state[2][v], state[3][v], state[4][v]
-        points, n, used = (batch[0], batch[1], batch[2][v]), len(g), 0
-        K, slots = np.empty((room + 8, n)), np.empty(n, np.intp)
+        points, n, used = (batch[0], batch[1], batch[2], batch[3][v]), len(g), 0
+        K, place = np.empty((room + 8, n)), np.empty(n, np.intp)  # a step can fetch eight rows
         diagonal, score = np.empty(n), np.empty(n)
         for i in range(n):
-            slots[i], diagonal[i], score[i] = -1, diagonals[points[2][i]], abs(beta[i])
+            place[i], diagonal[i], score[i] = -1, diagonals[points[3][i]], abs(beta[i])
         for i in range(n):
-            if beta[i] and slots[i] < 0:
-                used = _fetch(points, K, slots, used, i, score)
-        _refresh(K, slots, g, beta, q)
+            if beta[i] and place[i] < 0:
+                used = _fetch(points, K, place, used, i, score)
+        _refresh(K, place, g, beta, q)
         while steps[k] < limit and used <= room:
             i = _riser(g, beta, hi, score)
-            used = used if slots[i] >= 0 else _fetch(points, K, slots, used, i, score)
-            j = _partner(i, K[slots[i]], diagonal, g, beta, lo, score, tol)
+            used = used if place[i] >= 0 else _fetch(points, K, place, used, i, score)
+            j = _partner(i, K[place[i]], diagonal, g, beta, lo, score, tol)
             if j < 0:
                 break
-            used = used if slots[j] >= 0 else _fetch(points, K, slots, used, j, score)
-            _step(i, j, K[slots[i]], K[slots[j]], g, beta, lo, hi)
+            used = used if place[j] >= 0 else _fetch(points, K, place, used, j, score)
+            _step(i, j, K[place[i]], K[place[j]], g, beta, lo, hi)
             steps[k] += 1
-        _refresh(K, slots, g, beta, q)
+        _refresh(K, place, g, beta, q)
 
 
 @_compiled
@@ -1344,29 +1366,37 @@ class _Batch:
     def part(self, k: int) -> slice:
         return slice(self.starts[k], self.starts[k] + self.sizes[k])
 
-    def attempt(self, K: _Source, stop: _Stop, team: _Team, show: Callable[[range], None]) -> None:
+    def attempt(
+        self, source: _Source, stop: _Stop, team: _Team, show: Callable[[range], None]
+    ) -> None:
         """Give each problem about the rows and steps that would cost as much as turning to blocks.
 
         Several problems get more, because here threads can share them without waiting for Python.
         """
         n, patience = self.sizes, min(len(self.sizes), 3) * _BLOCK
-        room = np.minimum(K.edge * patience / 16 * (1 + (_BLOCK / n) ** 2), n + 3)
+        room = np.minimum(source.edge * patience / 16 * (1 + (_BLOCK / n) ** 2), n + 3)
         room[(n > 5 * _BLOCK) | (np.add.reduceat(self.beta != 0, self.starts) > room)] = 0
-        limit = np.maximum(patience / 2, 256 * _BLOCK / (n + 100)).clip(0, stop.limit)
+        limit = np.minimum(np.maximum(patience / 2, 256 * _BLOCK / (n + 100)), float(stop.limit))
         plans = np.array([self.starts, self.starts + n, room, limit], np.intp).T.copy()
-        points, dual = (K.formula, K.X, self.rows), self.dual
+        points, dual = (source.formula, source.X, source.centre, self.rows), self.dual
         state = self.g, self.beta, dual.q, dual.lo, dual.hi
-        size = 1 + 10**5 * len(n) // (len(self.rows) * (K.X.shape[1] + 20))  # problems per call
+        work = len(self.rows) * (source.X.shape[1] + 20)
+        size = 1 + 10**5 * len(n) // work  # problems per call
 
         def some(first: int) -> None:
             ks = slice(first, first + size)
-            _lazy_steps(points, K.diagonal, state, stop.tol, plans[ks], self.steps[ks])
+            _lazy_steps(points, source.diagonal, state, stop.tol, plans[ks], self.steps[ks])
             if len(n) > 1:  # for a single problem, _certify is quick enough
                 _prove(state, dual.scale, stop.tol, plans[ks], self.proofs[ks])
                 show(range(len(n))[ks])
 
+        start = self.beta.copy()
         if room.any():
             team.share(some, range(0, len(n), size))
+        # A hard problem zigzags here, without Newton steps. Do not let that use up a low max_iter.
+        for k in np.flatnonzero((self.steps == plans[:, 3]) & (limit > stop.limit / 8)).tolist():
+            v, self.steps[k] = self.part(k), 0
+            self.beta[v], self.g[v] = start[v], np.nan
 
 
 # ==================================================================================================
@@ -1496,7 +1526,8 @@ class _BlockSMO:
             more_work = np.count_nonzero(beta - checked) >= np.count_nonzero(beta)
             if more_work or noise > 1e-4 * self.stop.tol:
                 g, checked = q, np.zeros(len(q))
-            g, checked = g - self.times(beta - checked, every, every), beta.copy()
+            if (beta != checked).any():
+                g, checked = g - self.times(beta - checked, every, every), beta.copy()
             yield self.n_iter, g
             self.improve(every, g, share)
             share = 0
@@ -1638,12 +1669,13 @@ class _SVM:
     def _fit(self, data: Any, y: Any, sample_weight: Any, team: _Team) -> None:
         _one_of("solver", self.solver, "smo", "pgd")
         _number("cache_size", self.cache_size, "[0, inf)")
-        X = _symmetric("X", data) if self.kernel == "precomputed" else _table("X", data)
+        precomputed = self.kernel == "precomputed"  # a support vector is a column of such an X
+        X = _symmetric("X", data, flip=True) if precomputed else _table("X", data)
         default = max(_SMO_LIMIT, 100 * len(X)) if self.solver == "smo" else _PGD_LIMIT
         stop = _stopping_rule(self.tol, self.max_iter, default)
         weight = _weights(sample_weight, len(X))
         batch, group = self._problems(y, weight)
-        built_in = not (callable(self.kernel) or self.kernel == "precomputed")
+        built_in = not (precomputed or callable(self.kernel))
         centre, source = (self._fix_kernel if built_in else self._fix_matrix)(X, weight, batch.dual)
         self._start(batch, max(group.max(), 1), len(X))
         rule = stop._replace(tol=stop.tol * min(batch.dual.delta or 1, 1))  # g shrinks with Δ
@@ -1654,11 +1686,10 @@ class _SVM:
         # Threads share the work of one problem, unless there are many and each is too small.
         left, found = np.flatnonzero(~np.isfinite(batch.proofs).all(axis=1)), dict[int, Solution]()
         small = len(left) > 2 and _TILE < batch.sizes[left].max() <= 2 * _BLOCK
-        outer, inner = (team, _Team(1)) if small and built_in else (_Team(1), team)
-        given = _GivenKernel(source.X) if source and not built_in else None
+        outer, inner = (team, _ALONE) if small and built_in else (_ALONE, team)
 
         def solve(k: int) -> None:
-            K = given or self._between(X, X, centre, inner)
+            K = source.kernel(inner) if source else self._between(X, X, centre, inner)
             found[k] = self._solve(batch, k, K, rule, progress)
 
         outer.share(solve, left.tolist())
@@ -1674,13 +1705,14 @@ class _SVM:
         """_fix_kernel for the user's own K. A callable is asked once, if K fits in a block."""
         self._kernel, self.gamma_ = (self.kernel, 0.0, 0, 0.0), 0.0
         rows, centre = np.flatnonzero(weight), np.zeros(X.shape[1])
-        K = self._between(X, X, centre, _Team(1))
+        K = self._between(X, X, centre, _ALONE)
         if callable(self.kernel) and not len(rows) == len(X) <= _BLOCK:
             dual.scale = _largest(K.block(_some(rows)))
             return centre, None
         X = K.block(rows) if callable(self.kernel) else X
-        dual.scale = _largest(X[np.ix_(_some(rows), _some(rows))])
-        return centre, _Source((_GIVEN, 0.0, 0, 0.0), X, X.diagonal().copy(), edge=4)
+        diagonal, some = X.diagonal().copy(), _some(rows)
+        dual.scale = max(_largest(diagonal[rows]), _largest(X[some[:, None], some]))
+        return centre, _Source((_GIVEN, 0.0, 0, 0.0), X, centre, diagonal, edge=4)
 
     def _fix_kernel(self, X: _Array, weight: _Array, dual: _Dual) -> tuple[_Array, _Source | None]:
         """Settle γ and dual.scale. Return the centre to measure from, and what section 6 needs.
@@ -1691,19 +1723,22 @@ class _SVM:
         if isinstance(gamma, str):
             _one_of("gamma", gamma, "scale", "auto")
             gamma = _scale_gamma(X, weight) if gamma == "scale" else 1 / X.shape[1]
-        formula, sample = _formula(self.kernel, gamma, self.degree, self.coef0), X[_some(rows)]
+        formula = _formula(self.kernel, gamma, self.degree, self.coef0)
         kind, self.gamma_, degree, coef0 = formula
         self._kernel = (self.kernel, self.gamma_, degree, coef0)
+        sample = X[_few(rows)]
         if kind == _RBF or (kind == _LINEAR and dual.delta == 0):
             centre = _centre(sample)
-        X = _floats("X", X - centre, finite=False) if kind == _LINEAR else X
-        dots = np.einsum("if,if->i", X, X)
+        step = 2**15 // X.shape[1] + 1  # in pieces, because fresh memory is slow
+        pieces = (X[i : i + step] - centre for i in range(0, len(X), step))
+        squares = [np.einsum("if,if->i", Z, Z) for Z in (pieces if kind == _LINEAR else [X])]
+        dots = np.concatenate(squares)
         dot, diagonal = dots[rows].max(), np.zeros(len(X)) if kind == _RBF else dots
         scales = {_LINEAR: dot, _POLY: (self.gamma_ * dot + abs(coef0)) ** degree}
         dual.scale, edge = scales.get(kind, 1.0), _cost(sample, centre) / (20 + X.shape[1])
         _require_no_overflow(max(dot, dual.scale), *self._kernel)
         _apply(formula, diagonal)
-        return centre, _Source(formula, X, diagonal, edge)  # blocks skip zeros, so edge ≤ 1
+        return centre, _Source(formula, X, centre, diagonal, edge)  # blocks skip zeros, so edge ≤ 1
 
     def _start(self, batch: _Batch, slots: int, n: int) -> None:
         """Make β feasible, from zero or, for a warm start, from the last fit's rescaled with C."""

@@ -462,13 +462,14 @@ def test_a_small_easy_fit_needs_no_block(Model, kernel, n, classes):
 
 
 @all_kernels
-@pytest.mark.parametrize("d", [1, 5, 37])
+@pytest.mark.parametrize("d", [2, 5, 37])
 def test_rows_as_needed_take_the_steps_of_the_whole_matrix(kernel, d):
     (X, y), options = blobs(50, d), {"kernel": kernel, "gamma": 0.1, "coef0": 0.3}
-    with pytest.warns(svm.ConvergenceWarning):
-        model = SVC(max_iter=3, **options).fit(X, y)
-        whole = svm.solve_smo(kernel_matrix(X, X, **options), 2 * y - 1, max_iter=3)
-    assert_allclose(abs(coefficients(model, 50)), whole.alpha, atol=1e-9)
+    y[:20] = 0
+    model = SVC(C=1e-3, **options).fit(X, y)  # every step ends on a bound, so no two gᵢ tie
+    whole = svm.solve_smo(kernel_matrix(X, X, **options), 2 * y - 1, 1e-3)
+    assert 3 < model.n_iter_[0] == whole.n_iter
+    assert_allclose(abs(coefficients(model, 50)), whole.alpha, atol=1e-12)
 
 
 @pytest.mark.parametrize("size", [64, 128, 256])
@@ -714,6 +715,20 @@ def test_one_wrong_entry_of_a_gram_matrix_is_found(change, message, place):
         SVC(kernel="precomputed").fit(K, y)
 
 
+def test_a_slightly_skew_gram_matrix_is_fitted_as_predict_reads_it():
+    X, y = blobs(40)
+    K = svm.gram(X) * np.random.default_rng(0).uniform(1 - 2e-7, 1 + 2e-7, (40, 40))
+    model = SVC(kernel="precomputed", C=1000).fit(K, y)
+    assert_model_solves(model, Dual(K, 2 * y - 1, 1000), abs(coefficients(model, 40)))
+
+
+def test_inliers_are_clear_of_rounding_even_if_most_of_the_gram_matrix_is_zero():
+    X = blobs(100, 3)[0] + 2
+    X[::2] = 0
+    model = OneClassSVM(kernel="precomputed", nu=0.7).fit(X @ X.T)
+    assert model.decision_function(X @ X.T)[coefficients(model, 100) < 1].min() > 1e-11
+
+
 @pytest.mark.parametrize("shift", [0, 1e9])
 def test_gamma_scale_is_exact_far_from_the_origin_and_ignores_rows_without_weight(shift):
     X, y = blobs()
@@ -780,6 +795,15 @@ def test_unscaled_features_reach_the_optimum_in_few_steps(n, C):
     w, beta = model.coef_[0], coefficients(model, n)
     primal = w @ w / 2 + C * np.maximum(0, 1 - y * (X @ w + model.intercept_)).sum()
     assert primal == pytest.approx(y @ beta - (beta @ X) @ (beta @ X) / 2, rel=1e-5)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_zigzagging_on_rows_as_needed_does_not_use_up_max_iter(classes):
+    (X, y), model = blobs(60, 4, classes), SVC(kernel="linear")
+    X *= [1, 10, 100, 1000]
+    with mock.patch.object(svm._Batch, "attempt"):
+        enough = model.fit(X, y).n_iter_.max() + 1
+    assert model.set_params(max_iter=enough).fit(X, y).kkt_violation_.max() <= model.tol
 
 
 def test_a_block_runs_long_enough_to_earn_a_costly_newton_step():
@@ -854,9 +878,9 @@ def test_rounding_in_a_huge_start_does_not_stay_in_the_answer():
 
 
 def test_rounding_in_a_huge_start_does_not_stay_in_any_pair_of_classes():
-    X, y = blobs(21, classes=3)
-    model = SVC(C=1e-3, gamma=3.0, warm_start=True).fit(X, y).set_params(C=1e9).fit(X, y)
-    assert_every_pair_is_optimal(model, X, y, np.full(21, 1e9))
+    (X, y), weight = blobs(21, classes=3), np.linspace(0.5, 1, 21)
+    model = SVC(C=1e-3, gamma=30.0, warm_start=True).fit(X, y, weight)
+    assert_every_pair_is_optimal(model.set_params(C=1e9).fit(X, y, weight), X, y, 1e9 * weight)
 
 
 @both_solvers
