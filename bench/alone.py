@@ -24,7 +24,10 @@ rng = np.random.default_rng(0)
 X = rng.normal(size=(int(sys.argv[1]), 10))
 y = X[:, 0] * X[:, 1] + X[:, 2] + 0.3 * rng.normal(size=len(X)) > 0
 svm.SVC().fit(X[:100], y[:100])
-if sys.argv[2:]:
+if sys.argv[2:] == ["everything"]:
+    for kernel in "rbf", "linear":
+        svm.SVC(kernel=kernel, C=100).fit(X, np.arange(len(X)) % 3).predict(X)
+if sys.argv[2:] == ["memory"]:
     print(peak())
     model = svm.SVC()
     for job in lambda: model.fit(X, y), lambda: model.predict(X):
@@ -93,11 +96,13 @@ def threads(_: Path | None) -> None:
 
 
 def startup(_: Path | None) -> None:
-    header("A process that imports svm and fits 100 rows", "first ever, s", "later, s")
+    columns = "first ever, s", "later, s", "first ever, with harder fits and predictions, s"
+    header("A process that imports svm and fits 100 rows", *columns)
 
-    def first() -> None:
+    def first(*arguments: str) -> None:
         with tempfile.TemporaryDirectory() as empty:
-            child("100", NUMBA_CACHE_DIR=empty)
+            child(*arguments, NUMBA_CACHE_DIR=empty)
 
     child("100")
-    row(*(f"{s:.2f}" for s in race({"first": first, "later": partial(child, "100")}).values()))
+    jobs = partial(first, "100"), partial(child, "100"), partial(first, "300", "everything")
+    row(*(f"{s:.2f}" for s in race(dict(zip(columns, jobs, strict=True))).values()))

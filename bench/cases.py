@@ -69,6 +69,13 @@ def bundled(name: str) -> Case:
     return Case(name, X, y, {"C": 1, "gamma": 1 / (X.shape[1] * X.var())})
 
 
+def blobs(n: int, d: int, k: int, kernel: str = "rbf") -> Case:
+    X, y = datasets.make_blobs(n, d, centers=k, random_state=1)
+    return Case(
+        f"{k} blobs, {kernel}", X, y, {"C": 1, "gamma": 1 / (d * X.var()), "kernel": kernel}
+    )
+
+
 def large(folder: Path) -> Iterator[Case]:
     return (read(folder, name) for name in LARGE)
 
@@ -97,9 +104,11 @@ def shapes(_: Path | None) -> Iterator[Case]:
 def small(_: Path | None) -> Iterator[Case]:
     yield from (generate("generated", n, 10) for n in (40, 200, 1000, 5000))
     yield from map(bundled, ["iris", "wine", "breast_cancer", "digits"])
-    for n, d, k in (450, 40, 2), (1500, 2, 2), (5000, 2, 2), (300, 2, 10):
-        X, y = datasets.make_blobs(n, d, centers=k, random_state=1)
-        yield Case(f"{k} blobs", X, y, {"C": 1, "gamma": 1 / (d * X.var())})
+    yield replace(bundled("diabetes"), model="SVR")
+    # Blobs lie far apart, so LIBSVM needs few steps: these are the hardest sets to win.
+    for n, d, k in (450, 40, 2), (1500, 2, 2), (5000, 2, 2), (600, 200, 2), (300, 2, 10):
+        yield blobs(n, d, k)
+    yield from (blobs(n, d, k, "linear") for n, d, k in [(100, 2000, 2), (500, 5, 100)])
 
 
 def ill_conditioned(folder: Path | None) -> Iterator[tuple[Case, float | None]]:
