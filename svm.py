@@ -49,7 +49,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
+from numba.extending import lower_builtin, register_jitable, type_callable
 from numpy.typing import ArrayLike, NDArray
 
 if TYPE_CHECKING:
@@ -89,6 +89,19 @@ def _inner(function: _Function, **options: Any) -> _Function:
     It counts no references (_nrt), so it must not make or return an array. Python runs it as is.
     """
     return register_jitable(**_OPTIONS | options, _nrt=False)(function)
+
+
+def _wide() -> None:
+    """Let the caller use 512-bit vectors if there are any. On Intel, LLVM would leave them idle."""
+
+
+@lower_builtin(_wide)  # type: ignore[no-untyped-call, untyped-decorator]
+def _ask_for_wide(context: Any, builder: Any, *_: Any) -> Any:
+    set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+    return context.get_dummy_value()
+
+
+type_callable(_wide)(lambda _: lambda: numba.types.none)
 
 
 # Compiled code checks nothing, so every argument passes one of these first. Skip them for now.
@@ -220,6 +233,7 @@ def _apply(formula: _Formula, s: _Array) -> None:
     linear  x·z                   poly     (γ x·z + coef0)^degree
     rbf     exp(−γ‖x − z‖²)       sigmoid  tanh(γ x·z + coef0)
     """
+    _wide()
     kind, gamma, degree, coef0 = formula
     if kind == _RBF:
         for j in range(len(s)):
@@ -965,6 +979,7 @@ def _pack(a: _Array, b: _Array, features: NDArray[np.uint32], values: _Array) ->
 @_inner
 def _add_dots(features: NDArray[np.uint32], v: _Array, count: int, tile: _Array, s: _Array) -> None:
     """s += (a·tile, b·tile) for two packed rows. In fours, each load serves two products."""
+    _wide()
     for k in range(0, count, 4):
         e, f, g, h = features[k], features[k + 1], features[k + 2], features[k + 3]
         a0, a1, a2, a3 = v[k, 0], v[k + 1, 0], v[k + 2, 0], v[k + 3, 0]
@@ -1008,13 +1023,15 @@ def _sweep(
     RBF takes −½‖a − x‖² as a·x − ½‖a‖² − ½‖x‖², which skips a's zeros. Far from the centre that
     form cancels badly, so there we go back to section 1.
     """
+    _wide()
     (n, d), pairs, is_rbf = A.shape, (len(A) + 1) // 2, formula[0] == _RBF
     features, values = np.empty((pairs, d + 3), np.uint32), np.empty((pairs, d + 3, 2))
-    counts, memory = np.empty(pairs, np.intp), _aligned((d + 3) * _TILE)
+    span = _TILE if d < 512 else _TILE // 2  # so that a tile stays in the cache
+    counts, memory = np.empty(pairs, np.intp), _aligned((d + 3) * span)
     for p in range(pairs):
         counts[p] = _pack(A[2 * p], A[min(2 * p + 1, n - 1)], features[p], values[p])
-    for start in range(0, len(j), _TILE):
-        width = min(_TILE, len(j) - start)
+    for start in range(0, len(j), span):
+        width = min(span, len(j) - start)
         w = (width + 15) // 16 * 16
         scratch = memory[: (d + 3) * w].reshape(d + 3, w)
         s, halves, tile = scratch[:2], scratch[2], scratch[3:]
