@@ -443,7 +443,7 @@ class _Dual:
 
     def intercept(self, g: _Array, beta: _Array) -> float:
         """OneClassSVM has a rule of its own."""
-        return _intercept(g, beta, self.lo, self.hi)
+        return float(_intercept(g, beta, self.lo, self.hi))
 
     def feasible(self, guess: _Array) -> _Array:
         """Clip `guess` to the box, then fill variables in turn until Σβ = Δ."""
@@ -541,7 +541,7 @@ def _certify(
     with np.errstate(all="ignore"):
         for n_iter, g in iterates:
             _require_bounded(dual, g, beta, len(history))
-            objective, violation = _objective(g, beta, dual.q), dual.violation(g, beta)
+            objective, violation = float(_objective(g, beta, dual.q)), dual.violation(g, beta)
             history.append((n_iter, objective, violation))
             if callback is not None:
                 callback(n_iter, objective, violation)
@@ -551,7 +551,7 @@ def _certify(
             if converged or stalled or n_iter >= stop.limit:
                 break
     b, bounded = dual.intercept(g, beta), converged or np.isfinite(dual.C).all()
-    gap = _gap(g, beta, dual.lo, dual.hi, b) if bounded else math.inf
+    gap = float(_gap(g, beta, dual.lo, dual.hi, b)) if bounded else math.inf
     return Solution(abs(beta), b, objective, violation, gap, n_iter, converged, np.array(history))
 
 

@@ -37,7 +37,7 @@ def test_inside_a_package_and_then_at_top_level(vendored, python, tmp_path):
     vendored.rename(tmp_path / "pkg" / "svm.py")
     python("-c", f"from pkg.svm import SVC{FIT}")
     python("-c", f"from svm import SVC{FIT}", cwd=tmp_path / "pkg")
-    hits = "import svm; assert svm._sweep.stats.cache_hits"
+    hits = "import svm; assert svm._lazy_steps.stats.cache_hits"
     python("-c", f"from svm import SVC{FIT}{hits}", cwd=tmp_path / "pkg")
 
 
@@ -59,7 +59,7 @@ def test_with_no_writable_cache(vendored, python, tmp_path):
     folders = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     python(
         "-c",
-        f"from svm import SVC{FIT}import svm; assert not svm._sweep.stats.cache_path",
+        f"from svm import SVC{FIT}import svm; assert not svm._lazy_steps.stats.cache_path",
         **folders,
     )
 
