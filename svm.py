@@ -1089,7 +1089,7 @@ def _some(rows: NDArray[Any]) -> NDArray[Any]:
 
 
 def _few(rows: NDArray[Any]) -> NDArray[Any]:
-    """Like _some, but one row in 32 at most, or four, so that a small fit does not notice."""
+    """_some, but fewer below 2,048 rows, down to about four: a small fit would notice 64."""
     return rows[:: max(len(rows) // 64, min(len(rows) // 4, 32)) + 1]
 
 
@@ -1103,7 +1103,9 @@ def _combine(coef: _Array, A: _Array, i: _Index, centre: _Array, sizes: _Index) 
     for k in range(len(sizes)):
         end += sizes[k]
         for v in range(end - sizes[k], end):
-            for f in range(len(centre) if coef[v] else 0):
+            if coef[v] == 0:
+                continue
+            for f in range(len(centre)):
                 term = coef[v] * (A[i[v], f] - centre[f]) + lost[k, f]
                 total = w[k, f] + term
                 w[k, f], lost[k, f] = total, term - (total - w[k, f])
@@ -1383,6 +1385,9 @@ class _Batch:
     def part(self, k: int) -> slice:
         return slice(self.starts[k], self.starts[k] + self.sizes[k])
 
+    def proved(self, k: int | slice = slice(None)) -> Any:
+        return np.isfinite(self.proofs[k]).all(axis=-1)
+
     def attempt(
         self, source: _Source, stop: _Stop, team: _Team, show: Callable[[range], None]
     ) -> None:
@@ -1526,6 +1531,7 @@ class _BlockSMO:
 
         From a cold start, first solve roughly on a small sample of the rows, then on twice as many,
         and so on. Each model already rules out most of the next sample as support vectors.
+        `g` belongs to the starting β, or is NaN if section 6 has not computed it.
         """
         beta, q, every = self.beta, self.dual.q, np.arange(len(self.rows))
         halvings = math.ceil(math.log2(len(q) / (1.5 * _BLOCK))) if len(q) > 3 * _BLOCK else 0
@@ -1577,7 +1583,7 @@ class _Progress:
 
     def finished(self, problems: range) -> None:
         for k in problems if self.verbose else ():
-            if np.isfinite(self.batch.proofs[k]).all():
+            if self.batch.proved(k):
                 self.report(k, self.batch.steps[k], self.batch.proofs[k, 2], final=True)
 
 
@@ -1644,7 +1650,7 @@ def _meetings(k: int) -> list[_Index]:
 
 
 def _pairs(group: _Index, k: int, C: _Array) -> _Batch:
-    """The duals of those pairs. A row of class c meets k − 1 others, and has a slot for each."""
+    """A dual for each pair of classes. A row meets k − 1 other classes, with a slot for each."""
     rows, slots = np.nonzero(np.repeat(group[:, None] >= 0, k - 1, axis=1))
     c = group[rows]
     first = c <= slots  # of its pair; the other class is slots + first
@@ -1701,7 +1707,7 @@ class _SVM:
             batch.attempt(source, rule, team, progress.finished)
 
         # Threads share the work of one problem, unless there are many and each is too small.
-        left, found = np.flatnonzero(~np.isfinite(batch.proofs).all(axis=1)), dict[int, Solution]()
+        left, found = np.flatnonzero(~batch.proved()), dict[int, Solution]()
         small = len(left) > 2 and _TILE < batch.sizes[left].max() <= 2 * _BLOCK
         outer, inner = (team, _ALONE) if small and built_in else (_ALONE, team)
 
