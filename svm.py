@@ -205,7 +205,7 @@ def _largest(A: _Array) -> float:
 _KERNELS = ("linear", "poly", "rbf", "sigmoid")
 _LINEAR, _POLY, _RBF, _SIGMOID = range(4)
 _Formula = tuple[int, float, int, float]  # kind, γ, degree, coef0
-_TILE = 256  # points handled together: enough for vector instructions, few enough for the cache
+_TILE = 288  # points handled together. With a power of two, a tile's rows would clash in the cache
 _NODES = np.cos(np.pi * np.arange(0.5, 10) / 10) / 2  # Chebyshev's, which spread the error evenly
 _SERIES = (*np.polyfit(_NODES, np.expm1(_NODES * math.log(2)) / _NODES, 9).tolist(), 1.0)
 _ROUNDER = 1.5 * 2.0**52 + 1023  # x + this holds round(x) + 1023 in its lowest bits
@@ -955,6 +955,8 @@ def solve_smo(
 # ==================================================================================================
 
 _BLOCK = 2048  # the most rows of K that we handle at once
+_SLAB = 64  # as many rows of a tile as stay in the cache
+_Packed = tuple[_Index, NDArray[np.uint32], _Array, _Array]  # starts, features, values and halves
 
 
 @_compiled
@@ -964,30 +966,33 @@ def _aligned(n: int) -> _Array:
     return spare[-np.int64(spare.ctypes.data) % 64 // 8 :][:n]
 
 
-@_inner
-def _pack(a: _Array, b: _Array, features: NDArray[np.uint32], values: _Array) -> int:
-    """List the features where row a or row b is not zero, in fours, and return their number."""
-    count = 0
-    for f in range(len(a)):
-        features[count], values[count, 0], values[count, 1] = f, a[f], b[f]
-        count += (a[f] != 0) | (b[f] != 0)
-    for k in range(count, count + 3):
-        features[k], values[k, 0], values[k, 1] = 0, 0.0, 0.0
-    return count
+@_compiled
+def _pack(A: _Array, i: _Index, centre: _Array, band: int) -> _Packed:
+    """For each band of the rows a = A[i] − centre, list the features where some a is not zero.
 
-
-@_inner
-def _add_dots(features: NDArray[np.uint32], v: _Array, count: int, tile: _Array, s: _Array) -> None:
-    """s += (a·tile, b·tile) for two packed rows. In fours, each load serves two products."""
-    _wide()
-    for k in range(0, count, 4):
-        e, f, g, h = features[k], features[k + 1], features[k + 2], features[k + 3]
-        a0, a1, a2, a3 = v[k, 0], v[k + 1, 0], v[k + 2, 0], v[k + 3, 0]
-        b0, b1, b2, b3 = v[k, 1], v[k + 1, 1], v[k + 2, 1], v[k + 3, 1]
-        for t in range(tile.shape[1]):
-            x0, x1, x2, x3 = tile[e, t], tile[f, t], tile[g, t], tile[h, t]
-            s[0, t] = s[0, t] + a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3
-            s[1, t] = s[1, t] + b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3
+    Band p's list begins at starts[p], and zeros pad it to fours. `halves` holds each ½‖a‖².
+    """
+    bands, d, k = (len(i) + band - 1) // band, len(centre), 0
+    starts, halves = np.empty(bands + 1, np.intp), np.empty(bands * band)
+    features, values = np.empty(bands * (d + 4), np.uint32), np.empty((bands * (d + 4), band))
+    for p in range(bands):
+        starts[p] = k
+        for f in range(d):
+            features[k], needed = f, False
+            for r in range(band):
+                values[k, r] = a = A[i[min(band * p + r, len(i) - 1)], f] - centre[f]
+                needed |= a != 0
+            k += needed
+        while k % 4:
+            features[k] = values[k] = 0
+            k += 1
+        for r in range(band):
+            squares = 0.0
+            for t in range(starts[p], k):
+                squares += values[t, r] ** 2
+            halves[band * p + r] = squares / 2
+    starts[bands] = k
+    return starts, features, values, halves[: len(i)]
 
 
 @_inner
@@ -1006,11 +1011,73 @@ def _load(X: _Array, j: _Index, centre: _Array, tile: _Array, halves: _Array) ->
             halves[t] += 0.5 * tile[f, t] ** 2
 
 
+@_inner
+def _add_dots(features: NDArray[np.uint32], v: _Array, tile: _Array, s: _Array) -> None:
+    """s += vᵀ tile[features] for a band of two or four rows, so that each load serves them all."""
+    _wide()
+    for k in range(0, len(features), 4):
+        e, f, g, h = features[k], features[k + 1], features[k + 2], features[k + 3]
+        a0, a1, a2, a3 = v[k, 0], v[k + 1, 0], v[k + 2, 0], v[k + 3, 0]
+        b0, b1, b2, b3 = v[k, 1], v[k + 1, 1], v[k + 2, 1], v[k + 3, 1]
+        c0, c1, c2, c3 = v[k, -2], v[k + 1, -2], v[k + 2, -2], v[k + 3, -2]
+        d0, d1, d2, d3 = v[k, -1], v[k + 1, -1], v[k + 2, -1], v[k + 3, -1]
+        for t in range(tile.shape[1]):
+            x0, x1, x2, x3 = tile[e, t], tile[f, t], tile[g, t], tile[h, t]
+            s[0, t] = s[0, t] + a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3
+            s[1, t] = s[1, t] + b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3
+            if len(s) == 4:
+                s[2, t] = s[2, t] + c0 * x0 + c1 * x1 + c2 * x2 + c3 * x3
+                s[3, t] = s[3, t] + d0 * x0 + d1 * x1 + d2 * x2 + d3 * x3
+
+
+@_inner
+def _dots(packed: _Packed, top: int, rbf: bool, tile: _Array, x_halves: _Array, s: _Array) -> None:
+    """s = a·x for the packed rows from `top` on, or for RBF, a·x − ½‖a‖² − ½‖x‖² = −½‖a − x‖².
+
+    A tile of many features overflows the cache, so all these rows use a slab before we move on.
+    """
+    _wide()
+    (starts, features, values, halves), band = packed, packed[2].shape[1]
+    for r in range(len(s)):
+        half = halves[min(top + r, len(halves) - 1)]
+        for t in range(len(x_halves)):
+            s[r, t] = rbf * (-half - x_halves[t])
+    for done in range(0, len(tile), _SLAB):
+        for r in range(0, min(len(s), len(halves) - top), band):
+            p = (top + r) // band
+            k = slice(starts[p] + done, min(starts[p] + done + _SLAB, starts[p + 1]))
+            _add_dots(features[k], values[k], tile, s[r : r + band])
+
+
+@_inner
+def _unpack(packed: _Packed, r: int, a: _Array) -> None:
+    """a = packed row r."""
+    (starts, features, values, _), band = packed, packed[2].shape[1]
+    for f in range(len(a)):
+        a[f] = 0.0
+    for k in range(starts[r // band], starts[r // band + 1]):
+        a[features[k]] += values[k, r % band]
+
+
+@_inner
+def _deliver(s: _Array, coef: _Array, top: int, out: _Array, columns: slice) -> None:
+    """out[:, columns] += coef[:, top:] @ s, or with no coef, out[top:, columns] = s."""
+    _wide()
+    for r in range(len(s)):
+        if len(coef) == 0:
+            target = out[top + r, columns]
+            for t in range(len(target)):
+                target[t] = s[r, t]
+        for c in range(len(coef)):
+            target, weight = out[c, columns], coef[c, top + r]
+            for t in range(len(target)):
+                target[t] += weight * s[r, t]
+
+
 @_compiled
 def _sweep(
     formula: _Formula,
-    A: _Array,
-    A_halves: _Array,
+    packed: _Packed,
     coef: _Array,
     X: _Array,
     j: _Index,
@@ -1018,42 +1085,26 @@ def _sweep(
     out: _Array,
     first: int,
 ) -> None:
-    """out[:, first:] += coef @ k(A, X[j] − centre), or with no coef, = the kernel values.
-
-    RBF takes −½‖a − x‖² as a·x − ½‖a‖² − ½‖x‖², which skips a's zeros. Far from the centre that
-    form cancels badly, so there we go back to section 1.
-    """
-    _wide()
-    (n, d), pairs, is_rbf = A.shape, (len(A) + 1) // 2, formula[0] == _RBF
-    features, values = np.empty((pairs, d + 3), np.uint32), np.empty((pairs, d + 3, 2))
-    span = _TILE if d < 512 else _TILE // 2  # so that a tile stays in the cache
-    counts, memory = np.empty(pairs, np.intp), _aligned((d + 3) * span)
-    for p in range(pairs):
-        counts[p] = _pack(A[2 * p], A[min(2 * p + 1, n - 1)], features[p], values[p])
-    for start in range(0, len(j), span):
-        width = min(span, len(j) - start)
-        w = (width + 15) // 16 * 16
-        scratch = memory[: (d + 3) * w].reshape(d + 3, w)
-        s, halves, tile = scratch[:2], scratch[2], scratch[3:]
-        _load(X, j[start : start + width], centre, tile, halves)
-        for p in range(pairs):
-            a, b = A_halves[2 * p], A_halves[min(2 * p + 1, n - 1)]
-            for t in range(w):
-                s[0, t], s[1, t] = is_rbf * (-a - halves[t]), is_rbf * (-b - halves[t])
-            _add_dots(features[p], values[p], counts[p], tile, s)
-            _apply(formula, memory[: 2 * w])
-            for r in range(2 * p, min(2 * p + 2, n)):
-                if is_rbf and formula[1] * A_halves[r] > 100:
-                    _kernel_row(formula, A[r], tile, s[r % 2])
-                row = s[r % 2]
-                if len(coef) == 0:
-                    target = out[r, first + start :]
-                    for t in range(width):
-                        target[t] = row[t]
-                for c in range(len(coef)):
-                    target, weight = out[c, first + start :], coef[c, r]
-                    for t in range(width):
-                        target[t] += weight * row[t]
+    """out[:, first:] += coef @ k(packed rows, X[j] − centre), or with no coef, = those values."""
+    (starts, _, _, halves), d, rbf = packed, len(centre), formula[0] == _RBF
+    slabs = starts[-1] // (len(starts) - 1) // _SLAB + 1  # that an average band takes
+    step = min(4 * slabs, _SLAB)  # rows at a time
+    memory, a = _aligned((step + 1 + d) * _TILE), np.empty(d)
+    for start in range(0, len(j), _TILE):
+        points = j[start : start + _TILE]
+        width = (len(points) + 15) // 16 * 16
+        scratch = memory[: (step + 1 + d) * width].reshape(step + 1 + d, width)
+        x_halves, tile = scratch[step], scratch[step + 1 :]
+        _load(X, points, centre, tile, x_halves)
+        for top in range(0, len(halves), step):
+            _dots(packed, top, rbf, tile, x_halves, scratch[:step])
+            s = scratch[: min(step, len(halves) - top)]
+            _apply(formula, memory[: s.size])
+            for r in range(len(s)):
+                if rbf and formula[1] * halves[top + r] > 100:  # so far out, _dots cancels badly
+                    _unpack(packed, top + r, a)
+                    _kernel_row(formula, a, tile, s[r])
+            _deliver(s, coef, top, out, slice(first + start, first + start + len(points)))
 
 
 class _Team(ThreadPoolExecutor):
@@ -1121,9 +1172,16 @@ class _Kernel:
     """All that the solver asks of K, given a function that returns K[i, j] for index arrays."""
 
     cost = 100.0  # of one kernel value, in multiplications
+    buffer = np.empty(0)
 
     def __init__(self, values: Callable[[_Index, _Index], _Array]) -> None:
         self.values = values
+
+    def square(self, n: int) -> _Array:
+        """Room for a block. It is reused, because fresh memory costs more than the kernel does."""
+        if len(self.buffer) < n * n:
+            self.buffer = np.empty(n * n * 5 // 4)
+        return self.buffer[: n * n].reshape(n, n)
 
     def block(self, i: _Index) -> _Array:
         """K[i, i]."""
@@ -1143,25 +1201,27 @@ class _SweptKernel(_Kernel):
 
     def __init__(self, formula: _Formula, A: _Array, X: _Array, centre: _Array, team: _Team):
         self.formula, self.A, self.X, self.centre, self.team = formula, A, X, centre, team
-        self.cost, self.buffer = _cost(_few(A), centre), np.empty(0)
+        self.cost = _cost(_few(A), centre)
 
-    def sweep(self, A: _Array, j: _Index, out: _Array, coef: _Array | None = None) -> _Array:
+    def pack(self, i: _Index) -> _Packed:
+        """Four rows share loads better than two, but sparse ones would share few zeros."""
+        return _pack(self.A, i, self.centre, 4 if self.cost > 20 + len(self.centre) / 2 else 2)
+
+    def sweep(self, packed: _Packed, j: _Index, out: _Array, coef: _Array | None = None) -> _Array:
         """_sweep, in pieces of whole tiles that are short enough for Ctrl-C to be heard."""
-        coef, halves = np.empty((0, 0)) if coef is None else coef, np.einsum("if,if->i", A, A) / 2
-        work = (len(A) + 20) * len(j) * (len(self.centre) + len(coef) + 20)
+        coef = np.empty((0, 0)) if coef is None else coef
+        work = (len(packed[3]) + 20) * len(j) * (len(self.centre) + len(coef) + 20)
         pieces = self.team.size * (1 + work // 10**9) if work > 2e7 else 1
         size = _TILE * math.ceil(len(j) / _TILE / pieces)
 
         def piece(t: int) -> None:
-            _sweep(self.formula, A, halves, coef, self.X, j[t : t + size], self.centre, out, t)
+            _sweep(self.formula, packed, coef, self.X, j[t : t + size], self.centre, out, t)
 
         self.team.share(piece, range(0, len(j), size))
         return out
 
     def block(self, i: _Index) -> _Array:
-        if len(self.buffer) < len(i) ** 2:  # fresh memory costs more than the kernel does
-            self.buffer = np.empty(len(i) ** 2 * 5 // 4)
-        K = self.sweep(self.A[i] - self.centre, i, self.buffer[: len(i) ** 2].reshape(len(i), -1))
+        K = self.sweep(self.pack(i), i, self.square(len(i)))
         K.flags.writeable = False
         return K
 
@@ -1169,10 +1229,11 @@ class _SweptKernel(_Kernel):
         out = np.zeros((len(coef), len(j)))
         if self.formula[0] == _LINEAR and len(i):  # Σ cᵢ (aᵢ·x) = (Σ cᵢaᵢ)·x
             w = [_combine(c, self.A, i, self.centre, np.array([len(i)]))[0] for c in coef]
-            return self.sweep(np.array(w), j, out)
+            packed = _pack(_floats("w", w, finite=False), np.arange(len(w)), 0 * self.centre, 2)
+            return self.sweep(packed, j, out)
         for r in range(0, len(i), _BLOCK):
             part = slice(r, r + _BLOCK)
-            self.sweep(self.A[i[part]] - self.centre, j, out, coef[:, part].copy())
+            self.sweep(self.pack(i[part]), j, out, coef[:, part].copy())
         return out
 
 
@@ -1186,13 +1247,23 @@ def _add_rows(coef: _Array, store: _Array, slots: _Index, out: _Array) -> None:
 
 
 @_compiled
-def _gather(store: _Array, slots: _Index, places: _Index) -> _Array:
-    """store[np.ix_(slots, places)], which NumPy does several times more slowly."""
-    out = np.empty((len(slots), len(places)))
+def _gather(store: _Array, slots: _Index, places: _Index, out: _Array) -> _Array:
+    """out = store[np.ix_(slots, places)], which NumPy does several times more slowly."""
     for r in range(len(slots)):
         for t in range(len(places)):
             out[r, t] = store[slots[r], places[t]]
     return out
+
+
+@_compiled
+def _mirror(store: _Array, kept: _Index, new: _Index, rest: _Index) -> None:
+    """The store holds K[kept], then K[new, rest]. Fill in K[new, kept] = K[kept, new]ᵀ."""
+    for r in range(len(new)):
+        row = store[len(kept) + r]
+        for k in range(len(rest) - 1, -1, -1):
+            row[rest[k]] = row[k]
+        for k in range(len(kept)):
+            row[kept[k]] = store[k, new[r]]
 
 
 class _GivenKernel(_Kernel):
@@ -1202,7 +1273,7 @@ class _GivenKernel(_Kernel):
         self.K = K
 
     def block(self, i: _Index) -> _Array:
-        return _floats("K", _gather(self.K, i, i), finite=False)
+        return _floats("K", _gather(self.K, i, i, self.square(len(i))), finite=False)
 
     def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
         out = np.zeros(len(self.K))
@@ -1214,7 +1285,7 @@ class _KeptKernel(_Kernel):
     """With many features, reading a row of K beats computing it again. Keep those that fit."""
 
     def __init__(self, K: _SweptKernel, rows: _Index, megabytes: float) -> None:
-        self.K, self.cost, self.columns, self.used = K, K.cost, np.unique(rows), 0
+        self.K, self.cost, self.columns, self.kept = K, K.cost, np.unique(rows), rows[:0]
         n = len(self.columns)
         self.store = np.empty((int(min(n, megabytes * 2**20 / 8 / n)), n))
         self.slot, self.place = np.full(len(K.X), -1), np.zeros(len(K.X), np.intp)
@@ -1222,10 +1293,14 @@ class _KeptKernel(_Kernel):
 
     def slots(self, i: _Index) -> _Index:
         """Where the rows i are kept, or −1 for those that came too late."""
-        new = np.unique(i[self.slot[i] < 0])[: len(self.store) - self.used]
+        used = len(self.kept)
+        new = np.unique(i[self.slot[i] < 0])[: len(self.store) - used]
         if len(new):
-            self.K.sweep(self.K.A[new] - self.K.centre, self.columns, self.store[self.used :])
-            self.slot[new], self.used = self.used + np.arange(len(new)), self.used + len(new)
+            rest = np.flatnonzero(self.slot[self.columns] < 0)
+            self.K.sweep(self.K.pack(new), self.columns[rest], self.store[used:])
+            _mirror(self.store, self.kept, self.place[new], rest)
+            self.slot[new] = used + np.arange(len(new))
+            self.kept = np.append(self.kept, self.place[new])
         return self.slot[i]
 
     def block(self, i: _Index) -> _Array:
@@ -1233,7 +1308,8 @@ class _KeptKernel(_Kernel):
         small = 4 * len(i) ** 2 < np.count_nonzero(self.slot[i] < 0) * len(self.columns)
         if small or self.slots(i).min() < 0:
             return self.K.block(i)
-        return _floats("K", _gather(self.store, self.slot[i], self.place[i]), finite=False)
+        K = _gather(self.store, self.slot[i], self.place[i], self.K.square(len(i)))
+        return _floats("K", K, finite=False)
 
     def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
         slots, out = self.slots(i), np.zeros(len(self.columns))
@@ -1759,6 +1835,7 @@ class _SVM:
         dot, diagonal = dots[rows].max(), np.zeros(len(X)) if kind == _RBF else dots
         scales = {_LINEAR: dot, _POLY: (self.gamma_ * dot + abs(coef0)) ** degree}
         dual.scale, edge = scales.get(kind, 1.0), _cost(sample, centre) / (20 + X.shape[1])
+        edge /= 4 if X.size > 2e6 else 1  # section 6 would wait for memory at every fetch
         _require_no_overflow(max(dot, dual.scale), *self._kernel)
         _apply(formula, diagonal)
         return centre, _Source(formula, X, centre, diagonal, edge)  # blocks skip zeros, so edge ≤ 1
