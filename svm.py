@@ -984,7 +984,8 @@ def _pack(A: _Array, i: _Index, centre: _Array, band: int) -> _Packed:
                 needed |= a != 0
             k += needed
         while k % 4:
-            features[k] = values[k] = 0
+            for r in range(band):
+                features[k], values[k, r] = 0, 0.0
             k += 1
         for r in range(band):
             squares = 0.0
@@ -1899,7 +1900,7 @@ class _SVM:
             return _Kernel(partial(_call, kernel, A, X))
         if kernel == "precomputed":
             return _Kernel(lambda i, j: X[np.ix_(j, i)].T)
-        return _SweptKernel(_formula(*self._kernel), A, X, centre, team)
+        return _SweptKernel(_formula(*self._kernel), _floats("A", A, finite=False), X, centre, team)
 
     @property
     def coef_(self) -> _Array:

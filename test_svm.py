@@ -240,7 +240,7 @@ def test_gram_defaults_to_rbf_with_gamma_one_over_the_features():
 
 
 @all_kernels
-@pytest.mark.parametrize("n", [1, 17, 255, 256, 257, 600])
+@pytest.mark.parametrize("n", [1, 17, svm._TILE - 1, svm._TILE, svm._TILE + 1, 600])
 def test_prediction_matches_the_formula_at_every_tile_edge(kernel, n):
     (X, y), Z = blobs(41, 7), blobs(n, 7, seed=1)[0]
     X[abs(X) < 0.5] = 0
@@ -249,10 +249,26 @@ def test_prediction_matches_the_formula_at_every_tile_edge(kernel, n):
     assert_allclose(model.decision_function(Z), f, rtol=0, atol=1e-11)
 
 
-def test_rbf_model_is_exact_on_clusters_far_from_each_other():
-    X, y = blobs()
-    X[:20] += 1e7
-    assert_classifier_is_optimal(SVC(gamma=1.0, tol=1e-9).fit(X, y), X, y)
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+@pytest.mark.parametrize("filled", [0.02, 0.3, 1])
+@pytest.mark.parametrize(("n", "d"), [(9, 63), (10, 64), (11, 65), (70, 200), (131, 1100)])
+def test_prediction_matches_the_formula_however_wide_and_sparse_the_rows(kernel, filled, n, d):
+    (X, y), Z = blobs(n, d), blobs(20, d, seed=1)[0]
+    X *= np.random.default_rng(2).random(X.shape) < filled
+    X[0], X[1] = 0, 1  # so that neighbouring rows differ widely in their zeros
+    model = SVC(kernel=kernel, gamma=1 / d, coef0=0.5).fit(X, y)
+    f = kernel_matrix(Z, X, kernel, 1 / d, 3, 0.5) @ coefficients(model, n) + model.intercept_
+    assert_allclose(model.decision_function(Z), f, rtol=0, atol=1e-11)
+
+
+@pytest.mark.parametrize(("d", "zeros"), [(2, 0), (3, 6), (150, 0)])
+@pytest.mark.parametrize("block", [16, 2048])
+def test_rbf_model_is_exact_on_clusters_far_from_each_other(d, zeros, block):
+    X, y = blobs(60, d)
+    X[:20] += 1e7 * np.sqrt(d)
+    X = np.pad(X / np.sqrt(d), [(0, 0), (zeros, 0)])
+    with small_blocks(block):
+        assert_classifier_is_optimal(SVC(gamma=1.0, tol=1e-9).fit(X, y), X, y)
 
 
 # ==================================================================================================
@@ -513,6 +529,15 @@ def test_wide_data_is_optimal_whether_or_not_its_rows_fit_in_the_cache(cache_siz
     X, y = blobs(300, 150)
     with small_blocks(64):
         assert_classifier_is_optimal(SVC(cache_size=cache_size).fit(X, y), X, y)
+
+
+@all_models
+def test_kept_rows_give_the_model_that_computed_rows_give(Model):
+    (X, y), weight = blobs(300, 150, classes=3), np.arange(300) % 7  # some rows take no part
+    with small_blocks(64):
+        a, b = (Model(tol=1e-9, cache_size=size).fit(X, y, weight) for size in (0, 200))
+    assert_allclose(a.objective_, b.objective_, rtol=1e-9)
+    assert_allclose(a.intercept_, b.intercept_, atol=1e-7)
 
 
 @pytest.mark.parametrize(("classes", "d"), [(2, 10), (4, 10), (4, 120)])
