@@ -956,7 +956,7 @@ def solve_smo(
 
 _BLOCK = 2048  # the most rows of K that we handle at once
 _SLAB = 64  # as many rows of a tile as stay in the cache
-_Packed = tuple[_Index, NDArray[np.uint32], _Array, _Array]  # starts, features, values and halves
+_Packed = tuple[_Array, _Index, _Index, NDArray[np.uint32], _Array, _Array]  # see _pack
 
 
 @_compiled
@@ -993,7 +993,7 @@ def _pack(A: _Array, i: _Index, centre: _Array, band: int) -> _Packed:
                 squares += values[t, r] ** 2
             halves[band * p + r] = squares / 2
     starts[bands] = k
-    return starts, features, values, halves[: len(i)]
+    return A, i, starts, features, values, halves
 
 
 @_inner
@@ -1038,26 +1038,17 @@ def _dots(packed: _Packed, top: int, rbf: bool, tile: _Array, x_halves: _Array, 
     A tile of many features overflows the cache, so all these rows use a slab before we move on.
     """
     _wide()
-    (starts, features, values, halves), band = packed, packed[2].shape[1]
-    for r in range(len(s)):
-        half = halves[min(top + r, len(halves) - 1)]
+    _, _, starts, features, values, halves = packed
+    n, band = min(len(s), len(halves) - top), values.shape[1]
+    for r in range(n):
+        half = halves[top + r]
         for t in range(len(x_halves)):
             s[r, t] = rbf * (-half - x_halves[t])
     for done in range(0, len(tile), _SLAB):
-        for r in range(0, min(len(s), len(halves) - top), band):
+        for r in range(0, n, band):
             p = (top + r) // band
             k = slice(starts[p] + done, min(starts[p] + done + _SLAB, starts[p + 1]))
             _add_dots(features[k], values[k], tile, s[r : r + band])
-
-
-@_inner
-def _unpack(packed: _Packed, r: int, a: _Array) -> None:
-    """a = packed row r."""
-    (starts, features, values, _), band = packed, packed[2].shape[1]
-    for f in range(len(a)):
-        a[f] = 0.0
-    for k in range(starts[r // band], starts[r // band + 1]):
-        a[features[k]] += values[k, r % band]
 
 
 @_inner
@@ -1086,25 +1077,30 @@ def _sweep(
     out: _Array,
     first: int,
 ) -> None:
-    """out[:, first:] += coef @ k(packed rows, X[j] − centre), or with no coef, = those values."""
-    (starts, _, _, halves), d, rbf = packed, len(centre), formula[0] == _RBF
+    """out[:, first:] += coef @ k(packed rows, X[j] − centre), or with no coef, = those values.
+
+    Centring and _dots would cost a far-off row of RBF its digits, so that goes back to section 1.
+    """
+    (A, i, starts, _, _, halves), d, rbf = packed, len(centre), formula[0] == _RBF
     slabs = starts[-1] // (len(starts) - 1) // _SLAB + 1  # that an average band takes
     step = min(4 * slabs, _SLAB)  # rows at a time
-    memory, a = _aligned((step + 1 + d) * _TILE), np.empty(d)
+    memory, origin = _aligned((step + 1 + 2 * d) * min(_TILE, len(j) + 15)), np.zeros(d)
     for start in range(0, len(j), _TILE):
-        points = j[start : start + _TILE]
+        points, has_uncentred = j[start : start + _TILE], False
         width = (len(points) + 15) // 16 * 16
-        scratch = memory[: (step + 1 + d) * width].reshape(step + 1 + d, width)
-        x_halves, tile = scratch[step], scratch[step + 1 :]
+        scratch = memory[: (step + 1 + 2 * d) * width].reshape(step + 1 + 2 * d, width)
+        x_halves, tile, uncentred = scratch[step], scratch[step + 1 : -d], scratch[-d:]
         _load(X, points, centre, tile, x_halves)
-        for top in range(0, len(halves), step):
+        for top in range(0, len(i), step):
+            s = scratch[: min(step, len(i) - top)]
             _dots(packed, top, rbf, tile, x_halves, scratch[:step])
-            s = scratch[: min(step, len(halves) - top)]
             _apply(formula, memory[: s.size])
             for r in range(len(s)):
-                if rbf and formula[1] * halves[top + r] > 100:  # so far out, _dots cancels badly
-                    _unpack(packed, top + r, a)
-                    _kernel_row(formula, a, tile, s[r])
+                if rbf and formula[1] * halves[top + r] > 100:
+                    if not has_uncentred:
+                        _load(X, points, origin, uncentred, s[r])
+                        has_uncentred = True
+                    _kernel_row(formula, A[i[top + r]], uncentred, s[r])
             _deliver(s, coef, top, out, slice(first + start, first + start + len(points)))
 
 
@@ -1211,7 +1207,7 @@ class _SweptKernel(_Kernel):
     def sweep(self, packed: _Packed, j: _Index, out: _Array, coef: _Array | None = None) -> _Array:
         """_sweep, in pieces of whole tiles that are short enough for Ctrl-C to be heard."""
         coef = np.empty((0, 0)) if coef is None else coef
-        work = (len(packed[3]) + 20) * len(j) * (len(self.centre) + len(coef) + 20)
+        work = (len(packed[1]) + 20) * len(j) * (len(self.centre) + len(coef) + 20)
         pieces = self.team.size * (1 + work // 10**9) if work > 2e7 else 1
         size = _TILE * math.ceil(len(j) / _TILE / pieces)
 

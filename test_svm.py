@@ -271,6 +271,17 @@ def test_rbf_model_is_exact_on_clusters_far_from_each_other(d, zeros, block):
         assert_classifier_is_optimal(SVC(gamma=1.0, tol=1e-9).fit(X, y), X, y)
 
 
+@pytest.mark.parametrize("block", [16, 2048])
+def test_rbf_model_is_exact_where_most_of_a_column_is_a_huge_placeholder(block):
+    X, y = blobs()
+    X[:40, 0] = 1e20
+    with small_blocks(block):
+        model = SVC(gamma=1.0, tol=1e-9).fit(X, y)
+    assert_classifier_is_optimal(model, X, y)
+    f = kernel_matrix(X, X, "rbf", 1.0) @ coefficients(model, 60) + model.intercept_
+    assert_allclose(model.decision_function(X), f, rtol=0, atol=1e-11)
+
+
 # ==================================================================================================
 # The projection
 # ==================================================================================================
