@@ -970,7 +970,8 @@ def _aligned(n: int) -> _Array:
 def _pack(A: _Array, i: _Index, centre: _Array, band: int) -> _Packed:
     """For each band of the rows a = A[i] − centre, list the features where some a is not zero.
 
-    Band p's list begins at starts[p], and zeros pad it to fours. `halves` holds each ½‖a‖².
+    Band p's list begins at starts[p], and zeros pad it to fours. values[k] holds the band's entries
+    for features[k], and `halves` each row's ½‖a‖². The last row is repeated to fill its band.
     """
     bands, d, k = (len(i) + band - 1) // band, len(centre), 0
     starts, halves = np.empty(bands + 1, np.intp), np.empty(bands * band)
@@ -1081,6 +1082,7 @@ def _sweep(
 
     Centring and _dots would cost a far-off row of RBF its digits, so that goes back to section 1.
     """
+    _wide()
     (A, i, starts, _, _, halves), d, rbf = packed, len(centre), formula[0] == _RBF
     slabs = starts[-1] // (len(starts) - 1) // _SLAB + 1  # that an average band takes
     step = min(4 * slabs, _SLAB)  # rows at a time
