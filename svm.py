@@ -73,7 +73,10 @@ _OPTIONS: dict[str, Any] = dict(fastmath={"contract"}, error_model="numpy", no_c
 
 
 def _compiled(function: _Function) -> _Function:
-    """numba.njit, cached on disk wherever a copy of this file can be cached."""
+    """numba.njit, cached on disk wherever a copy of this file can be cached.
+
+    It must not return an array that it was given, or one in a tuple: Ctrl-C would be a SystemError.
+    """
     options: dict[str, Any] = _OPTIONS | {"nogil": True, "_nrt": True}
     function.__qualname__ = f"{__name__}.{function.__name__}"  # one cache per import name
     if getattr(sys.modules.get(__name__), "__file__", None) == function.__code__.co_filename:
@@ -966,19 +969,27 @@ def _aligned(n: int) -> _Array:
     return spare[-np.int64(spare.ctypes.data) % 64 // 8 :][:n]
 
 
-@_compiled
 def _pack(A: _Array, i: _Index, centre: _Array, band: int) -> _Packed:
     """For each band of the rows a = A[i] − centre, list the features where some a is not zero.
 
     Band p's list begins at starts[p], and zeros pad it to fours. values[k] holds the band's entries
     for features[k], and `halves` each row's ½‖a‖². The last row is repeated to fill its band.
     """
-    bands, d, k = (len(i) + band - 1) // band, len(centre), 0
+    bands, d = (len(i) + band - 1) // band, len(centre)
     starts, halves = np.empty(bands + 1, np.intp), np.empty(bands * band)
     features, values = np.empty(bands * (d + 4), np.uint32), np.empty((bands * (d + 4), band))
-    for p in range(bands):
+    packed = A, i, starts, features, values, halves
+    _list_features(packed, centre)
+    return packed
+
+
+@_compiled
+def _list_features(packed: _Packed, centre: _Array) -> None:
+    A, i, starts, features, values, halves = packed
+    band, k = values.shape[1], 0
+    for p in range(len(starts) - 1):
         starts[p] = k
-        for f in range(d):
+        for f in range(len(centre)):
             features[k], needed = f, False
             for r in range(band):
                 values[k, r] = a = A[i[min(band * p + r, len(i) - 1)], f] - centre[f]
@@ -993,8 +1004,7 @@ def _pack(A: _Array, i: _Index, centre: _Array, band: int) -> _Packed:
             for t in range(starts[p], k):
                 squares += values[t, r] ** 2
             halves[band * p + r] = squares / 2
-    starts[bands] = k
-    return A, i, starts, features, values, halves
+    starts[-1] = k
 
 
 @_inner
@@ -1246,12 +1256,11 @@ def _add_rows(coef: _Array, store: _Array, slots: _Index, out: _Array) -> None:
 
 
 @_compiled
-def _gather(store: _Array, slots: _Index, places: _Index, out: _Array) -> _Array:
+def _gather(store: _Array, slots: _Index, places: _Index, out: _Array) -> None:
     """out = store[np.ix_(slots, places)], which NumPy does several times more slowly."""
     for r in range(len(slots)):
         for t in range(len(places)):
             out[r, t] = store[slots[r], places[t]]
-    return out
 
 
 @_compiled
@@ -1272,7 +1281,8 @@ class _GivenKernel(_Kernel):
         self.K = K
 
     def block(self, i: _Index) -> _Array:
-        return _floats("K", _gather(self.K, i, i, self.square(len(i))), finite=False)
+        _gather(self.K, i, i, K := self.square(len(i)))
+        return _floats("K", K, finite=False)
 
     def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
         out = np.zeros(len(self.K))
@@ -1307,7 +1317,7 @@ class _KeptKernel(_Kernel):
         small = 4 * len(i) ** 2 < np.count_nonzero(self.slot[i] < 0) * len(self.columns)
         if small or self.slots(i).min() < 0:
             return self.K.block(i)
-        K = _gather(self.store, self.slot[i], self.place[i], self.K.square(len(i)))
+        _gather(self.store, self.slot[i], self.place[i], K := self.K.square(len(i)))
         return _floats("K", K, finite=False)
 
     def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:

@@ -29,3 +29,27 @@ except KeyboardInterrupt:
 )
 def test_ctrl_c(root, python, job):
     assert python("-c", SCRIPT.format(job=job), cwd=root) == "1 True\n"
+
+
+AT_MANY_MOMENTS = """
+import signal, time, numpy as np, svm
+X = np.random.default_rng(0).normal(size=(2500, 120))
+y, model, heard = X[:, 0] + X[:, 1] ** 2 > 1, svm.SVC(n_jobs=1), 0
+for _ in range(2):  # the first time compiles
+    start = time.perf_counter()
+    model.fit(X, y).predict(X)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for delay in np.linspace(0.001, 1, 100) * (time.perf_counter() - start):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, delay)
+        model.fit(X, y).predict(X)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    except KeyboardInterrupt:
+        heard += 1
+print(heard > 0)
+"""
+
+
+def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt(root, python):
+    """Numba makes it a SystemError in code that returns its argument, or a tuple with an array."""
+    assert python("-c", AT_MANY_MOMENTS, cwd=root) == "True\n"
