@@ -921,11 +921,12 @@ def test_rounding_in_a_huge_start_does_not_stay_in_any_pair_of_classes():
 
 @both_solvers
 def test_an_unreachable_tolerance_ends_with_a_usable_model_and_the_cause(solver):
+    """Nearly every row is free here. The gᵢ of only a few can round to one float, and meet tol."""
     X, y = blobs()
     with pytest.warns(
         svm.ConvergenceWarning, match=r"violation .* rounding .* raise tol"
     ) as caught:
-        model = SVC(tol=1e-300, solver=solver).fit(X, y)
+        model = SVC(C=10.0, gamma=10.0, tol=1e-300, solver=solver).fit(X, y)
     assert caught[0].filename == __file__ and model.fit_status_ == 1 and model.n_iter_ < 10_000
     assert_classifier_is_optimal(model.set_params(tol=1e-10), X, y)
 
