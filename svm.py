@@ -1192,6 +1192,12 @@ class _Kernel:
             self.buffer = np.empty(n * n * 5 // 4)
         return self.buffer[: n * n].reshape(n, n)
 
+    def gather(self, store: _Array, slots: _Index, places: _Index) -> _Array:
+        """A block of values that are stored already, copied into that room."""
+        K = self.square(len(slots))
+        _gather(store, slots, places, K)
+        return _floats("K", K, finite=False)
+
     def block(self, i: _Index) -> _Array:
         """K[i, i]."""
         return _symmetric("The kernel", self.values(i, i))
@@ -1281,8 +1287,7 @@ class _GivenKernel(_Kernel):
         self.K = K
 
     def block(self, i: _Index) -> _Array:
-        _gather(self.K, i, i, K := self.square(len(i)))
-        return _floats("K", K, finite=False)
+        return self.gather(self.K, i, i)
 
     def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
         out = np.zeros(len(self.K))
@@ -1317,8 +1322,7 @@ class _KeptKernel(_Kernel):
         small = 4 * len(i) ** 2 < np.count_nonzero(self.slot[i] < 0) * len(self.columns)
         if small or self.slots(i).min() < 0:
             return self.K.block(i)
-        _gather(self.store, self.slot[i], self.place[i], K := self.K.square(len(i)))
-        return _floats("K", K, finite=False)
+        return self.K.gather(self.store, self.slot[i], self.place[i])
 
     def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
         slots, out = self.slots(i), np.zeros(len(self.columns))
