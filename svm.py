@@ -1096,6 +1096,7 @@ def _sweep(
     (A, i, starts, _, _, halves), d, rbf = packed, len(centre), formula[0] == _RBF
     slabs = starts[-1] // (len(starts) - 1) // _SLAB + 1  # that an average band takes
     step = min(4 * slabs, _SLAB)  # rows at a time
+    # Rows of memory: `step` of kernel values, one of ½‖x‖², d of centred points, d of uncentred.
     memory, origin = _aligned((step + 1 + 2 * d) * min(_TILE, len(j) + 15)), np.zeros(d)
     for start in range(0, len(j), _TILE):
         points, has_uncentred = j[start : start + _TILE], False
@@ -1108,9 +1109,9 @@ def _sweep(
             _dots(packed, top, rbf, tile, x_halves, scratch[:step])
             _apply(formula, memory[: s.size])
             for r in range(len(s)):
-                if rbf and formula[1] * halves[top + r] > 100:
+                if rbf and formula[1] * halves[top + r] > 100:  # far off: ½γ‖a‖² is large
                     if not has_uncentred:
-                        _load(X, points, origin, uncentred, s[r])
+                        _load(X, points, origin, uncentred, s[r])  # s[r] takes unwanted ½‖x‖²
                         has_uncentred = True
                     _kernel_row(formula, A[i[top + r]], uncentred, s[r])
             _deliver(s, coef, top, out, slice(first + start, first + start + len(points)))
