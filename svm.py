@@ -1,365 +1,310 @@
 """svm.py: kernel support vector machines in one file, written to be read.
 
-    >>> model = SVC(kernel="linear", C=10).fit([[0, 0], [0, 1], [2, 0]], ["no", "no", "yes"])
-    >>> model.predict([[0.5, 3], [1.5, 3]]).tolist()
-    ['no', 'yes']
-    >>> bool(model.kkt_violation_[0] <= model.tol)  # the proof: optimal to within tol
-    True
+Sections 1 to 5 are a lesson, which also runs by itself. The rest builds a library on it, with
+scikit-learn's interface: `SVC(C=10).fit(X, y).predict(X_new)`. It changes none of the mathematics.
 
-Contents. Each section uses only those above it, and 1 to 4 are the whole lesson.
+    The lesson                           The library
+    1. Kernels and the Gram matrix       6. Checking input            11. Estimators
+    2. The dual problem                  7. The Newton step           12. Probabilities and tuning
+    3. Projected gradient descent        8. The public solvers        13. Saving and loading
+    4. Sequential minimal optimisation   9. Kernel values at speed    14. Plots
+    5. Three models, one dual            10. Large and small problems
 
-    1. Kernels and the Gram matrix          5. Kernel sums at speed
-    2. The dual problem                     6. Small problems: the same SMO on rows as needed
-    3. Projected gradient descent           7. Large problems: the same SMO on blocks
-    4. Sequential minimal optimisation      8. Estimators: SVC, SVR, OneClassSVM; save and load
-                                            9. Plots
-
-Notation, in the prose and in the code.
+Notation, for looking up. Sections 1 and 2 introduce each symbol.
 
     xᵢ, yᵢ    a training point and its label, +1 or −1
     K         the Gram matrix, Kᵢⱼ = k(xᵢ, xⱼ)
     αᵢ, Cᵢ    the weight of point i in the model, and its limit: 0 ≤ αᵢ ≤ Cᵢ
-    βᵢ        yᵢαᵢ, the weight with its sign. These sum to Δ, which is 0 for a classifier
+    βᵢ, Δ     yᵢαᵢ, the weight with its sign, and the sum that these must have
     loᵢ, hiᵢ  the box that βᵢ must stay in: [0, Cᵢ] if yᵢ = +1, and [−Cᵢ, 0] if yᵢ = −1
     f, b      the model and its intercept: f(x) = Σ βᵢ k(xᵢ, x) + b
     q, g      the targets (a classifier's are its labels) and what is left of them, g = q − Kβ
 
-Left out: probabilities, ν-SVC, ν-SVR and sparse storage. It needs NumPy and Numba, and matplotlib
-to plot. With NUMBA_DISABLE_JIT=1 it is plain Python that a debugger can step through.
+It needs NumPy and Numba, and matplotlib to plot. With NUMBA_DISABLE_JIT=1 it is plain Python that a
+debugger can step through. Left out: ν-SVC and ν-SVR.
 """
 
 import bisect
 import contextlib
-import copy
-import inspect
 import itertools
-import json
 import math
-import numbers
 import os
 import sys
-import tempfile
-import time
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import lower_builtin, register_jitable, type_callable
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from typing_extensions import Self
-
-__version__ = "1.0.0"
-__all__ = [
-    *("gram", "project", "solve_pgd", "solve_smo", "Solution", "ConvergenceWarning"),
-    *("kkt_violation", "recover_b", "recover_w", "SVC", "SVR", "OneClassSVM", "load"),
-    *("plot_decision_boundary", "plot_convergence"),
-]
+__version__ = "1.1.0"
 
 _Array = NDArray[np.float64]
-_Index = NDArray[np.intp]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-_EPS = sys.float_info.epsilon
-_NOT_NUMBERS = (str, bytes, np.datetime64, np.timedelta64)
-_MAX_BYTES = 4 * 2**30  # the largest Gram matrix, or dense copy of sparse input, that we build
-_OPTIONS: dict[str, Any] = dict(fastmath={"contract"}, error_model="numpy", no_cfunc_wrapper=True)
+_Task = Callable[..., Any]
+_Function = TypeVar("_Function", bound=_Task)
+_EPS = sys.float_info.epsilon  # 2.2e-16: one operation rounds its result by up to this share
+_TINY = 1e-200  # stands in for zero under a division
 
 
-def _compiled(function: _Function) -> _Function:
-    """numba.njit, cached on disk wherever a copy of this file can be cached.
-
-    It must not return an array that it was given, or one in a tuple: Ctrl-C would be a SystemError.
-    """
-    options: dict[str, Any] = _OPTIONS | {"nogil": True, "_nrt": True}
-    function.__qualname__ = f"{__name__}.{function.__name__}"  # one cache per import name
-    if getattr(sys.modules.get(__name__), "__file__", None) == function.__code__.co_filename:
-        with contextlib.suppress(RuntimeError):  # no folder is writable
-            if os.path.isfile(function.__code__.co_filename):
-                return cast(_Function, numba.njit(cache=True, **options)(function))
-    return cast(_Function, numba.njit(**options)(function))
-
-
-def _inner(function: _Function, **options: Any) -> _Function:
-    """Compile as part of the compiled code that calls it, which is quicker to build and to call.
-
-    It counts no references (_nrt), so it must not make or return an array. Python runs it as is.
-    """
-    return register_jitable(**_OPTIONS | options, _nrt=False)(function)
-
-
-def _wide() -> None:
-    """Let the caller use 512-bit vectors if there are any. On Intel, LLVM would leave them idle."""
-
-
-@lower_builtin(_wide)  # type: ignore[no-untyped-call, untyped-decorator]
-def _ask_for_wide(context: Any, builder: Any, *_: Any) -> Any:
-    set.add(builder.function.attributes, '"prefer-vector-width"="512"')
-    return context.get_dummy_value()
-
-
-type_callable(_wide)(lambda _: lambda: numba.types.none)
-
-
-# Compiled code checks nothing, so every argument passes one of these first. Skip them for now.
-
-
-def _require(condition: object, message: str) -> None:
-    if not condition:
-        raise ValueError(message)
-
-
-def _one_of(name: str, value: Any, *allowed: str) -> None:
-    if not (isinstance(value, str) and value in allowed):
-        raise ValueError(f"{name} must be one of {allowed}; got {value!r}.")
-
-
-def _number(name: str, value: Any, allowed: str, whole: bool = False) -> float:
-    """`value`, if it lies in the interval `allowed`, which is written like "(0, 1]"."""
-    low, high = map(float, allowed[1:-1].split(","))
-    closed = (low,) * (allowed[0] == "[") + (high,) * (allowed[-1] == "]")
-    is_number = isinstance(value, numbers.Real) and not (whole and float(value) % 1)
-    if not (is_number and (low < value < high or value in closed)):
-        raise ValueError(f"{name} must be a {'whole ' * whole}number in {allowed}; got {value!r}.")
-    return float(value)
-
-
-def _require_room(what: str, n: int, m: int, advice: str) -> None:
-    size = f"{8 * n * m:,} bytes for {n:,} × {m:,} values"
-    _require(8 * n * m <= _MAX_BYTES, f"{what} needs {size}; the limit is {_MAX_BYTES:,}. {advice}")
-
-
-def _floats(name: str, value: Any, finite: bool = True) -> _Array:
-    """Any table of numbers as a C-ordered float64 view that cannot change the caller's data."""
-    if hasattr(value, "toarray"):  # SciPy's sparse formats
-        advice = "Use fewer rows or features, or a sparse solver such as scikit-learn's."
-        _require_room(f"A dense copy of sparse {name}", value.shape[0], value.shape[-1], advice)
-        value = value.astype(float).toarray(order="C")
-    _require(not np.ma.is_masked(value), f"{name} has masked values; fill or drop them.")
-    try:
-        array = np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"The rows of {name} must all have the same length.") from error
-    _require(array.dtype.kind != "c", f"Complex data not supported, but {name} is complex.")
-    if array.dtype.kind not in "biuf":
-        for kind in set(map(type, array.flat)):
-            if issubclass(kind, _NOT_NUMBERS) or hasattr(kind, "isoformat"):
-                found = next(item for item in array.flat if type(item) is kind)
-                raise ValueError(f"{name} holds text or dates ({found!r}); encode them as numbers.")
-            _require(kind.__name__ != "NAType", f"{name} has missing values; fill or drop them.")
-    array = np.require(array, float, ["C", "ALIGNED", "ENSUREARRAY"]).view()
-    array.flags.writeable = False
-    if finite and not np.isfinite(array).all():
-        place = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()
-        raise ValueError(f"{name}{place} is missing, NaN or infinity; fill or drop it.")
-    return array
-
-
-def _table(name: str, value: Any, finite: bool = True) -> _Array:
-    X = _floats(name, value, finite)
-    shape = f"(shape={X.shape})"
-    _require(X.ndim == 2, f"{name} must be 2-D {shape}. Reshape your data to one row per sample.")
-    empty = f"0 {'feature' if len(X) else 'sample'}(s) {shape} while a minimum of 1 is required."
-    _require(X.size, f"{name} is empty: {empty}")
-    return X
-
-
-def _vector(name: str, value: Any, n: int, finite: bool = True) -> _Array:
-    v = _floats(name, value, finite)
-    _require(v.shape == (n,), f"{name} must have length {n}, one per sample; got shape {v.shape}.")
-    return v.copy()
-
-
-def _symmetric(name: str, value: Any, flip: bool = False) -> _Array:
-    """K, if it is nearly symmetric. With `flip` Kᵀ, where the difference is more than rounding."""
-    K = _table(name, value, finite=False)
-    _require(len(K) == K.shape[1], f"{name} must be a square Gram matrix; got shape {K.shape}.")
-    u = 2 + np.sin(np.arange(len(K)) ** 2)  # for an irregular u, Ku = Kᵀu is a quick way to pass
-    with np.errstate(all="ignore"):
-        if abs(K @ u - u @ K).max() <= 1e-14 * len(K) * _largest(K.diagonal()):
-            return K
-    K = _floats(name, K)
-    skew = max(abs(K[i : i + 64, i:] - K[i:, i : i + 64].T).max() for i in range(0, len(K), 64))
-    _require(skew <= 1e-6 * _largest(K), f"{name} must be symmetric; K − Kᵀ reaches {skew:.3g}.")
-    return _floats(name, K.T) if flip and skew else K
-
-
-def _largest(A: _Array) -> float:
-    return float(max(A.max(), -A.min()))
+def _compiled(function: _Function, fastmath: tuple[str, ...] = ("contract",)) -> _Function:
+    """numba.njit, which turns loops into machine code. Read each @_compiled function as Python."""
+    njit = partial(numba.njit, nogil=True, error_model="numpy", fastmath=set(fastmath))
+    with contextlib.suppress(AttributeError, OSError, RuntimeError):  # no file, or no cache folder
+        # Keep the machine code on disk, apart for each import name and each edit of this file.
+        edited = os.stat(str(sys.modules.get(__name__).__file__)).st_mtime_ns  # type: ignore
+        function.__qualname__ = f"{__name__}.{edited}.{function.__name__}"
+        return cast(_Function, njit(function, cache=True))
+    return cast(_Function, njit(function))
 
 
 # ==================================================================================================
 # 1. Kernels and the Gram matrix
 #
-# An SVM separates two classes by a plane, and it will see the points only through their dot
-# products. A kernel k(x, z) = φ(x)·φ(z) is the dot product after some map φ into a larger space.
-# A plane there is a curve here, and φ itself is never computed. Dot products make βᵀKβ = ‖Σ βᵢφᵢ‖²
-# non-negative, so the problems below have no false minima. Sigmoid only imitates one, and may.
+# An SVM separates two classes by a plane, and section 2 will show that it needs the points only
+# through their dot products. A kernel k(x, z) = φ(x)·φ(z) is the dot product after some map φ into
+# a larger space. For example, in two dimensions
 #
-# The mathematics is in _apply and _kernel_row. Read _exp2(x) as 2ˣ.
+#     (x·z)² = φ(x)·φ(z)    with    φ(x) = (x₁², √2 x₁x₂, x₂²).
+#
+# A plane among the φ(x) is a curve among the x, and φ itself is never computed. The table of k for
+# all pairs of training points is the Gram matrix K. For any numbers βᵢ,
+#
+#     βᵀKβ = Σᵢⱼ βᵢβⱼ φ(xᵢ)·φ(xⱼ) = ‖Σ βᵢ φ(xᵢ)‖² ≥ 0.
+#
+# So βᵀKβ is shaped like a bowl (it is convex), and the problems below have no false minima.
+#
+# _kernel_value has four kernels, with numbers γ, degree and coef0 that you choose. The polynomial
+# has a φ as above if coef0 ≥ 0. So has exp(−γ‖x − z‖²): expand exp(2γ x·z) as a power series. The
+# sigmoid only imitates a kernel. In general it has no φ, and it may have false minima.
+#
+# To add a kernel, give it a name in _Kind and a branch in _kernel_value. Every model then takes
+# that name. Leave these four as they are, because section 9 has a faster route to their values.
 # ==================================================================================================
 
-_KERNELS = ("linear", "poly", "rbf", "sigmoid")
-_LINEAR, _POLY, _RBF, _SIGMOID = range(4)
-_Formula = tuple[int, float, int, float]  # kind, γ, degree, coef0
-_TILE = 288  # points handled together. With a power of two, a tile's rows would clash in the cache
-_NODES = np.cos(np.pi * np.arange(0.5, 10) / 10) / 2  # Chebyshev's, which spread the error evenly
-_SERIES = (*np.polyfit(_NODES, np.expm1(_NODES * math.log(2)) / _NODES, 9).tolist(), 1.0)
-_ROUNDER = 1.5 * 2.0**52 + 1023  # x + this holds round(x) + 1023 in its lowest bits
+
+class _Kind(IntEnum):
+    linear = 0
+    poly = 1
+    rbf = 2  # "radial basis function": a bump around each point, narrower for a larger γ
+    sigmoid = 3
 
 
-@_inner
-def _exp2(x: float) -> float:
-    """2ˣ for x ≤ 0. math.exp takes one number at a time; this compiles to four or eight at once.
-
-    2ˣ = 2ᵏ · 2ʳ with k = round(x). A float's exponent bits are k + 1023, and for |r| ≤ ½ a
-    polynomial of degree 10 gives 2ʳ to 15 digits.
-    """
-    x = max(x, -800.0)
-    rounded = np.float64(x + _ROUNDER)
-    r, series = x - (rounded - _ROUNDER), _SERIES[0]
-    for k in range(1, 11, 2):  # Horner's rule, two terms at a time
-        series = series * (r * r) + (_SERIES[k] * r + _SERIES[k + 1])
-    return series * np.int64(rounded.view(np.int64) << 52).view(np.float64)
+_Formula = tuple[int, float, int, float]  # a kernel's kind, γ, degree and coef0
 
 
 @_compiled
-def _apply(formula: _Formula, s: _Array) -> None:
-    """Turn each s = x·z (for RBF, s = −½‖x − z‖²) into k(x, z).
-
-    linear  x·z                   poly     (γ x·z + coef0)^degree
-    rbf     exp(−γ‖x − z‖²)       sigmoid  tanh(γ x·z + coef0)
-    """
-    _wide()
+def _kernel_value(formula: _Formula, x: _Array, z: _Array) -> float:
+    """k(x, z)."""
     kind, gamma, degree, coef0 = formula
-    if kind == _RBF:
-        for j in range(len(s)):
-            s[j] = _exp2(s[j] * (2 * gamma / math.log(2)))
-    elif kind == _SIGMOID:
-        for j in range(len(s)):
-            s[j] = math.tanh(gamma * s[j] + coef0)
-    elif kind == _POLY:
-        base = np.empty(len(s))
-        for j in range(len(s)):
-            base[j], s[j] = gamma * s[j] + coef0, 1.0
-        for _ in range(degree):
-            for j in range(len(s)):
-                s[j] *= base[j]
+    if kind == _Kind.rbf:
+        return math.exp(-gamma * _squared_distance(x, z))
+    if kind == _Kind.poly:
+        return (gamma * _dot(x, z) + coef0) ** degree
+    if kind == _Kind.sigmoid:
+        return math.tanh(gamma * _dot(x, z) + coef0)
+    return _dot(x, z)
 
 
-@_inner
-def _kernel_row(formula: _Formula, x: _Array, tile: _Array, s: _Array) -> None:
-    """sⱼ = k(x, zⱼ) for the points zⱼ that are the columns of `tile`."""
-    for j in range(len(s)):
-        s[j] = 0.0
-    for f in range(len(x)):
-        if formula[0] == _RBF:
-            for j in range(len(s)):
-                s[j] -= 0.5 * (x[f] - tile[f, j]) ** 2
-        else:
-            for j in range(len(s)):
-                s[j] += x[f] * tile[f, j]
-    _apply(formula, s)
+@partial(_compiled, fastmath=("contract", "reassoc"))  # may add in any order, so several at once
+def _dot(x: _Array, z: _Array) -> float:
+    total = 0.0
+    for k in range(len(x)):
+        total += x[k] * z[k]
+    return total
+
+
+@partial(_compiled, fastmath=("contract", "reassoc"))
+def _squared_distance(x: _Array, z: _Array) -> float:
+    total = 0.0
+    for k in range(len(x)):
+        total += (x[k] - z[k]) ** 2
+    return total
 
 
 @_compiled
-def _fill_columns(formula: _Formula, X: _Array, tile: _Array, K: _Array, first: int) -> None:
-    for i in range(len(X)):
-        _kernel_row(formula, X[i], tile, K[i, first : first + tile.shape[1]])
+def _gram(formula: _Formula, X: _Array, Z: _Array) -> _Array:
+    """Kᵢⱼ = k(xᵢ, zⱼ) for the rows of X and Z.
 
-
-def _formula(kernel: Any, gamma: Any, degree: Any, coef0: Any) -> _Formula:
-    _one_of("kernel", kernel, *_KERNELS)
-    return (
-        _KERNELS.index(kernel),
-        _number("gamma", gamma, "[0, 1e300]"),
-        int(_number("degree", degree, "[0, 1000]", whole=True)),
-        _number("coef0", coef0, "(-inf, inf)"),
-    )
-
-
-def _require_no_overflow(size: float, kernel: Any, gamma: float, degree: int, coef0: float) -> None:
-    name = f"The {kernel} kernel with gamma={gamma:g}, degree={degree}, coef0={coef0:g}"
-    _require(size < 1e300, f"{name} overflows on this data. Scale X, or lower those values.")
-
-
-def gram(
-    X: ArrayLike,
-    Z: ArrayLike | None = None,
-    *,
-    kernel: str = "rbf",
-    gamma: float | None = None,
-    degree: int = 3,
-    coef0: float = 0.0,
-) -> _Array:
-    """Kᵢⱼ = k(xᵢ, zⱼ) for the rows of X and Z. By default Z is X and γ is 1 / features.
-
-    >>> gram([[1, 0], [1, 2]], kernel="linear").tolist()
-    [[1.0, 1.0], [1.0, 5.0]]
+    >>> X = np.array([[1.0, 0.0], [1.0, 2.0]])
+    >>> _gram((_Kind.poly.value, 1.0, 2, 0.0), X, X).tolist()  # (x·z)²
+    [[1.0, 1.0], [1.0, 25.0]]
     """
-    X = _table("X", X)
-    Z = X if Z is None else _table("Z", Z)
-    _require(X.shape[1] == Z.shape[1], f"X has {X.shape[1]} features, but Z has {Z.shape[1]}.")
-    formula = _formula(kernel, 1 / X.shape[1] if gamma is None else gamma, degree, coef0)
-    _require_room("The Gram matrix", len(X), len(Z), "SVC(solver='smo') works without one.")
-    X, K = X.copy(), np.empty((len(X), len(Z)))
-    for j in range(0, len(Z), _TILE):
-        _fill_columns(formula, X, Z[j : j + _TILE].T.copy(), K, j)
-    _require_no_overflow(_largest(K), kernel, *formula[1:])
+    K = np.empty((len(X), len(Z)))
+    for i in range(len(X)):
+        for j in range(len(Z)):
+            K[i, j] = _kernel_value(formula, X[i], Z[j])
     return K
 
 
 # ==================================================================================================
 # 2. The dual problem
 #
-# The model is f(x) = w·φ(x) + b. The margin, the strip where |f| < 1, is 2/‖w‖ wide. We want it
-# wide, and charge C for each unit ξᵢ by which a point falls short of its own side. The primal:
+# The model is f(x) = w·φ(x) + b, and the sign of f is the class. The strip where |f| < 1 is called
+# the margin. f changes by ‖w‖ for each unit of distance along w, so the margin is 2/‖w‖ wide. We
+# want it wide, with every point outside it on its own side: yᵢ f(xᵢ) ≥ 1. A point may fall short by
+# ξᵢ, at a price of Cᵢ per unit. You choose the Cᵢ, usually all alike: a larger C buys fewer
+# shortfalls with a narrower margin. That is the primal problem (Cortes and Vapnik, "Support-vector
+# networks", 1995):
 #
-#     minimise  ½‖w‖² + C Σ ξᵢ    subject to  yᵢ f(xᵢ) ≥ 1 − ξᵢ,  ξᵢ ≥ 0.
+#     minimise  ½‖w‖² + Σ Cᵢξᵢ    subject to  yᵢ f(xᵢ) ≥ 1 − ξᵢ,  ξᵢ ≥ 0.
 #
 # Drop the constraints, and put prices αᵢ ≥ 0 and μᵢ ≥ 0 on them instead. That is the Lagrangian,
 #
-#     L = ½‖w‖² + C Σ ξᵢ − Σ αᵢ (yᵢ f(xᵢ) − 1 + ξᵢ) − Σ μᵢ ξᵢ.
+#     L = ½‖w‖² + Σ Cᵢξᵢ − Σ αᵢ (yᵢ f(xᵢ) − 1 + ξᵢ) − Σ μᵢξᵢ.
 #
 # Where the constraints hold the new terms only subtract, so for any prices the minimum of L over
-# w, b and ξ is a lower bound on the primal. That bound is −∞ unless the derivatives can vanish:
+# w, b and ξ is a lower bound on the primal. To find that minimum, set L's derivatives to zero:
 #
-#     by w:  w = Σ αᵢyᵢ φ(xᵢ)        by b:  Σ αᵢyᵢ = 0        by ξᵢ:  αᵢ = C − μᵢ ≤ C
+#     by w:  w = Σ αᵢyᵢ φ(xᵢ)        by b:  Σ αᵢyᵢ = 0        by ξᵢ:  αᵢ = Cᵢ − μᵢ ≤ Cᵢ
 #
-# and L becomes Σα − ½‖w‖². The best prices raise this bound until it meets the primal. Finding
-# them is the dual problem, here negated. A classifier has p = −1 and Δ = 0; with other values the
-# same solvers will do regression and find outliers:
+# (L is linear in b and ξ, so prices that break the last two give the useless bound −∞.) The terms
+# in b and ξ now cancel, and Σ αᵢyᵢ w·φ(xᵢ) is ‖w‖², which leaves L = Σα − ½‖w‖². Finding the prices
+# that make this bound highest is the dual problem.
 #
-#     minimise  ½ Σᵢⱼ αᵢαⱼ yᵢyⱼ Kᵢⱼ + pᵀα    subject to  yᵀα = Δ,  0 ≤ αᵢ ≤ Cᵢ.
+# Write βᵢ = yᵢαᵢ. Then w = Σ βᵢ φ(xᵢ), so ‖w‖² = βᵀKβ and f(x) = Σ βᵢ k(xᵢ, x) + b: φ is gone. As
+# yᵢ² = 1, Σα = yᵀβ. And 0 ≤ αᵢ ≤ Cᵢ puts βᵢ in a box [loᵢ, hiᵢ], which is [0, Cᵢ] or [−Cᵢ, 0]. To
+# raise the bound is to lower its negative, the objective:
 #
-# With β = yα and q = −yp the labels vanish, and this is the form that all code below solves:
+#     minimise  ½ βᵀKβ − qᵀβ    subject to  Σβ = Δ,  lo ≤ β ≤ hi,
 #
-#     minimise  ½ βᵀKβ − qᵀβ    subject to  Σβ = Δ,  lo ≤ β ≤ hi.
+# where q = y and Δ = 0. They have letters of their own because in section 5 other values give other
+# models. A β that meets the constraints is called feasible.
 #
-# Downhill is g = q − Kβ. To keep Σβ, one βᵢ can rise only if another βⱼ falls, which pays if
-# gᵢ > gⱼ. So β is optimal when some number b has every gᵢ that can rise at or below it, and every
-# gⱼ that can fall at or above it. These are the Karush-Kuhn-Tucker (KKT) conditions, and that b is
-# the intercept. For a classifier yᵢ f(xᵢ) = 1 + yᵢ(b − gᵢ), so they say of each point:
+# When is β optimal? On a bowl, when no feasible move goes downhill. Downhill, the negative gradient,
+# is g = q − Kβ. To keep Σβ, a move's rises and falls must total the same, so they pair off into
+# trades: one βᵢ rises as another βⱼ falls, which pays if gᵢ > gⱼ. No trade pays when some number b
+# has gᵢ ≤ b wherever βᵢ can rise, and gⱼ ≥ b wherever βⱼ can fall. These are the Karush-Kuhn-Tucker
+# (KKT) conditions.
 #
-#     αᵢ = 0        yᵢ f(xᵢ) ≥ 1    clear of the margin; the model does not need it
-#     0 < αᵢ < C    yᵢ f(xᵢ) = 1    a free support vector, on the edge of the margin
-#     αᵢ = C        yᵢ f(xᵢ) ≤ 1    a bounded support vector, in the margin or misclassified
+# Take that b as the intercept. Then f(xᵢ) = (Kβ)ᵢ + b = yᵢ − gᵢ + b. Multiply by yᵢ to get
+# yᵢ f(xᵢ) = 1 + yᵢ(b − gᵢ). As αᵢ grows, βᵢ moves in the direction yᵢ, so the conditions say that
+# yᵢ(b − gᵢ) ≥ 0 if αᵢ can grow, and ≤ 0 if it can shrink. That sorts the points into three kinds,
+# where a support vector is one that f needs, with αᵢ > 0:
+#
+#     αᵢ = 0         yᵢ f(xᵢ) ≥ 1    clear of the margin; f does not need it
+#     0 < αᵢ < Cᵢ    yᵢ f(xᵢ) = 1    a free support vector, on the edge of the margin
+#     αᵢ = Cᵢ        yᵢ f(xᵢ) ≤ 1    a bounded support vector, in the margin or misclassified
+#
+# _gap shows that this f then meets the lower bound, so that no other model is better.
 # ==================================================================================================
 
 
-class ConvergenceWarning(UserWarning):
-    """A solver stopped above `tol`. Its answer is feasible and usable, but not optimal."""
+@_compiled
+def _objective(g: _Array, beta: _Array, q: _Array) -> float:
+    """½ βᵀKβ − qᵀβ, with q − g for Kβ."""
+    return -0.5 * (_dot(beta, q) + _dot(beta, g))
+
+
+@_compiled
+def _bracket(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> tuple[float, float]:
+    """The KKT conditions ask for floor ≤ b ≤ ceiling."""
+    floor, ceiling = -np.inf, np.inf
+    for i in range(len(g)):
+        floor = max(floor, g[i] if beta[i] < hi[i] else -np.inf)  # of those that can rise
+        ceiling = min(ceiling, g[i] if beta[i] > lo[i] else np.inf)  # of those that can fall
+    return floor, ceiling
+
+
+@_compiled
+def _violation(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> float:
+    """How far the KKT conditions are from leaving room for a b. It is zero at the optimum."""
+    floor, ceiling = _bracket(g, beta, lo, hi)
+    return max(floor - ceiling, 0.0)
+
+
+@_compiled
+def _intercept(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> float:
+    """The b of f. A free βᵢ can both rise and fall, so b = gᵢ, and we average over those.
+
+    With none free the conditions only bracket b. Take the middle, or the only finite end.
+    """
+    total = 0.0
+    count = 0
+    for i in range(len(g)):
+        if lo[i] < beta[i] < hi[i]:
+            total += g[i]
+            count += 1
+    if count == 0:
+        for end in _bracket(g, beta, lo, hi):
+            if math.isfinite(end):
+                total += end
+                count += 1
+    return total / max(count, 1)
+
+
+@_compiled
+def _gap(g: _Array, beta: _Array, lo: _Array, hi: _Array, b: float) -> float:
+    """The duality gap: this model's primal value minus the lower bound.
+
+    No model's primal value is lower than this one's by more. Call gᵢ − b the pull on βᵢ, and endᵢ
+    the end of the box that it is pulled to: yᵢCᵢ if the pull has yᵢ's sign, and otherwise 0. Point i
+    falls short by ξᵢ = max(0, 1 − yᵢ f(xᵢ)) = max(0, yᵢ · pullᵢ), so in both cases
+    Cᵢξᵢ = pullᵢ · endᵢ. Also βᵀKβ − qᵀβ = −Σ gᵢβᵢ = −Σ pullᵢ βᵢ, because Σβ = 0. Together,
+
+        gap = (½ βᵀKβ + Σ Cᵢξᵢ) − (qᵀβ − ½ βᵀKβ) = Σ pullᵢ (endᵢ − βᵢ).
+
+    Under the KKT conditions each βᵢ has no pull or is at that end, and the gap is zero. C = ∞
+    forbids any shortfall, even from rounding. There the largest α stands in for C, so the gap is
+    only an estimate, and the violation is the proof.
+    """
+    largest = 0.0
+    for i in range(len(g)):
+        largest = max(largest, abs(beta[i]))
+    gap = 0.0
+    for i in range(len(g)):
+        end = hi[i] if g[i] > b else lo[i]
+        if math.isinf(end):
+            end = math.copysign(largest, end)
+        gap += (g[i] - b) * (end - beta[i])
+    return gap
+
+
+@_compiled
+def _shortfall(beta: _Array, delta: float) -> float:
+    """Δ − Σβ, or zero if that is no more than the rounding in such a sum."""
+    missing = delta
+    size = 0.0
+    for value in beta:
+        missing -= value
+        size += abs(value)
+    return 0.0 if abs(missing) <= 1e-13 * size else missing
+
+
+@_compiled
+def _is_optimal(g: _Array, beta: _Array, lo: _Array, hi: _Array, delta: float, tol: float) -> bool:
+    """The stopping rule: the KKT conditions hold to within tol, and rounding has not moved Σβ."""
+    return _violation(g, beta, lo, hi) <= tol and _shortfall(beta, delta) == 0
+
+
+@dataclass
+class _Dual:
+    """Everything about a dual problem but K."""
+
+    q: _Array
+    lo: _Array
+    hi: _Array
+    delta: float
+
+    def feasible(self, guess: _Array) -> _Array:
+        """Clip `guess` to the box, then move one βᵢ after another to its bound until Σβ = Δ."""
+        beta = np.clip(guess, self.lo, self.hi)
+        if missing := _shortfall(beta, self.delta):
+            room = np.minimum(self.hi - beta if missing > 0 else beta - self.lo, abs(missing))
+            moved_before = room.cumsum() - room
+            move = np.clip(abs(missing) - moved_before, 0, room)
+            beta = np.clip(beta + np.sign(missing) * move, self.lo, self.hi)
+        return beta
+
+    def intercept(self, g: _Array, beta: _Array) -> float:
+        return _intercept(g, beta, self.lo, self.hi)
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """An answer with its certificate. `history` has rows of (steps, objective, violation)."""
+    """An answer, and the proof of how good it is."""
 
     alpha: _Array
     b: float
@@ -368,428 +313,199 @@ class Solution:
     duality_gap: float
     n_iter: int
     converged: bool
-    history: _Array
+    history: _Array  # a row of (steps, objective, violation) for each check
+    alphas: _Array | None = None  # α at the start and after every step, if it was traced
 
 
-# What g says about a point β. These are loops so that compiled code can call them too.
+@dataclass
+class _Stop:
+    tol: float  # the violation that is good enough
+    limit: int  # the most steps to take
 
 
-@_compiled
-def _objective(g: _Array, beta: _Array, q: _Array) -> float:
-    """½ βᵀKβ − qᵀβ, with q − g for Kβ."""
-    total = 0.0
-    for i in range(len(g)):
-        total -= 0.5 * beta[i] * (q[i] + g[i])
-    return total
+# A solver is a generator. It improves a feasible β in place, and now and then yields its count of
+# steps, β, and a g computed anew from β. _solve judges that g, so errors that build up
+# during the steps cannot fool it.
+_Iterates = Iterator[tuple[int, _Array, _Array]]
 
 
-@_compiled
-def _bracket(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> tuple[float, float]:
-    """The KKT conditions ask for floor ≤ b ≤ ceiling."""
-    floor, ceiling = -np.inf, np.inf
-    for i in range(len(g)):
-        floor = max(floor, g[i] if beta[i] < hi[i] else -np.inf)
-        ceiling = min(ceiling, g[i] if beta[i] > lo[i] else np.inf)
-    return floor, ceiling
-
-
-@_compiled
-def _intercept(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> float:
-    """A free βᵢ can rise and fall, so b = gᵢ. With none free, take the bracket's middle."""
-    total, count = 0.0, 0
-    for i in range(len(g)):
-        if lo[i] < beta[i] < hi[i]:
-            total, count = total + g[i], count + 1
-    if count == 0:
-        for end in _bracket(g, beta, lo, hi):
-            if math.isfinite(end):
-                total, count = total + end, count + 1
-    return total / max(count, 1)
-
-
-@_compiled
-def _gap(g: _Array, beta: _Array, lo: _Array, hi: _Array, b: float) -> float:
-    """Primal minus lower bound: no model beats this one's primal objective by more.
-
-    Each variable adds its pull gᵢ − b times the room it has to follow that pull. With C = ∞ a
-    rounding error would cost infinitely much, so there the largest α stands in for C.
-    """
-    total = largest = 0.0
-    for i in range(len(g)):
-        largest = max(largest, abs(beta[i]))
-    for i in range(len(g)):
-        bound = hi[i] if g[i] > b else lo[i]
-        bound = math.copysign(largest, bound) if math.isinf(bound) else bound
-        total += (g[i] - b) * (bound - beta[i])
-    return total
-
-
-class _Dual:
-    """Everything about a dual problem but K, and what g = q − Kβ says about a point β."""
-
-    scale = 1.0  # the size of K's largest entries, which sets the size of rounding errors
-
-    def __init__(self, y: _Array, C: _Array, p: _Array | float = -1.0, delta: float = 0.0) -> None:
-        self.y, self.C, self.q, self.delta = y, C, -y * p, delta
-        self.lo, self.hi = np.minimum(y * C, 0), np.maximum(y * C, 0)
-
-    def among(self, i: _Index | slice) -> "_Dual":
-        """The same problem, looking at the variables i alone."""
-        part = type(self)(self.y[i], self.C[i], 0.0, self.delta)
-        part.q, part.scale = self.q[i], self.scale
-        return part
-
-    def violation(self, g: _Array, beta: _Array) -> float:
-        """How far the KKT conditions are from leaving room for a b. Zero at the optimum."""
-        floor, ceiling = _bracket(g, beta, self.lo, self.hi)
-        return max(floor - ceiling, 0.0)
-
-    def intercept(self, g: _Array, beta: _Array) -> float:
-        """OneClassSVM has a rule of its own."""
-        return float(_intercept(g, beta, self.lo, self.hi))
-
-    def feasible(self, guess: _Array) -> _Array:
-        """Clip `guess` to the box, then fill variables in turn until Σβ = Δ."""
-        beta = np.minimum(np.maximum(guess, self.lo), self.hi)
-        missing = self.delta - beta.sum()
-        if abs(missing) > 1e-13 * abs(beta).sum():
-            room = np.minimum(self.hi - beta if missing > 0 else beta - self.lo, abs(missing))
-            fill = np.clip(abs(missing) - (room.cumsum() - room), 0, room)
-            beta = np.clip(beta + np.sign(missing) * fill, self.lo, self.hi)
-        return beta
-
-
-def _checked_dual(n: int, y: Any, C: Any, p: Any = None, delta: Any = 0.0) -> _Dual:
-    y, C = _vector("y", y, n), _floats("C", C, finite=False)
-    C = _vector("C", C, n, finite=False) if C.ndim else np.full(n, C)
-    _require((abs(y) == 1).all(), f"y must hold only +1 and -1; got {y[abs(y) != 1][:3]}.")
-    _require((C >= 0).all(), f"C must not be negative or NaN; got {C.min()}.")
-    p = -1.0 if p is None else _vector("p", np.full(n, p) if np.isscalar(p) else p, n)
-    dual = _Dual(y, C, p, _number("delta", delta, "(-inf, inf)"))
-    low, high = dual.lo.sum(), dual.hi.sum()
-    reachable = low * (1 + 1e-13) <= delta <= high * (1 + 1e-13)
-    _require(reachable, f"delta={delta} is infeasible: yᵀα can only range over [{low}, {high}].")
-    return dual
-
-
-def _checked_point(K: Any, y: Any, alpha: Any, C: Any, p: Any) -> tuple[_Dual, _Array, _Array]:
-    K = _symmetric("K", K)
-    dual = _checked_dual(len(K), y, C, p)
-    alpha = _vector("alpha", alpha, len(K))
-    _require(((alpha >= 0) & (alpha <= dual.C)).all(), "alpha must lie between 0 and C.")
-    beta = dual.y * alpha
-    return dual, dual.q - K @ beta, beta
-
-
-def kkt_violation(
-    K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None = None
-) -> float:
-    """max{gᵢ : βᵢ can rise} − min{gⱼ : βⱼ can fall}, or 0 if less. A feasible α is optimal at 0."""
-    dual, g, beta = _checked_point(K, y, alpha, C, p)
-    return dual.violation(g, beta)
-
-
-def recover_b(
-    K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None = None
-) -> float:
-    """The b of f(x) = Σ αᵢyᵢ k(xᵢ, x) + b, which puts the free support vectors on the margin."""
-    dual, g, beta = _checked_point(K, y, alpha, C, p)
-    return dual.intercept(g, beta)
-
-
-def recover_w(X: ArrayLike, y: ArrayLike, alpha: ArrayLike) -> _Array:
-    """w = Σ αᵢyᵢxᵢ. It describes the linear kernel alone, where φ(x) = x."""
-    X = _table("X", X)
-    return (_checked_dual(len(X), y, 1.0).y * _vector("alpha", alpha, len(X))) @ X
-
-
-# A solver is a generator. It improves β in place, and now and then yields its step count and a g
-# computed anew from β. Whether to stop is decided here, so the proof does not trust the solver.
-
-_Iterates = Iterator[tuple[int, _Array]]
-_Callback = Callable[[int, float, float], object]
-
-
-class _Stop(NamedTuple):
-    tol: float
-    limit: int
-
-
-def _stopping_rule(tol: Any, max_iter: Any, default: int) -> _Stop:
-    limit = -1 if max_iter is None else _number("max_iter", max_iter, "[-1, inf)", whole=True)
-    return _Stop(_number("tol", tol, "(0, inf)"), default if limit == -1 else int(limit))
-
-
-def _require_bounded(dual: _Dual, g: _Array, beta: _Array, checks: int) -> None:
-    """With C = ∞ and overlapping classes, α grows for ever while ‖w‖² = βᵀKβ does not.
-
-    The margin is at most 2‖w‖ / Σα wide. The longer a solver takes, the less thin that has to be.
-    """
-    alpha, norm = abs(beta), (beta * (dual.q - g)).sum()
-    unheld, thin = alpha[np.isinf(dual.C)].sum(), min(1e-18 * checks**2, 1e-13) * dual.scale
-    grows = unheld > 0 and unheld > 1e6 * (alpha[np.isfinite(dual.C)].sum() + abs(dual.delta))
-    _require(
-        math.isfinite(norm) and not (grows and beta @ dual.q > 0 and norm <= thin * unheld**2),
-        "The dual has no minimum within float64: the data is not separable with this kernel (in "
-        "regression, no f fits within epsilon). Use a smaller, finite C, or scale the features.",
-    )
-
-
-def _certify(
-    iterates: _Iterates, dual: _Dual, beta: _Array, stop: _Stop, callback: _Callback | None
-) -> Solution:
-    """Run a solver until the KKT conditions hold, it stalls, or it reaches the step limit."""
+def _solve(iterates: _Iterates, dual: _Dual, stop: _Stop, watch: Any = None) -> Solution:
+    """Run a solver until β is optimal, the steps run out, or it stalls. `watch` sees each check."""
     history: list[tuple[int, float, float]] = []
-    best, last_gain = (math.inf, math.inf), 0
-    with np.errstate(all="ignore"):
-        for n_iter, g in iterates:
-            _require_bounded(dual, g, beta, len(history))
-            objective, violation = float(_objective(g, beta, dual.q)), dual.violation(g, beta)
-            history.append((n_iter, objective, violation))
-            if callback is not None:
-                callback(n_iter, objective, violation)
-            if objective < best[0] or violation < best[1]:
-                best, last_gain = (min(best[0], objective), min(best[1], violation)), len(history)
-            converged, stalled = violation <= stop.tol, len(history) > 1.25 * last_gain + 30
-            if converged or stalled or n_iter >= stop.limit:
-                break
-    b, bounded = dual.intercept(g, beta), converged or np.isfinite(dual.C).all()
-    gap = float(_gap(g, beta, dual.lo, dual.hi, b)) if bounded else math.inf
+    best_objective = best_violation = math.inf
+    last_gain = 0
+    for n_iter, beta, g in iterates:
+        objective = float(_objective(g, beta, dual.q))
+        violation = float(_violation(g, beta, dual.lo, dual.hi))
+        history.append((n_iter, objective, violation))
+        if watch:
+            watch(history, beta, g)
+        if objective < best_objective or violation < best_violation:
+            best_objective = min(best_objective, objective)
+            best_violation = min(best_violation, violation)
+            last_gain = len(history)
+        # Rounding can put tol out of reach. Allow 30 checks with no gain, and more in a long run.
+        stalled = len(history) - last_gain > 30 + last_gain / 4
+        converged = bool(_is_optimal(g, beta, dual.lo, dual.hi, dual.delta, stop.tol))
+        if converged or stalled or n_iter >= stop.limit:
+            break
+    b = float(dual.intercept(g, beta))
+    gap = float(_gap(g, beta, dual.lo, dual.hi, b))
     return Solution(abs(beta), b, objective, violation, gap, n_iter, converged, np.array(history))
-
-
-def _warn_unless_converged(solution: Solution, scale: float, stop: _Stop) -> None:
-    if solution.converged:
-        return
-    noise = _EPS * (scale * solution.alpha.sum() + abs(solution.b))
-    if noise > solution.kkt_violation / 100:
-        why = f"With kernel values up to {scale:.1e}, rounding errors near {noise:.0e} hide any "
-        why += "further gain. Scale the features, lower C, gamma or degree, or raise tol."
-    elif solution.n_iter >= stop.limit:
-        why = "That is the step limit. Raise max_iter; scaled features or a lower C need fewer."
-    else:
-        why = "It has stalled: K is ill-conditioned, or a fixed step too long. Scale the features."
-    found = f"KKT violation {solution.kkt_violation:.3g} > tol={stop.tol:g}"
-    message = f"The solver stopped after {solution.n_iter} steps at {found}. {why}"
-    warnings.warn(message, ConvergenceWarning, stacklevel=4)
-
-
-def _solve(
-    method: Callable[[_Array, _Dual, _Array], _Iterates],
-    problem: tuple[Any, Any, Any, Any, Any],
-    alpha0: Any,
-    stop: _Stop,
-    callback: _Callback | None,
-) -> Solution:
-    """Check the problem (K, y, C, p, Δ), find a feasible start, and run `method` from there."""
-    K = _symmetric("K", problem[0])
-    dual = _checked_dual(len(K), *problem[1:])
-    dual.scale = _largest(K)
-    _require(callback is None or callable(callback), f"callback={callback!r} is not callable.")
-    guess = np.zeros(len(K)) if alpha0 is None else dual.y * _vector("alpha0", alpha0, len(K))
-    beta = dual.feasible(guess)
-    _require(
-        alpha0 is None or _largest(beta - guess) <= 1e-8 * abs(guess).sum(),
-        "alpha0 is infeasible: it needs 0 ≤ α ≤ C and yᵀα = delta, which project() gives.",
-    )
-    solution = _certify(method(K, dual, beta), dual, beta, stop, callback)
-    _warn_unless_converged(solution, dual.scale, stop)
-    return solution
 
 
 # ==================================================================================================
 # 3. Projected gradient descent
 #
-# Step downhill along g, then go back to the nearest feasible point. Repeat.
+# Step downhill along g, then go back to the nearest feasible point, the projection. Repeat.
 # ==================================================================================================
-
-_PGD_LIMIT = 300_000  # iterations, where max_iter is not given
 
 
 def _project(v: _Array, dual: _Dual) -> _Array:
     """argmin ‖β − v‖² over lo ≤ β ≤ hi and Σβ = Δ.
 
     Put a price λ on the sum: minimise ½‖β − v‖² + λ(Σβ − Δ) over the box. Now each βᵢ stands
-    alone, and its best value is clip(vᵢ − λ). Only the number λ is left to find. As λ rises, Σβ
-    falls along straight lines, with a kink wherever a βᵢ meets a bound. So bisect the kinks for
-    the line that crosses Δ, and solve on that line.
+    alone, and its best value is vᵢ − λ, clipped to its box. Only the number λ is left to find.
+    If it makes these sum to Δ, they are the projection: the added term is zero at every feasible
+    point, so none is nearer.
     """
-
-    def clipped(price: float) -> _Array:
-        return np.minimum(np.maximum(v - price, dual.lo), dual.hi)
-
     for _ in range(3):  # v − λ loses digits if v is huge; projecting v − λ again regains them
-        leaves_hi, meets_lo = v - dual.hi, v - dual.lo
-        kinks = np.sort(np.concatenate([leaves_hi, meets_lo]))
-        kinks = kinks[np.isfinite(kinks)].tolist()
-        k = bisect.bisect_left(kinks, True, key=lambda price: clipped(price).sum() <= dual.delta)
-        left, right = [-math.inf, *kinks, math.inf][k : k + 2]
-        slope = np.count_nonzero((leaves_hi <= left) & (meets_lo >= right))
-        if slope:
-            known = min(max(0.0, left), right)
-            price = known + (clipped(known).sum() - dual.delta) / slope
-        else:  # Σβ is flat here, so it meets Δ at one end
-            too_low = clipped((left + right) / 2).sum() > dual.delta
-            price = kinks[min(k, len(kinks) - 1) if too_low else max(k - 1, 0)]
-        beta, v = clipped(price), v - price
+        v = v - _price(v, dual)
+        beta = np.clip(v, dual.lo, dual.hi)
         if abs(beta.sum() - dual.delta) <= 8 * _EPS * abs(beta).sum():
             break
     return beta
 
 
-def project(v: ArrayLike, y: ArrayLike, C: ArrayLike, delta: float = 0.0) -> _Array:
-    """The α nearest to v that has 0 ≤ α ≤ C and yᵀα = Δ.
+def _price(v: _Array, dual: _Dual) -> float:
+    """The λ at which the clipped vᵢ − λ sum to Δ.
 
-    >>> project([3.0, 1.0, 0.0], [1, -1, -1], C=2).tolist()
-    [2.0, 1.5, 0.5]
+    As λ rises, βᵢ sits at hiᵢ, then falls with slope 1, then sits at loᵢ. So the sum falls along
+    straight lines, with a kink wherever a βᵢ leaves or meets a bound. Bisect the kinks for the line
+    that crosses Δ, and solve on that line.
     """
-    v = _floats("v", v)
-    _require(v.ndim == 1 and v.size, f"v must be a non-empty vector; got shape {v.shape}.")
-    dual = _checked_dual(len(v), y, C, None, delta)
-    return abs(_project(dual.y * v, dual))
+
+    def excess(price: float) -> float:
+        return float(np.minimum(np.maximum(v - price, dual.lo), dual.hi).sum() - dual.delta)
+
+    leaves_hi = v - dual.hi
+    meets_lo = v - dual.lo
+    every_kink = np.sort(np.append(leaves_hi, meets_lo))
+    kinks: list[float] = every_kink[np.isfinite(every_kink)].tolist()
+    k = bisect.bisect_left(kinks, True, key=lambda price: excess(price) <= 0)
+    left, right = [-math.inf, *kinks, math.inf][k : k + 2]
+    falling = int(np.count_nonzero((leaves_hi <= left) & (meets_lo >= right)))
+    if falling:
+        start = min(max(0.0, left), right)  # any finite point of the line will do
+        return start + excess(start) / falling
+    # The line is flat, so the sum meets Δ at one of its ends.
+    sum_is_too_high = excess((left + right) / 2) > 0
+    return kinks[min(k, len(kinks) - 1) if sum_is_too_high else max(k - 1, 0)]
 
 
 def _plain_descent(K: _Array, dual: _Dual, beta: _Array, step: float) -> _Iterates:
-    """β ← project(β + step · g). It converges for any step below 2 / (K's largest eigenvalue)."""
+    """β ← project(β + step · g).
+
+    A move d changes the objective by −g·d + ½ dᵀKd. Every part s·d of it, for 0 ≤ s ≤ 1, is also
+    feasible, and the projection chose s = 1 as the nearest to step · g. So ‖s·d − step · g‖² is not
+    rising at s = 1, which says that g·d ≥ dᵀd / step. Call dᵀKd / dᵀd the curvature along d. Then
+    the move gains if step < 2 / curvature, and no curvature exceeds K's largest eigenvalue.
+    """
     for n_iter in itertools.count():
         g = dual.q - K @ beta
-        yield n_iter, g
+        yield n_iter, beta, g
         beta[:] = _project(beta + step * g, dual)
 
 
 def _accelerated_descent(K: _Array, dual: _Dual, beta: _Array) -> _Iterates:
-    """The same step from a point z ahead of β, carried there by momentum, and of its own length.
+    """Nesterov's accelerated gradient method, which with a projection is known as FISTA.
 
-    A move d is safe if the curvature dᵀKd / dᵀd along it is at most 1 / step. Try a longer step
-    each time, and halve it until that holds. If momentum would carry β uphill, stay and drop it.
+    Plain descent crawls along a flat valley. This takes the same step from a point z ahead of β,
+    in the direction of its last move, and so gathers speed: after k steps the objective's error is
+    of order 1/k², not 1/k. (We take that, and the schedule of the momentum, on trust.) It finds its own step: try a longer one
+    each time, and halve it until step · curvature ≤ 1 (Beck and Teboulle, "A fast iterative
+    shrinkage-thresholding algorithm", 2009). If momentum would carry β uphill, stay and start again
+    (O'Donoghue and Candès, "Adaptive restart for accelerated gradient schemes", 2015).
     """
-    safe = 1 / (len(K) * _largest(K) + 1e-100)  # no eigenvalue exceeds n · max |K|
-    step, age, g = safe * len(K), 0, dual.q - K @ beta
+    safe_step = 1 / (len(K) * max(K.max(), -K.min()) + _TINY)  # no eigenvalue exceeds 1 / this
+    step = safe_step * len(K)
+    age = 0  # steps since the last restart
+    g = dual.q - K @ beta
     z, g_z = beta.copy(), g
     for n_iter in itertools.count():
-        yield n_iter, g
-        step = min(1.2 * step, 1e12 * safe)
+        yield n_iter, beta, g
+        step = min(1.2 * step, 1e12 * safe_step)  # finite, even where there is no curvature
         while True:
             new = _project(z + step * g_z, dual)
-            g_new, d = dual.q - K @ new, new - z
-            if step <= safe or step * (d @ (g_z - g_new)) <= d @ d:  # g_z − g_new is Kd
+            g_new = dual.q - K @ new
+            d = new - z
+            if step <= safe_step or step * (d @ (g_z - g_new)) <= d @ d:  # g_z − g_new is Kd
                 break
             step /= 2
         age += 1
-        if d @ (new - beta) < 0:
-            age, new, g_new = 0, beta, g
-        momentum = age / (age + 3)
-        z, g_z = new + momentum * (new - beta), g_new + momentum * (g_new - g)
+        if d @ (new - beta) < 0:  # d points downhill, and β would move against it
+            age = 0
+            new, g_new = beta, g
+        momentum = age / (age + 3)  # Nesterov's schedule, which grows from 0 towards 1
+        z = new + momentum * (new - beta)
+        g_z = g_new + momentum * (g_new - g)  # g is linear in β, so it needs no product with K
         beta[:], g = new, g_new
-
-
-def solve_pgd(
-    K: ArrayLike,
-    y: ArrayLike,
-    C: ArrayLike = 1.0,
-    *,
-    p: ArrayLike | None = None,
-    delta: float = 0.0,
-    tol: float = 1e-3,
-    max_iter: int | None = None,
-    alpha0: ArrayLike | None = None,
-    callback: _Callback | None = None,
-    step: float | None = None,
-) -> Solution:
-    """Solve the dual of section 2 by projected gradient descent; a fixed `step` makes it plain.
-
-    It calls callback(steps, objective, violation) on the way to a KKT violation of `tol`.
-    """
-    stop, method = _stopping_rule(tol, max_iter, _PGD_LIMIT), _accelerated_descent
-    if step is not None:
-        method = partial(_plain_descent, step=_number("step", step, "(0, 1e100)"))
-    return _solve(method, (K, y, C, p, delta), alpha0, stop, callback)
 
 
 # ==================================================================================================
 # 4. Sequential minimal optimisation (SMO)
 #
-# The smallest move that keeps Σβ raises one βᵢ and lowers one βⱼ by t. The objective changes by
+# The smallest move that keeps Σβ raises one βᵢ and lowers one βⱼ by t (Platt, "Sequential minimal
+# optimization", 1998). Put that move d into −g·d + ½ dᵀKd, and the objective changes by
 #
-#     −t (gᵢ − gⱼ) + ½ t² a,    with curvature  a = Kᵢᵢ + Kⱼⱼ − 2Kᵢⱼ = ‖φ(xᵢ) − φ(xⱼ)‖².
+#     −t (gᵢ − gⱼ) + ½ t² a,    where  a = dᵀKd / t² = Kᵢᵢ + Kⱼⱼ − 2Kᵢⱼ = ‖φ(xᵢ) − φ(xⱼ)‖².
 #
-# That parabola is lowest at t = (gᵢ − gⱼ) / a, where it has gained (gᵢ − gⱼ)² / 2a. So take the i
-# that most wants to rise, then the j with the greatest gain, and step as far as the box allows.
-# This is the second-order selection of Fan, Chen and Lin, JMLR 6 (2005). _pair_steps is the whole
-# loop. Read _argmax as np.argmax.
+# That is a parabola in t, and a is its curvature. It is lowest at t = (gᵢ − gⱼ) / a, where it has gained (gᵢ − gⱼ)² / 2a. So take the i
+# that most wants to rise, then the j with the greatest gain, and step as far towards that t as the
+# box allows. The pair is called the working set, and this way to choose it is LIBSVM's (Fan, Chen
+# and Lin, "Working set selection using second order information", 2005).
 # ==================================================================================================
 
-_SMO_LIMIT = 10_000_000  # pair steps, where max_iter is not given
+
+@_compiled
+def _curvature(K_ii: float, K_jj: float, K_ij: float) -> float:
+    """The curvature a, kept just above 0 so that a step along a flat line runs to a bound."""
+    return max(K_ii + K_jj - 2 * K_ij, _EPS * abs(K_ii) + _TINY)
 
 
-@_inner
-def _ordered(x: float) -> Any:
-    """An integer that sorts as the float x does: its bits, reversed in order if x is negative."""
-    bits = np.float64(x).view(np.int64)
-    return bits ^ ((bits >> 63) & (2**63 - 1))
-
-
-@_inner
+@_compiled
 def _argmax(score: _Array) -> int:
-    """np.argmax(score). The compiler vectorises a search among integers, but not among floats."""
-    top, where = -(2**63), len(score) - 1
-    for t in range(len(score)):
-        top = max(top, _ordered(score[t]))
-    for t in range(len(score)):
-        where = min(where, t if _ordered(score[t]) == top else len(score))
-    return where
+    best = 0
+    for k in range(len(score)):
+        if score[k] > score[best]:
+            best = k
+    return best
 
 
-@_inner
+@_compiled
+def _choose_pair(
+    K: _Array, diagonal: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float
+) -> tuple[int, int]:
+    """The i to raise and the j to lower. j is −1 if no pair has gᵢ − gⱼ > tol."""
+    score = np.empty(len(g))
+    for k in range(len(g)):
+        score[k] = g[k] if beta[k] < hi[k] else -np.inf
+    i = _argmax(score)
+    g_i = score[i]
+    tol = max(tol, 4 * _EPS * abs(g_i))  # a smaller difference from gᵢ is only rounding
+    violators = 0
+    for k in range(len(g)):
+        slope = g_i - g[k] if beta[k] > lo[k] else 0.0
+        gain = slope * (slope / _curvature(diagonal[i], diagonal[k], K[i, k]))  # times two
+        score[k] = gain if slope > 0 else -1.0
+        violators += slope > tol
+    return i, _argmax(score) if violators else -1
+
+
+@_compiled
 def _towards(value: float, t: float, bound: float) -> float:
     """value + t, but exactly `bound` if only rounding would keep it from there."""
     return bound if abs(bound - value) - abs(t) <= 1e-14 * (abs(value) + abs(t)) else value + t
-
-
-@_inner
-def _curvature(K_ii: float, K_jj: float, K_ij: float) -> float:
-    """The curvature a, kept just above 0 so that a step along a flat line runs to a bound."""
-    return max(K_ii + K_jj - 2 * K_ij, _EPS * abs(K_ii) + 1e-100)
-
-
-@_inner
-def _riser(g: _Array, beta: _Array, hi: _Array, score: _Array) -> int:
-    """The i with the largest gᵢ, of those that can rise. It leaves that gᵢ in score[i]."""
-    for k in range(len(g)):
-        score[k] = g[k] if beta[k] < hi[k] else -np.inf
-    return _argmax(score)
-
-
-@_inner
-def _partner(
-    i: int,
-    K_i: _Array,
-    diagonal: _Array,
-    g: _Array,
-    beta: _Array,
-    lo: _Array,
-    score: _Array,
-    tol: float,
-) -> int:
-    """After _riser, the j that gains most by falling, or −1 if the violation is at most `tol`."""
-    g_i, K_ii, violators = score[i], diagonal[i], 0
-    for k in range(len(g)):
-        slope = g_i - g[k] if beta[k] > lo[k] else 0.0
-        gain = slope * slope / _curvature(K_ii, diagonal[k], K_i[k])
-        score[k] = gain if slope > 0 else -1.0
-        violators += slope > tol
-    return _argmax(score) if violators else -1
-
-
-@_inner
-def _step(
-    i: int, j: int, K_i: _Array, K_j: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array
-) -> None:
-    """Raise βᵢ and lower βⱼ by the best t that the box allows, and keep g = q − Kβ."""
-    t = min((g[i] - g[j]) / _curvature(K_i[i], K_j[j], K_i[j]), hi[i] - beta[i], beta[j] - lo[j])
-    beta[i], beta[j] = _towards(beta[i], t, hi[i]), _towards(beta[j], -t, lo[j])
-    for k in range(len(g)):
-        g[k] -= t * (K_i[k] - K_j[k])
 
 
 @_compiled
@@ -797,884 +513,338 @@ def _pair_steps(
     K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float, limit: int
 ) -> int:
     """Improve β and g by pairs until the violation is at most `tol`. Return the number of steps."""
-    score, diagonal = np.empty(len(g)), np.empty(len(g))
+    diagonal = np.empty(len(g))
     for k in range(len(g)):
         diagonal[k] = K[k, k]
     for n_iter in range(limit):
-        i = _riser(g, beta, hi, score)
-        j = _partner(i, K[i], diagonal, g, beta, lo, score, tol)
+        i, j = _choose_pair(K, diagonal, g, beta, lo, hi, tol)
         if j < 0:
             return n_iter
-        _step(i, j, K[i], K[j], g, beta, lo, hi)
+        best_t = (g[i] - g[j]) / _curvature(K[i, i], K[j, j], K[i, j])
+        t = min(best_t, hi[i] - beta[i], beta[j] - lo[j])
+        beta[i] = _towards(beta[i], t, hi[i])
+        beta[j] = _towards(beta[j], -t, lo[j])
+        for k in range(len(g)):  # keep g = q − Kβ, which takes just two rows of K
+            g[k] -= t * (K[i, k] - K[j, k])
     return limit
 
 
-# Pairs zigzag for millions of steps down a long, narrow valley, which unscaled features or a large
-# C create. The cure is to move all free variables at once. Pair each with the same partner r: the
-# curvature a becomes the matrix Hᵢⱼ = Kᵢⱼ − Kᵢᵣ − Kᵣⱼ + Kᵣᵣ, and t = (gᵢ − gⱼ) / a becomes Newton's
-# step d = H⁻¹(g − gᵣ). The next three functions are linear algebra that Numba lacks without SciPy.
-
-
-@_compiled
-def _cholesky(R: _Array) -> None:
-    """Overwrite H's upper triangle with R, where RᵀR = H. Rᵢᵢ = ∞ holds variable i still."""
-    for i in range(len(R)):
-        row = R[i, i:]
-        for k in range(i):
-            above, factor = R[k, i:], R[k, i]
-            for j in range(len(row)):
-                row[j] -= factor * above[j]
-        root = math.sqrt(row[0]) if row[0] > 0 else np.inf
-        for j in range(len(row)):
-            row[j] /= root
-        row[0] = root
-
-
-@_inner
-def _hold(R: _Array, k: int) -> None:
-    """Take variable k out of H, by rotating row k of R into the rows below: m² work, not m³."""
-    for i in range(k + 1, len(R)):
-        row, spare = R[i, i:], R[k, i:]
-        if row[0] < np.inf:
-            length = math.hypot(row[0], spare[0])
-            cos, sin = row[0] / length, spare[0] / length
-            for j in range(len(row)):
-                row[j], spare[j] = cos * row[j] + sin * spare[j], cos * spare[j] - sin * row[j]
-    R[k, k] = np.inf
-
-
-@_inner
-def _divide(R: _Array, d: _Array) -> None:
-    """Overwrite d with H⁻¹d: substitute forwards through Rᵀ, then backwards through R."""
-    for i in range(len(R)):
-        d[i] /= R[i, i]
-        row, rest, d_i = R[i, i + 1 :], d[i + 1 :], d[i]
-        for j in range(len(row) if d_i else 0):
-            rest[j] -= row[j] * d_i
-    for i in range(len(R) - 1, -1, -1):
-        row, rest, d_i = R[i, i + 1 :], d[i + 1 :], d[i]
-        for j in range(len(row) if R[i, i] < np.inf else 0):
-            d_i -= row[j] * rest[j]
-        d[i] = d_i / R[i, i]
-
-
-@_compiled
-def _slide(R: _Array, slope: _Array, beta: _Array, lo: _Array, hi: _Array, limit: int) -> bool:
-    """Move along d = H⁻¹ slope, hold the first variable to meet a bound, and go on with the rest.
-
-    The partner r comes last and takes up the sum. Return whether the minimum was reached.
-    """
-    r, d = len(R), np.empty(len(beta))
-    for _ in range(limit):
-        for i in range(r):
-            d[i] = slope[i]
-        _divide(R, d)
-        d[r], t, first = 0.0, 1.0, r
-        for i in range(r):
-            d[r] -= d[i]
-        for i in range(r + 1):
-            reach = ((hi[i] if d[i] > 0 else lo[i]) - beta[i]) / d[i]
-            if d[i] != 0 and reach < t:
-                t, first = reach, i
-        for i in range(r + 1):
-            beta[i] = _towards(beta[i], t * d[i], hi[i] if d[i] > 0 else lo[i])
-            slope[i] *= 1 - t
-        if first == r:
-            return t == 1
-        _hold(R, first)
-    return False
-
-
-def _newton_step(K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array) -> bool:
-    """Head for the minimum over the free variables. Return whether there is still a way to go."""
-    room = np.minimum(hi - beta, beta - lo)
-    free = np.flatnonzero(room > 0)
-    if len(free) < 2:
-        return False
-    free = free[room[free].argsort()]
-    others, r, rows, new = free[:-1], free[-1], K[free], beta[free]
-    R = rows[:-1].take(others, axis=1) - K[r, others] - K[others, r, None] + K[r, r]
-    R.flat[:: len(R) + 1] += 1e-14 * abs(K[others, others] + K[r, r]) + 1e-100  # H may be singular
-    _cholesky(R)
-    arrived = _slide(R, g[free] - g[r], new, lo[free], hi[free], 10**9 // len(free) ** 2 + 1)
-    g -= np.einsum("i,ij->j", new - beta[free], rows)
-    beta[free] = new
-    return not arrived
-
-
-def _smo(K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float, limit: int) -> int:
-    """Pair steps, and a Newton step whenever they have done as much work as it will cost."""
-    n_iter = work = 0
-    while True:
-        burst = min(max(len(g), 256), 10**8 // len(g), limit - n_iter)  # then Ctrl-C is heard
-        taken = _pair_steps(K, g, beta, lo, hi, max(tol, 4 * _EPS * _largest(g)), burst)
-        n_iter, work = n_iter + taken, work + taken * len(g)
-        if taken < burst or n_iter == limit:
-            return n_iter
-        if 8 * work > int(np.count_nonzero((lo < beta) & (beta < hi))) ** 3:
-            work = 0
-            while _newton_step(K, g, beta, lo, hi):
-                pass
-
-
-def _dense_smo(K: _Array, dual: _Dual, beta: _Array, stop: _Stop) -> _Iterates:
-    """Report after every step at first, and then ever more rarely."""
+def _smo(
+    K: _Array, dual: _Dual, beta: _Array, stop: _Stop, take_steps: _Task = _pair_steps
+) -> _Iterates:
+    """SMO as a solver. A check reads all of K and a step only two rows, so checks grow rarer."""
     n_iter = 0
     while True:
         beta[:] = dual.feasible(beta)  # in case rounding has moved Σβ
         g = dual.q - K @ beta
-        yield n_iter, g
+        yield n_iter, beta, g
         steps = min(n_iter // 3 + 1, stop.limit - n_iter)
-        n_iter += _smo(K, g, beta, dual.lo, dual.hi, stop.tol, steps)
-
-
-def solve_smo(
-    K: ArrayLike,
-    y: ArrayLike,
-    C: ArrayLike = 1.0,
-    *,
-    p: ArrayLike | None = None,
-    delta: float = 0.0,
-    tol: float = 1e-3,
-    max_iter: int | None = None,
-    alpha0: ArrayLike | None = None,
-    callback: _Callback | None = None,
-) -> Solution:
-    """Solve the dual of section 2 by SMO. The arguments are those of solve_pgd.
-
-    >>> solution = solve_smo(gram([[0], [2]], kernel="linear"), [-1, 1])
-    >>> solution.alpha.tolist(), solution.b  # so w = 1 and f(x) = x − 1
-    ([0.5, 0.5], -1.0)
-    """
-    stop = _stopping_rule(tol, max_iter, _SMO_LIMIT)
-    return _solve(partial(_dense_smo, stop=stop), (K, y, C, p, delta), alpha0, stop, callback)
+        n_iter += take_steps(K, g, beta, dual.lo, dual.hi, stop.tol, steps)
 
 
 # ==================================================================================================
-# 5. Kernel sums at speed
+# 5. Three models, one dual
 #
-# Prediction is the sum Σ cᵢ k(aᵢ, x) for many x, and so is keeping g up to date without K. Nearly
-# all the time of a large fit goes into that one loop. Nothing here changes the mathematics.
-# ==================================================================================================
-
-_BLOCK = 2048  # the most rows of K that we handle at once
-_SLAB = 64  # as many rows of a tile as stay in the cache
-_Packed = tuple[_Array, _Index, _Index, NDArray[np.uint32], _Array, _Array]  # see _pack
-
-
-@_compiled
-def _aligned(n: int) -> _Array:
-    """np.empty(n), starting on a cache line so that no vector load straddles two."""
-    spare = np.empty(n + 8)
-    return spare[-np.int64(spare.ctypes.data) % 64 // 8 :][:n]
-
-
-def _pack(A: _Array, i: _Index, centre: _Array, band: int) -> _Packed:
-    """For each band of the rows a = A[i] − centre, list the features where some a is not zero.
-
-    Band p's list begins at starts[p], and zeros pad it to fours. values[k] holds the band's entries
-    for features[k], and `halves` each row's ½‖a‖². The last row is repeated to fill its band.
-    """
-    bands, d = (len(i) + band - 1) // band, len(centre)
-    starts, halves = np.empty(bands + 1, np.intp), np.empty(bands * band)
-    features, values = np.empty(bands * (d + 4), np.uint32), np.empty((bands * (d + 4), band))
-    packed = A, i, starts, features, values, halves
-    _list_features(packed, centre)
-    return packed
-
-
-@_compiled
-def _list_features(packed: _Packed, centre: _Array) -> None:
-    A, i, starts, features, values, halves = packed
-    band, k = values.shape[1], 0
-    for p in range(len(starts) - 1):
-        starts[p] = k
-        for f in range(len(centre)):
-            features[k], needed = f, False
-            for r in range(band):
-                values[k, r] = a = A[i[min(band * p + r, len(i) - 1)], f] - centre[f]
-                needed |= a != 0
-            k += needed
-        while k % 4:
-            for r in range(band):
-                features[k], values[k, r] = 0, 0.0
-            k += 1
-        for r in range(band):
-            squares = 0.0
-            for t in range(starts[p], k):
-                squares += values[t, r] ** 2
-            halves[band * p + r] = squares / 2
-    starts[-1] = k
-
-
-@_inner
-def _load(X: _Array, j: _Index, centre: _Array, tile: _Array, halves: _Array) -> None:
-    """Make the points x = X[j] − centre the tile's columns, and note each ½‖x‖²."""
-    last = len(j) - 1
-    for t in range(0, tile.shape[1], 4):  # writing four at a time is kinder to the cache
-        x0, x1 = X[j[min(t, last)]], X[j[min(t + 1, last)]]
-        x2, x3 = X[j[min(t + 2, last)]], X[j[min(t + 3, last)]]
-        halves[t] = halves[t + 1] = halves[t + 2] = halves[t + 3] = 0.0
-        for f in range(len(centre)):
-            c, row = centre[f], tile[f, t:]
-            row[0], row[1], row[2], row[3] = x0[f] - c, x1[f] - c, x2[f] - c, x3[f] - c
-    for f in range(len(centre)):
-        for t in range(tile.shape[1]):
-            halves[t] += 0.5 * tile[f, t] ** 2
-
-
-@_inner
-def _add_dots(features: NDArray[np.uint32], v: _Array, tile: _Array, s: _Array) -> None:
-    """s += vᵀ tile[features] for a band of two or four rows, so that each load serves them all."""
-    _wide()
-    for k in range(0, len(features), 4):
-        e, f, g, h = features[k], features[k + 1], features[k + 2], features[k + 3]
-        a0, a1, a2, a3 = v[k, 0], v[k + 1, 0], v[k + 2, 0], v[k + 3, 0]
-        b0, b1, b2, b3 = v[k, 1], v[k + 1, 1], v[k + 2, 1], v[k + 3, 1]
-        c0, c1, c2, c3 = v[k, -2], v[k + 1, -2], v[k + 2, -2], v[k + 3, -2]
-        d0, d1, d2, d3 = v[k, -1], v[k + 1, -1], v[k + 2, -1], v[k + 3, -1]
-        for t in range(tile.shape[1]):
-            x0, x1, x2, x3 = tile[e, t], tile[f, t], tile[g, t], tile[h, t]
-            s[0, t] = s[0, t] + a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3
-            s[1, t] = s[1, t] + b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3
-            if len(s) == 4:
-                s[2, t] = s[2, t] + c0 * x0 + c1 * x1 + c2 * x2 + c3 * x3
-                s[3, t] = s[3, t] + d0 * x0 + d1 * x1 + d2 * x2 + d3 * x3
-
-
-@_inner
-def _dots(packed: _Packed, top: int, rbf: bool, tile: _Array, x_halves: _Array, s: _Array) -> None:
-    """s = a·x for the packed rows from `top` on, or for RBF, a·x − ½‖a‖² − ½‖x‖² = −½‖a − x‖².
-
-    A tile of many features overflows the cache, so all these rows use a slab before we move on.
-    """
-    _wide()
-    _, _, starts, features, values, halves = packed
-    n, band = min(len(s), len(halves) - top), values.shape[1]
-    for r in range(n):
-        half = halves[top + r]
-        for t in range(len(x_halves)):
-            s[r, t] = rbf * (-half - x_halves[t])
-    for done in range(0, len(tile), _SLAB):
-        for r in range(0, n, band):
-            p = (top + r) // band
-            k = slice(starts[p] + done, min(starts[p] + done + _SLAB, starts[p + 1]))
-            _add_dots(features[k], values[k], tile, s[r : r + band])
-
-
-@_inner
-def _deliver(s: _Array, coef: _Array, top: int, out: _Array, columns: slice) -> None:
-    """out[:, columns] += coef[:, top:] @ s, or with no coef, out[top:, columns] = s."""
-    _wide()
-    for r in range(len(s)):
-        if len(coef) == 0:
-            target = out[top + r, columns]
-            for t in range(len(target)):
-                target[t] = s[r, t]
-        for c in range(len(coef)):
-            target, weight = out[c, columns], coef[c, top + r]
-            for t in range(len(target)):
-                target[t] += weight * s[r, t]
-
-
-@_compiled
-def _sweep(
-    formula: _Formula,
-    packed: _Packed,
-    coef: _Array,
-    X: _Array,
-    j: _Index,
-    centre: _Array,
-    out: _Array,
-    first: int,
-) -> None:
-    """out[:, first:] += coef @ k(packed rows, X[j] − centre), or with no coef, = those values.
-
-    Centring and _dots would cost a far-off row of RBF its digits, so that goes back to section 1.
-    """
-    _wide()
-    (A, i, starts, _, _, halves), d, rbf = packed, len(centre), formula[0] == _RBF
-    slabs = starts[-1] // (len(starts) - 1) // _SLAB + 1  # that an average band takes
-    step = min(4 * slabs, _SLAB)  # rows at a time
-    # Rows of memory: `step` of kernel values, one of ½‖x‖², d of centred points, d of uncentred.
-    memory, origin = _aligned((step + 1 + 2 * d) * min(_TILE, len(j) + 15)), np.zeros(d)
-    for start in range(0, len(j), _TILE):
-        points, has_uncentred = j[start : start + _TILE], False
-        width = (len(points) + 15) // 16 * 16
-        scratch = memory[: (step + 1 + 2 * d) * width].reshape(step + 1 + 2 * d, width)
-        x_halves, tile, uncentred = scratch[step], scratch[step + 1 : -d], scratch[-d:]
-        _load(X, points, centre, tile, x_halves)
-        for top in range(0, len(i), step):
-            s = scratch[: min(step, len(i) - top)]
-            _dots(packed, top, rbf, tile, x_halves, scratch[:step])
-            _apply(formula, memory[: s.size])
-            for r in range(len(s)):
-                if rbf and formula[1] * halves[top + r] > 100:  # far off: ½γ‖a‖² is large
-                    if not has_uncentred:
-                        _load(X, points, origin, uncentred, s[r])  # s[r] takes unwanted ½‖x‖²
-                        has_uncentred = True
-                    _kernel_row(formula, A[i[top + r]], uncentred, s[r])
-            _deliver(s, coef, top, out, slice(first + start, first + start + len(points)))
-
-
-class _Team(ThreadPoolExecutor):
-    """This thread and size − 1 helpers. They stop when the `with` block ends, as on Ctrl-C."""
-
-    def __init__(self, size: int) -> None:
-        super().__init__(size)
-        self.size, self.over = size, False
-
-    def share(self, task: Callable[[int], None], items: Sequence[int]) -> None:
-        queue = iter(items)
-
-        def work() -> None:
-            for item in queue:
-                if not self.over:
-                    task(item)
-
-        helpers = [self.submit(work) for _ in range(min(self.size, len(items)) - 1)]
-        work()
-        for helper in helpers:
-            helper.result()
-
-    def __exit__(self, *error: Any) -> None:
-        self.over = True
-        self.shutdown()
-
-
-_ALONE = _Team(1)  # it starts no thread, so everyone can use it
-
-
-def _some(rows: NDArray[Any]) -> NDArray[Any]:
-    return rows[:: len(rows) // 64 + 1]
-
-
-def _few(rows: NDArray[Any]) -> NDArray[Any]:
-    """_some, but fewer below 2,048 rows, down to about four: a small fit would notice 64."""
-    return rows[:: max(len(rows) // 64, min(len(rows) // 4, 32)) + 1]
-
-
-@_compiled
-def _combine(coef: _Array, A: _Array, i: _Index, centre: _Array, sizes: _Index) -> _Array:
-    """coef @ (A[i] − centre), for each of the stretches of terms that have the given sizes.
-
-    They nearly cancel, so carry what each addition rounds away into the next, as Kahan did.
-    """
-    w, lost, end = np.zeros((len(sizes), len(centre))), np.zeros((len(sizes), len(centre))), 0
-    for k in range(len(sizes)):
-        end += sizes[k]
-        for v in range(end - sizes[k], end):
-            if coef[v] == 0:
-                continue
-            for f in range(len(centre)):
-                term = coef[v] * (A[i[v], f] - centre[f]) + lost[k, f]
-                total = w[k, f] + term
-                w[k, f], lost[k, f] = total, term - (total - w[k, f])
-    return w
-
-
-def _cost(sample: _Array, centre: _Array) -> float:
-    """Of one kernel value in _sweep, in multiplications, for rows like these."""
-    return 20 + int(np.count_nonzero(sample != centre)) / max(len(sample), 1)
-
-
-class _Kernel:
-    """All that the solver asks of K, given a function that returns K[i, j] for index arrays."""
-
-    cost = 100.0  # of one kernel value, in multiplications
-    buffer = np.empty(0)
-
-    def __init__(self, values: Callable[[_Index, _Index], _Array]) -> None:
-        self.values = values
-
-    def square(self, n: int) -> _Array:
-        """Room for a block. It is reused, because fresh memory costs more than the kernel does."""
-        if len(self.buffer) < n * n:
-            self.buffer = np.empty(n * n * 5 // 4)
-        return self.buffer[: n * n].reshape(n, n)
-
-    def gather(self, store: _Array, slots: _Index, places: _Index) -> _Array:
-        """A block of values that are stored already, copied into that room."""
-        K = self.square(len(slots))
-        _gather(store, slots, places, K)
-        return _floats("K", K, finite=False)
-
-    def block(self, i: _Index) -> _Array:
-        """K[i, i]."""
-        return _symmetric("The kernel", self.values(i, i))
-
-    def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
-        """coef @ K[i, j], without holding K[i, j]."""
-        out = np.zeros((len(coef), len(j)))
-        for r, t in itertools.product(range(0, len(i), 1024), range(0, len(j), 1024)):
-            K = self.values(i[r : r + 1024], j[t : t + 1024])
-            out[:, t : t + 1024] += coef[:, r : r + 1024] @ K
-        return out
-
-
-class _SweptKernel(_Kernel):
-    """A kernel of section 1 between the rows of A − centre and of X − centre."""
-
-    def __init__(self, formula: _Formula, A: _Array, X: _Array, centre: _Array, team: _Team):
-        self.formula, self.A, self.X, self.centre, self.team = formula, A, X, centre, team
-        self.cost = _cost(_few(A), centre)
-
-    def pack(self, i: _Index) -> _Packed:
-        """Four rows share loads better than two, but sparse ones would share few zeros."""
-        return _pack(self.A, i, self.centre, 4 if self.cost > 20 + len(self.centre) / 2 else 2)
-
-    def sweep(self, packed: _Packed, j: _Index, out: _Array, coef: _Array | None = None) -> _Array:
-        """_sweep, in pieces of whole tiles that are short enough for Ctrl-C to be heard."""
-        coef = np.empty((0, 0)) if coef is None else coef
-        work = (len(packed[1]) + 20) * len(j) * (len(self.centre) + len(coef) + 20)
-        pieces = self.team.size * (1 + work // 10**9) if work > 2e7 else 1
-        size = _TILE * math.ceil(len(j) / _TILE / pieces)
-
-        def piece(t: int) -> None:
-            _sweep(self.formula, packed, coef, self.X, j[t : t + size], self.centre, out, t)
-
-        self.team.share(piece, range(0, len(j), size))
-        return out
-
-    def block(self, i: _Index) -> _Array:
-        K = self.sweep(self.pack(i), i, self.square(len(i)))
-        K.flags.writeable = False
-        return K
-
-    def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
-        out = np.zeros((len(coef), len(j)))
-        if self.formula[0] == _LINEAR and len(i):  # Σ cᵢ (aᵢ·x) = (Σ cᵢaᵢ)·x
-            w = [_combine(c, self.A, i, self.centre, np.array([len(i)]))[0] for c in coef]
-            packed = _pack(_floats("w", w, finite=False), np.arange(len(w)), 0 * self.centre, 2)
-            return self.sweep(packed, j, out)
-        for r in range(0, len(i), _BLOCK):
-            part = slice(r, r + _BLOCK)
-            self.sweep(self.pack(i[part]), j, out, coef[:, part].copy())
-        return out
-
-
-@_compiled
-def _add_rows(coef: _Array, store: _Array, slots: _Index, out: _Array) -> None:
-    """out += coef @ store[slots], without copying those rows."""
-    for r in range(len(slots)):
-        c, row = coef[r], store[slots[r]]
-        for t in range(len(out)):
-            out[t] += c * row[t]
-
-
-@_compiled
-def _gather(store: _Array, slots: _Index, places: _Index, out: _Array) -> None:
-    """out = store[np.ix_(slots, places)], which NumPy does several times more slowly."""
-    for r in range(len(slots)):
-        for t in range(len(places)):
-            out[r, t] = store[slots[r], places[t]]
-
-
-@_compiled
-def _mirror(store: _Array, kept: _Index, new: _Index, rest: _Index) -> None:
-    """The store holds K[kept], then K[new, rest]. Fill in K[new, kept] = K[kept, new]ᵀ."""
-    for r in range(len(new)):
-        row = store[len(kept) + r]
-        for k in range(len(rest) - 1, -1, -1):
-            row[rest[k]] = row[k]
-        for k in range(len(kept)):
-            row[kept[k]] = store[k, new[r]]
-
-
-class _GivenKernel(_Kernel):
-    """A Gram matrix that is there already."""
-
-    def __init__(self, K: _Array) -> None:
-        self.K = K
-
-    def block(self, i: _Index) -> _Array:
-        return self.gather(self.K, i, i)
-
-    def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
-        out = np.zeros(len(self.K))
-        _add_rows(coef[0], self.K, i, out)
-        return out[None, j]
-
-
-class _KeptKernel(_Kernel):
-    """With many features, reading a row of K beats computing it again. Keep those that fit."""
-
-    def __init__(self, K: _SweptKernel, rows: _Index, megabytes: float) -> None:
-        self.K, self.cost, self.columns, self.kept = K, K.cost, np.unique(rows), rows[:0]
-        n = len(self.columns)
-        self.store = np.empty((int(min(n, megabytes * 2**20 / 8 / n)), n))
-        self.slot, self.place = np.full(len(K.X), -1), np.zeros(len(K.X), np.intp)
-        self.place[self.columns] = np.arange(n)
-
-    def slots(self, i: _Index) -> _Index:
-        """Where the rows i are kept, or −1 for those that came too late."""
-        used = len(self.kept)
-        new = np.unique(i[self.slot[i] < 0])[: len(self.store) - used]
-        if len(new):
-            rest = np.flatnonzero(self.slot[self.columns] < 0)
-            self.K.sweep(self.K.pack(new), self.columns[rest], self.store[used:])
-            _mirror(self.store, self.kept, self.place[new], rest)
-            self.slot[new] = used + np.arange(len(new))
-            self.kept = np.append(self.kept, self.place[new])
-        return self.slot[i]
-
-    def block(self, i: _Index) -> _Array:
-        """Whole rows are wasted on variables that do not move, so a small block goes without."""
-        small = 4 * len(i) ** 2 < np.count_nonzero(self.slot[i] < 0) * len(self.columns)
-        if small or self.slots(i).min() < 0:
-            return self.K.block(i)
-        return self.K.gather(self.store, self.slot[i], self.place[i])
-
-    def sums(self, coef: _Array, i: _Index, j: _Index) -> _Array:
-        slots, out = self.slots(i), np.zeros(len(self.columns))
-        _add_rows(coef[0, slots >= 0], self.store, slots[slots >= 0], out)
-        return out[self.place[j]] + self.K.sums(coef[:, slots < 0], i[slots < 0], j)
-
-
-# ==================================================================================================
-# 6. Small problems: the same SMO on rows as needed
+# Books state the dual in α, and so do solve_smo and solve_pgd. With a sign yᵢ = ±1 and a cost pᵢ
+# for each variable, it is section 2's problem with q = −yp:
 #
-# An easy problem takes a few dozen steps and reads a few dozen rows of K, and k classes make
-# k(k − 1)/2 such problems. Building K, or even calling NumPy, would cost more than solving them.
-# So one compiled loop takes on small problems, and computes a row when a step asks for it. It gives
-# up on one that needs many rows or steps, and section 7 goes on from there.
-# ==================================================================================================
-
-_GIVEN = len(_KERNELS)  # one more kind: X is the Gram matrix itself
-_Points = tuple[_Formula, _Array, _Array, _Index]  # the kernel, X, its centre, and rows of X
-_State = tuple[_Array, _Array, _Array, _Array, _Array]  # g, β, q, lo and hi
-
-
-class _Source(NamedTuple):
-    """Where rows of K come from. `edge` is a value's cost in a block, over its cost here."""
-
-    formula: _Formula
-    X: _Array
-    centre: _Array
-    diagonal: _Array
-    edge: float
-
-    def kernel(self, team: _Team) -> _Kernel:
-        if self.formula[0] == _GIVEN:
-            return _GivenKernel(self.X)
-        return _SweptKernel(self.formula, self.X, self.X, self.centre, team)
-
-
-@partial(_inner, fastmath={"contract", "reassoc"})  # sums in any order, so in vectors
-def _four_rows(points: _Points, four: tuple[int, ...], s: _Array) -> None:
-    """s[r, t] = the s that _apply expects for X[four[r]] and X[rows[t]], in one pass over X."""
-    (kind, _, _, _), X, centre, rows = points
-    x0, x1, x2, x3 = X[four[0]], X[four[1]], X[four[2]], X[four[3]]
-    s0 = s1 = s2 = s3 = 0.0
-    for t in range(len(rows)):
-        j, factor = rows[t], -0.5 if kind == _RBF else 1.0
-        if kind == _GIVEN:
-            s0, s1, s2, s3 = x0[j], x1[j], x2[j], x3[j]
-        elif t == 0 or j != rows[t - 1]:  # SVR has each row twice
-            s0 = s1 = s2 = s3 = 0.0
-            for f in range(len(x0)):
-                origin = X[j, f] if kind == _RBF else centre[f]
-                a, b, c, d = x0[f] - origin, x1[f] - origin, x2[f] - origin, x3[f] - origin
-                if kind == _RBF:
-                    s0, s1, s2, s3 = s0 + a * a, s1 + b * b, s2 + c * c, s3 + d * d
-                else:
-                    z = X[j, f] - origin
-                    s0, s1, s2, s3 = s0 + a * z, s1 + b * z, s2 + c * z, s3 + d * z
-        s[0, t], s[1, t], s[2, t], s[3, t] = factor * s0, factor * s1, factor * s2, factor * s3
-
-
-@_inner
-def _fetch(points: _Points, K: _Array, place: _Index, used: int, i: int, score: _Array) -> int:
-    """Append row i to the `used` rows of K, note its place, and return their new number.
-
-    Reading X takes longer than the arithmetic, so the three missing rows that score best come too.
-    If fewer are missing, one comes again.
-    """
-    formula, rows, four = points[0], points[3], (i, i, i, i)
-    for r in range(4):
-        place[i], four = used + r, (four[1], four[2], four[3], rows[i])
-        for t in range(len(rows)):  # K[used] is free for now, so rank the missing rows there
-            K[used, t] = max(score[t], -1e300) if place[t] < 0 else -np.inf
-        i = _argmax(K[used])
-    _four_rows(points, four, K[used:])
-    for r in range(4):
-        _apply(formula, K[used + r])
-    return used + 4
-
-
-@_inner
-def _refresh(K: _Array, place: _Index, g: _Array, beta: _Array, q: _Array) -> None:
-    """g = q − Kβ, where row i of K is kept in K[place[i]]."""
-    for t in range(len(g)):
-        g[t] = q[t]
-    for i in range(len(g)):
-        if beta[i]:
-            for t in range(len(g)):
-                g[t] -= beta[i] * K[place[i], t]
-
-
-@_compiled
-def _lazy_steps(
-    batch: _Points, diagonals: _Array, state: _State, tol: float, plans: _Index, steps: _Index
-) -> None:
-    """_pair_steps on each problem, and then its g anew. A plan is (start, end, room, limit)."""
-    for k in range(len(plans)):
-        v, room, limit = slice(plans[k, 0], plans[k, 1]), plans[k, 2], plans[k, 3]
-        if room == 0:
-            continue
-        g, beta, q, lo, hi = state[0][v], state[1][v], state[2][v], state[3][v], state[4][v]
-        points, n, used = (batch[0], batch[1], batch[2], batch[3][v]), len(g), 0
-        K, place = np.empty((room + 8, n)), np.empty(n, np.intp)  # a step can fetch eight rows
-        diagonal, score = np.empty(n), np.empty(n)
-        for i in range(n):
-            place[i], diagonal[i], score[i] = -1, diagonals[points[3][i]], abs(beta[i])
-        for i in range(n):
-            if beta[i] and place[i] < 0:
-                used = _fetch(points, K, place, used, i, score)
-        _refresh(K, place, g, beta, q)
-        while steps[k] < limit and used <= room:
-            i = _riser(g, beta, hi, score)
-            used = used if place[i] >= 0 else _fetch(points, K, place, used, i, score)
-            j = _partner(i, K[place[i]], diagonal, g, beta, lo, score, tol)
-            if j < 0:
-                break
-            used = used if place[j] >= 0 else _fetch(points, K, place, used, j, score)
-            _step(i, j, K[place[i]], K[place[j]], g, beta, lo, hi)
-            steps[k] += 1
-        _refresh(K, place, g, beta, q)
-
-
-@_compiled
-def _prove(state: _State, scale: float, tol: float, plans: _Index, proofs: _Array) -> None:
-    """Write the proof of each pair of classes that is optimal, beyond doubt from rounding."""
-    for k in range(len(plans)):
-        v, total, size = slice(plans[k, 0], plans[k, 1]), 0.0, 0.0
-        g, beta, q, lo, hi = state[0][v], state[1][v], state[2][v], state[3][v], state[4][v]
-        for i in range(len(g)):
-            total, size = total + beta[i], size + abs(beta[i])
-        (floor, ceiling), b = _bracket(g, beta, lo, hi), _intercept(g, beta, lo, hi)
-        sound = abs(total) <= 1e-13 * size and _EPS * scale * size <= 1e-4 * tol
-        if sound and floor - ceiling <= tol:
-            proofs[k, 0], proofs[k, 1] = b, _objective(g, beta, q)
-            proofs[k, 2], proofs[k, 3] = max(floor - ceiling, 0.0), _gap(g, beta, lo, hi, b)
-
-
-class _Batch:
-    """Duals laid end to end. Variable v stands for row rows[v] of X, and slots[v] of dual_coef_.
-
-    A proof is a problem's b, objective, violation and gap. It and g are NaN until they are known.
-    """
-
-    def __init__(self, dual: _Dual, rows: _Index, slots: _Index | int = 0, sizes: Any = None):
-        self.dual, self.rows, self.slots = dual, rows, slots
-        self.sizes: _Index = np.array([len(rows)]) if sizes is None else sizes
-        self.starts, self.steps = self.sizes.cumsum() - self.sizes, np.zeros_like(self.sizes)
-        self.beta, self.g = np.zeros(len(rows)), np.full(len(rows), np.nan)
-        self.proofs = np.full((len(self.sizes), 4), np.nan)
-
-    def part(self, k: int) -> slice:
-        return slice(self.starts[k], self.starts[k] + self.sizes[k])
-
-    def proved(self, k: int | slice = slice(None)) -> Any:
-        return np.isfinite(self.proofs[k]).all(axis=-1)
-
-    def attempt(
-        self, source: _Source, stop: _Stop, team: _Team, show: Callable[[range], None]
-    ) -> None:
-        """Give each problem about the rows and steps that would cost as much as turning to blocks.
-
-        Several problems get more, because here threads can share them without waiting for Python.
-        """
-        n, patience = self.sizes, min(len(self.sizes), 3) * _BLOCK
-        room = np.minimum(source.edge * patience / 16 * (1 + (_BLOCK / n) ** 2), n + 3)
-        room[(n > 5 * _BLOCK) | (np.add.reduceat(self.beta != 0, self.starts) > room)] = 0
-        limit = np.minimum(np.maximum(patience / 2, 256 * _BLOCK / (n + 100)), float(stop.limit))
-        plans = np.array([self.starts, self.starts + n, room, limit], np.intp).T.copy()
-        points, dual = (source.formula, source.X, source.centre, self.rows), self.dual
-        state = self.g, self.beta, dual.q, dual.lo, dual.hi
-        work = len(self.rows) * (source.X.shape[1] + 20)
-        size = 1 + 10**5 * len(n) // work  # problems per call
-
-        def some(first: int) -> None:
-            ks = slice(first, first + size)
-            _lazy_steps(points, source.diagonal, state, stop.tol, plans[ks], self.steps[ks])
-            if len(n) > 1:  # for a single problem, _certify is quick enough
-                _prove(state, dual.scale, stop.tol, plans[ks], self.proofs[ks])
-                show(range(len(n))[ks])
-
-        start = self.beta.copy()
-        if room.any():
-            team.share(some, range(0, len(n), size))
-        # A hard problem zigzags here, without Newton steps. Do not let that use up a low max_iter.
-        for k in np.flatnonzero((self.steps == plans[:, 3]) & (limit > stop.limit / 8)).tolist():
-            v, self.steps[k] = self.part(k), 0
-            self.beta[v], self.g[v] = start[v], np.nan
-
-
-# ==================================================================================================
-# 7. Large problems: the same SMO on blocks
+#     minimise  ½ Σᵢⱼ αᵢαⱼ yᵢyⱼ Kᵢⱼ + pᵀα    subject to  yᵀα = Δ,  0 ≤ αᵢ ≤ Cᵢ.
 #
-# K for 50,000 points would take 20 GB. So pick a block of promising variables, compute only their
-# part of K, run section 4 on it, update g for the βᵢ that moved, and repeat. The constants here
-# affect only the speed: whatever they are, _certify sees a g for every variable before it stops.
-# ==================================================================================================
-
-
-def _luck(i: _Index) -> _Array:
-    """A ticket in (0, 1] for each integer. Multiples of the golden ratio spread most evenly."""
-    return ((i * 2654435769 & 2**32 - 1) + 1) / 2**32
-
-
-def _top(k: int, among: _Index, score: _Array) -> _Index:
-    return among if len(among) <= k else among[np.argpartition(score, -k)[-k:]]
-
-
-@_compiled
-def _pulls(up: _Array, beta: _Array, lo: _Array, hi: _Array) -> _Array:
-    """Each variable's pull, up or down, in the best direction that its box leaves open."""
-    pull = np.empty(len(up))
-    for i in range(len(up)):
-        pull[i] = max(up[i] if beta[i] < hi[i] else -np.inf, -up[i] if beta[i] > lo[i] else -np.inf)
-    return pull
-
-
-def _choose(dual: _Dual, g: _Array, beta: _Array, cost: float, seed: int) -> tuple[_Index, _Index]:
-    """Which variables to go on watching, and which of those make the next block.
-
-    gᵢ − b pulls βᵢ up or down. One that is pressed hard against its bound will probably stay, so
-    stop watching it: that is called shrinking. A block takes the free variables, some that are
-    pulled off their bounds, and a few that nearly are. The most pulled are often near copies of
-    each other, so draw lots, with chances in proportion to the pull.
-    """
-    watched, n_support = np.arange(len(g)), int(np.count_nonzero(beta))
-    if len(g) <= min((1e8 / cost) ** 0.5, _BLOCK):  # all of K is cheap
-        return watched, watched
-    up = g - _intercept(g, beta, dual.lo, dual.hi)
-    free = np.flatnonzero((dual.lo < beta) & (beta < dual.hi))
-    pull = _pulls(up, beta, dual.lo, dual.hi)
-    enough = 2 * int(np.count_nonzero(pull >= 0)) + _BLOCK
-    if enough < 0.8 * len(g):
-        watched = np.sort(_top(enough, watched, pull))
-    # Enough newcomers to outweigh a round's fixed costs: Python, updating g, and the free ones' K.
-    new = max((3e6 / cost) ** 0.5, len(watched) / 50, len(free) / 2)
-    half = int(min(new, 48 + 4 * n_support, _BLOCK / 2)) // 2 + 1  # to rise, and as many to fall
-    if len(watched) <= min(_BLOCK, len(free) + 4 * half):
-        return watched, watched
-    block = [_top(_BLOCK - 2 * half, free, pull[free])]
-    pull[block[0]] = 0
-    pulled, pressed = np.flatnonzero(pull > 0), watched[pull[watched] < 0]
-    for side in pulled[up[pulled] > 0], pulled[up[pulled] < 0]:
-        block.append(_top(half, side, pull[side] / _luck(side + seed)))
-    if len(free) < half:
-        block.append(_top(half - len(free), pressed, pull[pressed]))
-    return watched, np.sort(np.concatenate(block))
-
-
-@dataclass
-class _BlockSMO:
-    """SMO on the problem whose variable v stands for row rows[v] of K."""
-
-    K: _Kernel
-    rows: _Index
-    dual: _Dual
-    beta: _Array
-    stop: _Stop
-    progress: Callable[[int, float], None]
-    n_iter: int
-
-    def times(self, change: _Array, i: _Index, j: _Index) -> _Array:
-        """K[j, i] @ change, skipping its zeros, and repeats in j: SVR has each row twice."""
-        moved, j, new = change.nonzero()[0], self.rows[j], np.ones(len(j), bool)
-        new[1:] = j[1:] != j[:-1]
-        sums = self.K.sums(change[None, moved], self.rows[i[moved]], j[new])
-        return cast(_Array, sums[0, new.cumsum() - 1])
-
-    def improve(self, active: _Index, g: _Array, share: float) -> None:
-        """Solve blocks of the `active` variables, until `share` of their violation is left."""
-        goal, dual = 0.0, self.dual.among(active)
-        for checks in range(200):
-            beta = self.beta[active]
-            violation = dual.violation(g, beta)
-            goal = goal or max(self.stop.tol, share * violation)
-            self.progress(self.n_iter, violation)
-            if not violation > goal or self.n_iter >= self.stop.limit:
-                return
-            if dual.C[0] == np.inf:
-                _require_bounded(dual, g, beta, checks)
-            watched, block = _choose(dual, g, beta, self.K.cost, self.n_iter)
-            last, i, new = len(block) == len(watched), active[block], beta[block]
-            tol = max(0.9 * goal, 0 if last else 0.1 * violation)
-            if len(block) <= _BLOCK // 8:  # finishing a small block costs less than another round
-                tol = 0.9 * self.stop.tol
-            patience = len(block) * max(len(block) // 6, 50) + 10_000  # enough for a Newton step
-            limit, K = min(self.stop.limit - self.n_iter, patience), self.K.block(self.rows[i])
-            self.n_iter += _smo(K, g[block], new, dual.lo[block], dual.hi[block], tol, limit)
-            self.beta[i], change = new, new - beta[block]
-            if last or not change.any():
-                return
-            if len(watched) < len(active):
-                active, g, dual = active[watched], g[watched], dual.among(watched)
-            g = g - self.times(change, i, active)
-
-    def iterates(self, g: _Array) -> _Iterates:
-        """Alternate `improve` with a check of every variable, which catches any wrongly shrunk.
-
-        From a cold start, first solve roughly on a small sample of the rows, then on twice as many,
-        and so on. Each model already rules out most of the next sample as support vectors.
-        `g` belongs to the starting β, or is NaN if section 6 has not computed it.
-        """
-        beta, q, every = self.beta, self.dual.q, np.arange(len(self.rows))
-        halvings = math.ceil(math.log2(len(q) / (1.5 * _BLOCK))) if len(q) > 3 * _BLOCK else 0
-        g, checked = (q, np.zeros(len(q))) if np.isnan(g[0]) else (g, beta.copy())
-        share = 0.05 if halvings else 0
-        if not beta.any():
-            for k in range(halvings, 0, -1):
-                sample = np.flatnonzero(_luck(self.rows) < 0.5**k)
-                if len(sample):
-                    self.improve(sample, q[sample] - self.times(beta, every, sample), share)
-        while True:
-            beta[:] = self.dual.feasible(beta)
-            # Update g from the last check only if that is less work, and rounding cannot matter.
-            noise = _EPS * self.dual.scale * (abs(checked) + abs(beta)).sum()
-            more_work = np.count_nonzero(beta - checked) >= np.count_nonzero(beta)
-            if more_work or noise > 1e-4 * self.stop.tol:
-                g, checked = q, np.zeros(len(q))
-            if (beta != checked).any():
-                g, checked = g - self.times(beta - checked, every, every), beta.copy()
-            yield self.n_iter, g
-            self.improve(every, g, share)
-            share = 0
-
-
-# ==================================================================================================
-# 8. Estimators
+# Section 2's steps lead there from any primal of this form, where a classifier has p = −1, Δ = 0:
 #
-# The interface of scikit-learn. _SVM fits, predicts and saves. Each subclass only states its dual.
+#     minimise  ½‖w‖² + Σ Cᵢξᵢ + Δb    subject to  yᵢ f(xᵢ) ≥ −pᵢ − ξᵢ,  ξᵢ ≥ 0.
+#
+# The term Δb turns L's derivative by b into Σ αᵢyᵢ = Δ, and −pᵢ in place of 1 turns Σα into −pᵀα.
+# (In _gap, the Δb cancels the −bΣβ that is no longer zero.) So a new model need only fit this form.
 # ==================================================================================================
 
-_FORMAT = 1  # of saved and pickled models
+
+def _dual(y: _Array, C: _Array, p: _Array | float = -1.0, delta: float = 0.0) -> _Dual:
+    """The dual in α, as the dual in β. As they stand, p and Δ are those of a classifier."""
+    return _Dual(q=-y * p, lo=np.minimum(y * C, 0), hi=np.maximum(y * C, 0), delta=delta)
 
 
-class _Progress:
-    """Hears from the solvers, prints about once a second, and stops them when the fit is over."""
+def _regression_dual(target: _Array, C: _Array, epsilon: float) -> _Dual:
+    """Regression: keep f within ε of each target tᵢ, and pay Cᵢ for each unit outside that tube.
 
-    def __init__(self, verbose: bool, batch: _Batch, tol: float, team: _Team) -> None:
-        self.verbose, self.batch, self.tol, self.team = verbose, batch, tol, team
-        self.began, self.shown = time.monotonic(), -math.inf
+    Here a small ‖w‖ keeps f flat. The tube is two constraints for each point, so it gets two variables, side by side:
 
-    def report(self, k: int, steps: int, violation: float, final: bool = False) -> None:
-        if self.team.over:
-            raise KeyboardInterrupt
-        if self.verbose and (final or time.monotonic() > self.shown + 1):
-            self.shown, beta = time.monotonic(), self.batch.beta[self.batch.part(k)]
-            where = f"{self.shown - self.began:7.1f} s  problem {k + 1}/{len(self.batch.sizes)}"
-            state = f"{steps} steps  violation {violation:.3g} (tol {self.tol:g})"
-            sys.stderr.write(f"{where}  {state}  {np.count_nonzero(beta)} support vectors\n")
+        not too low:     f(xᵢ) ≥  tᵢ − ε − ξ     which is  y = +1,  p = ε − tᵢ
+        not too high:   −f(xᵢ) ≥ −tᵢ − ε − ξ′    which is  y = −1,  p = ε + tᵢ
 
-    def finished(self, problems: range) -> None:
-        for k in problems if self.verbose else ():
-            if self.batch.proved(k):
-                self.report(k, self.batch.steps[k], self.batch.proofs[k, 2], final=True)
+    The caller gives K each point's row and column twice. A point's weight in f is the sum of its two β. A point
+    inside the tube has none. (Smola and Schölkopf, "A tutorial on support vector regression", 2004)
+    """
+    y = np.tile([1.0, -1.0], len(target))
+    return _dual(y, C.repeat(2), p=epsilon - y * target.repeat(2))
+
+
+def _one_class_dual(C: _Array, nu: float) -> _Dual:
+    """Outliers: with no labels, find a plane with the points on one side and the origin far off.
+
+    The constraints are f(xᵢ) ≥ −ξᵢ, so y = +1 and p = 0. The plane f = 0 lies −b/‖w‖ from the
+    origin, so we reward a small ‖w‖ and a low b: ½‖w‖² + Σ Cᵢξᵢ + Δb. You choose ν in (0, 1], the
+    largest share of outliers to allow, and Δ = ν ΣC enforces it:
+
+    An outlier has f < 0, so its αᵢ is Cᵢ. As the α sum to ν ΣC, outliers make up at most a share ν
+    of the points, each counted Cᵢ times. (Schölkopf, Platt, Shawe-Taylor, Smola and Williamson,
+    "Estimating the support of a high-dimensional distribution", 2001)
+    """
+    return _dual(np.ones(len(C)), C, p=0.0, delta=nu * C.sum())
+
+
+def _normal(X: _Array, beta: _Array) -> _Array:
+    """w = Σ βᵢxᵢ. It describes the linear kernel alone, where φ(x) = x.
+
+    Here is the whole lesson on two clusters. Their nearest points are (1, 1) and (3, 3), so the
+    boundary should be the line midway between those, x₁ + x₂ = 4.
+
+    >>> X = np.array([[0.0, 1], [1, 0], [1, 1], [3, 3], [3, 4], [4, 3]])
+    >>> y = np.array([-1.0, -1, -1, 1, 1, 1])
+    >>> K = _gram((_Kind.linear.value, 0.0, 0, 0.0), X, X)
+    >>> dual = _dual(y, C=np.full(6, 10.0))
+    >>> stop = _Stop(tol=1e-9, limit=10_000)
+    >>> smo = _solve(_smo(K, dual, np.zeros(6), stop), dual, stop)
+    >>> descent = _solve(_accelerated_descent(K, dual, np.zeros(6)), dual, stop)
+    >>> for solution in smo, descent:
+    ...     w = _normal(X, y * solution.alpha)
+    ...     print(solution.alpha.round(4).tolist(), w.round(4).tolist(), round(solution.b, 4))
+    [0.0, 0.0, 0.25, 0.25, 0.0, 0.0] [0.5, 0.5] -2.0
+    [0.0, 0.0, 0.25, 0.25, 0.0, 0.0] [0.5, 0.5] -2.0
+
+    Those two points are the support vectors, and f(x) = ½ x₁ + ½ x₂ − 2 is −1 and +1 on them. With
+    any other kernel there is no w to print, and f at new points Z is _gram(formula, Z, X) @ β + b.
+    """
+    return beta @ X
+
+
+# End of the lesson. Everything above runs by itself, and uses nothing below.
+
+import copy
+import inspect
+import json
+import numbers
+import shutil
+import tempfile
+import time
+import warnings
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partialmethod
+from typing import TYPE_CHECKING, NamedTuple
+
+from numpy.typing import ArrayLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from typing_extensions import Self
+
+__all__ = [
+    *("gram", "project", "solve_pgd", "solve_smo", "Solution", "ConvergenceWarning"),
+    *("kkt_violation", "recover_b", "recover_w", "SVC", "SVR", "OneClassSVM", "load", "tune"),
+    *("plot_decision_boundary", "plot_convergence"),
+]
+
+_Index = NDArray[np.intp]
+_Values = NDArray[Any]
+
+
+# ==================================================================================================
+# 6. Checking input
+#
+# Compiled code checks nothing, so every argument passes through one of these first.
+# ==================================================================================================
+
+_MAX_BYTES = 4 * 2**30  # the largest Gram matrix, trace or dense copy of sparse data that we build
+
+
+def _require(condition: object, message: str) -> None:
+    if not condition:
+        raise ValueError(message)
+
+
+def _one_of(name: str, value: Any, *allowed: str) -> None:
+    known = isinstance(value, str) and value in allowed
+    _require(known, f"{name} must be one of {allowed}; got {value!r}.")
+
+
+def _number(name: str, value: Any, allowed: str, whole: bool = False) -> float:
+    """`value`, if it lies in the interval `allowed`, which is written like "(0, 1]"."""
+    low, high = map(float, allowed[1:-1].split(","))
+    closed_ends = (low,) * (allowed[0] == "[") + (high,) * (allowed[-1] == "]")
+    is_number = isinstance(value, numbers.Real) and not (whole and float(value) % 1)
+    inside = is_number and (low < value < high or value in closed_ends)
+    _require(inside, f"{name} must be a {'whole ' * whole}number in {allowed}; got {value!r}.")
+    return float(value)
+
+
+def _require_room(what: str, n: int, m: int, advice: str) -> None:
+    size = f"{8 * n * m:,} bytes for {n:,} × {m:,} values"
+    _require(8 * n * m <= _MAX_BYTES, f"{what} needs {size}; the limit is {_MAX_BYTES:,}. {advice}")
+
+
+def _frozen(array: Any) -> _Array:
+    """A read-only view in C order. It protects the caller's data, and Numba compiles for one type."""
+    view = np.require(array, float, "CAE").view()  # C order, aligned, and of no subclass
+    view.flags.writeable = False
+    return view
+
+
+def _array(name: str, value: Any) -> _Values:
+    masked = isinstance(value, np.ndarray) and np.ma.is_masked(value)
+    _require(not masked, f"{name} has masked values; fill or drop them.")
+    try:
+        return np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} must all have the same length.") from error
+
+
+def _floats(name: str, value: Any, finite: bool = True) -> _Array:
+    """Any array of numbers, as float64."""
+    array = _array(name, _dense(_rows(name, value)) if _is_sparse(value) else value)
+    _require(array.dtype.kind != "c", f"Complex data not supported, but {name} is complex.")
+    if array.dtype.kind not in "biuf":
+        for kind, item in {type(item): item for item in array.flat}.items():
+            is_text = issubclass(kind, str | bytes | np.datetime64 | np.timedelta64)
+            found = f"{name} holds text or dates ({item!r}); encode them as numbers."
+            _require(not (is_text or hasattr(kind, "isoformat")), found)
+            _require(kind.__name__ != "NAType", f"{name} has missing values; fill or drop them.")
+    array = _frozen(array)
+    if finite and not np.isfinite(array).all():
+        place = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()
+        raise ValueError(f"{name}{place} is missing, NaN or infinity; fill or drop it.")
+    return array
+
+
+def _vector(name: str, value: Any, n: int, finite: bool = True) -> _Array:
+    v = _floats(name, value, finite)
+    _require(v.shape == (n,), f"{name} must have length {n}, one per sample; got shape {v.shape}.")
+    return v.copy()
+
+
+@dataclass(eq=False)
+class _Sparse:
+    """A table that is mostly zeros. Row i has the entries from starts[i] up to starts[i + 1]."""
+
+    starts: _Index
+    features: _Index
+    values: _Array
+    shape: Any
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, i: Any) -> "_Sparse":
+        first = self.starts[:-1][i]
+        counts = self.starts[1:][i] - first
+        starts = np.append(0, counts.cumsum())
+        k = (first - starts[:-1]).repeat(counts) + np.arange(starts[-1])
+        return _Sparse(starts, self.features[k], self.values[k], (len(counts), self.shape[1]))
+
+    @property
+    def rows(self) -> _Index:
+        return np.arange(len(self)).repeat(np.diff(self.starts))
+
+    def __sub__(self, other: "_Sparse") -> "_Sparse":
+        rows = np.append(self.rows, other.rows)
+        features = np.append(self.features, other.features)
+        return _from_entries(self.shape, rows, features, np.append(self.values, -other.values))
+
+
+_Table = _Array | _Sparse
+
+
+def _from_entries(shape: Any, rows: Any, features: Any, values: Any) -> _Sparse:
+    """Entries in any order. Repeats are summed."""
+    try:
+        places = np.ravel_multi_index((rows, features), shape)
+    except ValueError as error:
+        raise ValueError(f"A sparse table of shape {shape} has an index out of range") from error
+    places, which = np.unique(places, return_inverse=True)
+    sums = 1.0 * np.bincount(which, values)
+    rows, features = np.divmod(places[sums != 0], shape[1])
+    return _Sparse(rows.searchsorted(np.arange(shape[0] + 1)), features, sums[sums != 0], shape)
+
+
+def _squares(X: _Table) -> Any:
+    """Each row's ‖x‖²."""
+    if isinstance(X, _Sparse):
+        return 1.0 * np.bincount(X.rows, X.values**2, len(X))
+    return np.einsum("if,if->i", X, X)
+
+
+def _is_sparse(value: Any) -> bool:
+    return hasattr(type(value), "tocoo")  # SciPy's formats. A DataFrame may have such a column
+
+
+def _sparse(X: _Table) -> _Sparse:
+    if isinstance(X, _Sparse):
+        return X
+    places = np.flatnonzero(X != 0)
+    return _from_entries(X.shape, *np.divmod(places, X.shape[1]), X.take(places))
+
+
+def _dense(X: Any, advice: str = "Use a built-in kernel, or fewer rows or features.") -> Any:
+    if not isinstance(X, _Sparse):
+        return X
+    _require_room("A dense copy of sparse data", len(X), X.shape[1], advice)
+    table = np.zeros(X.shape)
+    table[X.rows, X.features] = X.values
+    return table
+
+
+def _rows(name: str, value: Any, finite: bool = True) -> _Table:
+    """A table with a row for each sample. Sparse data stays sparse."""
+    X = value if _is_sparse(value) or isinstance(value, _Sparse) else _floats(name, value, finite)
+    shape = f"(shape={X.shape})"
+    advice = "Reshape your data to one row per sample."
+    _require(len(X.shape) == 2, f"{name} must be 2-D {shape}. {advice}")
+    empty = (
+        f"0 {'feature' if X.shape[0] else 'sample'}(s) {shape} while a minimum of 1 is required."
+    )
+    _require(min(X.shape), f"{name} is empty: {empty}")
+    if _is_sparse(X):
+        entries = value.tocoo()
+        X = _from_entries(X.shape, entries.row, entries.col, _floats(f"{name}.data", entries.data))
+    return X
+
+
+def _table(name: str, value: Any, finite: bool = True) -> _Array:
+    return _frozen(_dense(_rows(name, value, finite)))
+
+
+def _symmetric(name: str, value: Any) -> _Array:
+    K = _table(name, value, finite=False)
+    _require(len(K) == K.shape[1], f"{name} must be a square Gram matrix; got shape {K.shape}.")
+    u = 2 + np.sin(np.arange(len(K)) ** 2)  # for an irregular u, Ku = Kᵀu is a quick way to pass
+    with np.errstate(all="ignore"):
+        if abs(K @ u - u @ K).max() <= 1e-14 * len(K) * _largest(K.diagonal()):
+            return K
+    K = _floats(name, K)
+    skew = max(abs(K[i : i + 64] - K[:, i : i + 64].T).max() for i in range(0, len(K), 64))
+    _require(skew <= 1e-6 * _largest(K), f"{name} must be symmetric; K − Kᵀ reaches {skew:.3g}.")
+    return K
+
+
+def _largest(A: _Array) -> float:
+    return float(max(A.max(), -A.min()))
+
+
+def _formula(kernel: Any, gamma: Any, degree: Any, coef0: Any) -> _Formula:
+    _one_of("kernel", kernel, *_Kind.__members__)
+    return (
+        _Kind[kernel].value,
+        _number("gamma", gamma, "[0, 1e300]"),
+        int(_number("degree", degree, "[0, 1000]", whole=True)),
+        _number("coef0", coef0, "(-inf, inf)"),
+    )
+
+
+def _require_no_overflow(values: _Array, kernel: Any, gamma: Any, degree: Any, coef0: Any) -> None:
+    if not _largest(values) < 1e300:
+        name = f"The {kernel} kernel with gamma={gamma:g}, degree={degree}, coef0={coef0:g}"
+        raise ValueError(f"{name} overflows on this data. Scale X, or lower those values.")
 
 
 def _sklearn_or(default: type[Exception], name: str) -> Any:
@@ -1682,11 +852,10 @@ def _sklearn_or(default: type[Exception], name: str) -> Any:
     return getattr(sys.modules.get("sklearn.exceptions"), name, default)
 
 
-def _targets(y: Any, n: int) -> NDArray[Any]:
+def _targets(y: Any, n: int) -> _Values:
     _require(y is not None, "This model requires y to be passed, but the target y is None.")
-    _require(not np.ma.is_masked(y), "y has masked values; drop those rows.")
-    array = np.asarray(y)
-    if array.dtype.kind in "OUS" and not isinstance(y, np.ndarray) or array.dtype.kind == "O":
+    array = _array("y", y)
+    if array.dtype.kind in "US" and not isinstance(y, np.ndarray) or array.dtype.kind == "O":
         items = set(np.asarray(y, object).flat)  # NumPy would turn [nan, "a"] into ["nan", "a"]
         missing = any(v is None or type(v).__name__ == "NAType" or v != v for v in items)
         _require(not missing, "y has missing values; drop those rows.")
@@ -1707,278 +876,1251 @@ def _weights(sample_weight: Any, n: int) -> _Array:
     return weight
 
 
-def _column_names(X: Any) -> list[str] | None:
-    names = list(getattr(X, "columns", [None]))
-    return names if all(isinstance(name, str) for name in names) else None
+def _column_names(X: Any) -> list[str]:
+    """A DataFrame's column labels as text. If all are integers they are positions, not names."""
+    labels = list(getattr(X, "columns", []))
+    named = not all(isinstance(label, numbers.Integral) for label in labels)
+    return list(map(str, labels)) * named
 
 
-def _centre(X: _Array) -> _Array:
-    """Each column's median. Moving it to the origin saves digits, and keeps sparse columns so."""
-    return np.sort(X, axis=0)[len(X) // 2] if len(X) else np.zeros(X.shape[1])
+# ==================================================================================================
+# 7. The Newton step
+#
+# Pairs zigzag for millions of steps down a long, narrow valley, which unscaled features or a large
+# C create. The cure is to move all free variables at once. Pair each with the same partner r: the
+# curvature a becomes the matrix Hᵢⱼ = Kᵢⱼ − Kᵢᵣ − Kᵣⱼ + Kᵣᵣ, and t = (gᵢ − gⱼ) / a becomes Newton's
+# step d = H⁻¹(g − gᵣ). H is often singular, which NumPy's linear algebra refuses, so this has its own.
+# ==================================================================================================
 
 
-def _scale_gamma(X: _Array, weight: _Array) -> float:
+@_compiled
+def _cholesky(R: _Array) -> None:
+    """Overwrite H's upper triangle with R, where RᵀR = H. Rᵢᵢ = ∞ holds variable i still."""
+    for i in range(len(R)):
+        row = R[i, i:]
+        for k in range(i):
+            _add_multiple(row, -R[k, i], R[k, i:])
+        root = math.sqrt(row[0]) if row[0] > 0 else np.inf
+        for j in range(len(row)):
+            row[j] /= root
+        row[0] = root
+
+
+@_compiled
+def _add_multiple(target: _Array, factor: float, source: _Array) -> None:
+    """target += factor · source, without the temporary array."""
+    for j in range(len(source)):
+        target[j] += factor * source[j]
+
+
+@_compiled
+def _hold(R: _Array, k: int) -> None:
+    """Take variable k out of H, by rotating row k of R into the rows below: m² work, not m³."""
+    for i in range(k + 1, len(R)):
+        row, spare = R[i, i:], R[k, i:]
+        if row[0] < np.inf:
+            length = math.hypot(row[0], spare[0])
+            cos, sin = row[0] / length, spare[0] / length
+            for j in range(len(row)):
+                row[j], spare[j] = cos * row[j] + sin * spare[j], cos * spare[j] - sin * row[j]
+    R[k, k] = np.inf
+
+
+@_compiled
+def _divide(R: _Array, d: _Array) -> None:
+    """Overwrite d with H⁻¹d: substitute forwards through Rᵀ, then backwards through R."""
+    for i in range(len(R)):
+        d[i] /= R[i, i]
+        if d[i]:
+            _add_multiple(d[i + 1 :], -d[i], R[i, i + 1 :])
+    for i in range(len(R) - 1, -1, -1):
+        d[i] = (d[i] - _dot(R[i, i + 1 :], d[i + 1 :])) / R[i, i] if R[i, i] < np.inf else 0.0
+
+
+@_compiled
+def _slide(R: _Array, slope: _Array, beta: _Array, lo: _Array, hi: _Array, limit: int) -> bool:
+    """Move along d = H⁻¹ slope, hold the first variable to meet a bound, and go on with the rest.
+
+    The partner r comes last and takes up the sum. Return whether the minimum was reached.
+    """
+    r = len(R)
+    for _ in range(limit):
+        d = slope.copy()  # slope[r] is gᵣ − gᵣ = 0
+        _divide(R, d)
+        for i in range(r):
+            d[r] -= d[i]
+        t = 1.0
+        first = r
+        for i in range(r + 1):
+            reach = ((hi[i] if d[i] > 0 else lo[i]) - beta[i]) / d[i]
+            if d[i] != 0 and reach < t:
+                t, first = reach, i
+        for i in range(r + 1):
+            beta[i] = _towards(beta[i], t * d[i], hi[i] if d[i] > 0 else lo[i])
+            slope[i] *= 1 - t
+        if first == r:
+            return t == 1
+        _hold(R, first)
+    return False
+
+
+def _newton_step(K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array) -> bool:
+    """Head for the minimum over the free variables. Return whether there is still a way to go."""
+    room = np.minimum(hi - beta, beta - lo)
+    free = np.flatnonzero(room > 0)
+    if len(free) < 2:
+        return False
+    free = free[room[free].argsort()]
+    others, r = free[:-1], free[-1]  # the partner is the one with the most room
+    H = _gather(K, others, others)
+    H -= K[r, others]
+    H -= K[others, r, None] - K[r, r]
+    H.flat[:: len(H) + 1] += 1e-14 * abs(K[others, others] + K[r, r]) + _TINY  # if it is singular
+    _cholesky(H)
+    before = beta.copy()
+    new = beta[free]
+    arrived = _slide(H, g[free] - g[r], new, lo[free], hi[free], _WORK // len(free) ** 2 + 1)
+    beta[free] = new
+    g[:] = _downhill(K, beta - before, g)
+    return not arrived
+
+
+@_compiled
+def _downhill(K: _Array, beta: _Array, q: _Array) -> _Array:
+    """g = q − Kβ on this thread. Compiled, K @ β would need SciPy."""
+    g = q.copy()
+    for i in range(len(q)):
+        g[i] -= _dot(K[i], beta)
+    return g
+
+
+_WORK = 10**9  # multiplications in one compiled call. Ctrl-C is heard only between calls
+
+
+def _smo_steps(K: _Array, *arguments: Any, pair_steps: _Task = _pair_steps) -> Any:
+    """_pair_steps, with a Newton step whenever they have done as much work as it will cost."""
+    *state, tol, limit = arguments
+    g, beta, lo, hi = state
+    n_iter = work = 0
+    while True:
+        burst = min(max(len(g), 256), _WORK // 10 // len(g), limit - n_iter)
+        taken = pair_steps(K, *state, tol, burst)
+        n_iter += taken
+        work += taken * len(g)
+        if taken < burst or n_iter == limit:
+            return n_iter
+        if 8 * work > int(np.count_nonzero((lo < beta) & (beta < hi))) ** 3:
+            work = 0
+            while _newton_step(K, *state):
+                pass
+
+
+# ==================================================================================================
+# 8. The public solvers
+#
+# The lesson's solvers, for input of any kind, and with an eye on what rounding does to g.
+# ==================================================================================================
+
+_STEP_LIMITS = {"smo": 10_000_000, "pgd": 300_000}  # where max_iter is not given
+_Callback = Callable[[int, float, float], object]
+
+
+class _Warning(UserWarning):
+    """A base that _warn can exchange, which Python does not allow for a built-in class."""
+
+
+class ConvergenceWarning(_Warning):
+    """A solver stopped above `tol`. Its answer is feasible and usable, but not optimal."""
+
+
+def _warn(message: str, stacklevel: int = 3) -> None:
+    """If there is a message, warn in a way that a filter on scikit-learn's class matches too."""
+    if message:
+        ConvergenceWarning.__bases__ = (_sklearn_or(_Warning, "ConvergenceWarning"),)
+        warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel)
+
+
+@dataclass
+class _Problem(_Dual):
+    """A dual that knows how exact each gᵢ is, so that one wild row cannot spoil b for the rest."""
+
+    norms: _Array  # ‖φ(xᵢ)‖ = √Kᵢᵢ
+    stop: _Stop
+
+    def noise(self, beta: _Array) -> _Array:
+        """The rounding in each gᵢ. It sums terms βⱼKᵢⱼ, and |Kᵢⱼ| ≤ normᵢ · normⱼ."""
+        return _EPS * self.norms * (abs(beta) * self.norms).sum()
+
+    def usual_noise(self, beta: _Array) -> float:
+        return float((self.noise(beta) * abs(beta)).sum() / (abs(beta).sum() + _TINY))
+
+    def intercept(self, g: _Array, beta: _Array) -> float:
+        """The lesson's b, kept within the bracket that the gᵢ give beyond doubt."""
+        doubt = 8 * self.noise(beta)
+        floor = _bracket(g - doubt, beta, self.lo, self.hi)[0]
+        ceiling = _bracket(g + doubt, beta, self.lo, self.hi)[1]
+        return float(sorted([floor, ceiling, super().intercept(g, beta)])[1])
+
+    def require_bounded(self, g: _Array, beta: _Array, checks: int) -> None:
+        """With C = ∞ and overlapping classes, α grows for ever while ‖w‖² = βᵀKβ does not.
+
+        The margin is at most 2‖w‖ / Σα wide. Give up once that is a vanishing share of the points'
+        norms: 1e-9 at first, and up to 3e-7 as the checks go by.
+        """
+        unlimited = abs(beta) * np.isinf(self.hi - self.lo)
+        limited = (abs(beta) - unlimited).sum() + abs(self.delta)
+        grows = unlimited.sum() > 1e6 * limited and (beta * self.q).sum() > 0
+        margin_floor = min(1e-9 * checks, 3e-7) * (unlimited * self.norms).sum()
+        w_squared = (beta * (self.q - g)).sum()
+        _require(
+            math.isfinite(w_squared) and not (grows and w_squared <= margin_floor**2),
+            "The dual has no minimum within float64: the data is not separable with this kernel (in "
+            "regression, no f fits within epsilon). Use a smaller, finite C, or scale the features.",
+        )
+
+    def solve(self, iterates: Any, callback: _Callback) -> Solution:
+        def watch(history: list[Any], beta: _Array, g: _Array) -> None:
+            self.require_bounded(g, beta, len(history) - 1)
+            callback(*history[-1])
+
+        with np.errstate(all="ignore"):
+            solution = _solve(iterates, self, self.stop, watch)
+        if solution.converged or np.isfinite(self.hi - self.lo).all():
+            return solution
+        return replace(solution, duality_gap=math.inf)
+
+    def complaint(self, solution: Solution) -> str:
+        """Why the solver stopped short, and what to do about it. Empty if it converged."""
+        if solution.converged:
+            return ""
+        noise = self.noise(solution.alpha).max() + _EPS * abs(solution.b)
+        remedy = "Scale the features (scale=True in an estimator)"
+        if noise > solution.kkt_violation / 100:
+            why = f"With kernel values up to {self.norms.max() ** 2:.1e}, rounding errors near "
+            why += f"{noise:.0e} hide any further gain. {remedy}, lower C, gamma or degree, or "
+            why += "raise tol."
+        elif solution.n_iter >= self.stop.limit:
+            why = f"That is the step limit. Raise max_iter. {remedy} or lower C to need fewer."
+        else:
+            why = f"It has stalled: K is ill-conditioned, or a fixed step too long. {remedy}."
+        found = f"KKT violation {solution.kkt_violation:.3g} > tol={self.stop.tol:g}"
+        return f"The solver stopped after {solution.n_iter} steps at {found}. {why}"
+
+
+def _checked_stop(tol: Any, max_iter: Any, default: int) -> _Stop:
+    limit = -1 if max_iter is None else _number("max_iter", max_iter, "[-1, inf)", whole=True)
+    return _Stop(_number("tol", tol, "(0, inf)"), default if limit == -1 else int(limit))
+
+
+def _checked_signs(y: Any, n: int) -> _Array:
+    signs = _vector("y", y, n)
+    wrong = signs[abs(signs) != 1]
+    _require(not len(wrong), f"y must hold only +1 and -1; got {wrong[:3]}.")
+    return signs
+
+
+def _checked_dual(y: _Array, C: Any, p: Any, delta: Any) -> _Dual:
+    n = len(y)
+    C = _floats("C", C, finite=False)
+    C = _vector("C", C if C.ndim else np.full(n, C), n, finite=False)
+    _require((C >= 0).all(), f"C must not be negative or NaN; got {C.min()}.")
+    p = -1.0 if p is None else _vector("p", np.full(n, p) if np.isscalar(p) else p, n)
+    dual = _dual(y, C, p, _number("delta", delta, "(-inf, inf)"))
+    low, high = dual.lo.sum(), dual.hi.sum()
+    reachable = low * (1 + 1e-13) <= delta <= high * (1 + 1e-13)
+    _require(reachable, f"delta={delta} is infeasible: yᵀα can only range over [{low}, {high}].")
+    return dual
+
+
+def _checked_problem(K: Any, y: Any, C: Any, p: Any, delta: Any = 0, stop: Any = None) -> Any:
+    K = _symmetric("K", K)
+    y = _checked_signs(y, len(K))
+    return (
+        K,
+        y,
+        _Problem(*vars(_checked_dual(y, C, p, delta)).values(), abs(K.diagonal()) ** 0.5, stop),
+    )
+
+
+def _checked_point(K: Any, y: Any, alpha: Any, C: Any, p: Any) -> tuple[_Problem, _Array, _Array]:
+    K, y, problem = _checked_problem(K, y, C, p)
+    beta = y * _vector("alpha", alpha, len(K))
+    _require((beta == beta.clip(problem.lo, problem.hi)).all(), "alpha must lie between 0 and C.")
+    return problem, problem.q - K @ beta, beta
+
+
+def gram(
+    X: ArrayLike,
+    Z: ArrayLike | None = None,
+    *,
+    kernel: str = "rbf",
+    gamma: float | None = None,
+    degree: int = 3,
+    coef0: float = 0.0,
+) -> _Array:
+    """Kᵢⱼ = k(xᵢ, zⱼ) for the rows of X and Z. By default Z is X and γ is 1 / features.
+
+    >>> gram([[1, 0], [1, 2]], kernel="linear").tolist()
+    [[1.0, 1.0], [1.0, 5.0]]
+    """
+    A = _rows("X", X)
+    B = A if Z is None else _rows("Z", Z)
+    _require(A.shape[1] == B.shape[1], f"X has {A.shape[1]} features, but Z has {B.shape[1]}.")
+    spec = (kernel, 1 / A.shape[1] if gamma is None else gamma, degree, coef0)
+    _formula(*spec)
+    _require_room("The Gram matrix", len(A), len(B), "SVC(solver='smo') works without one.")
+    sparse = [table for table in (A, B) if isinstance(table, _Sparse)]
+    j = np.arange(len(B))
+    with np.errstate(all="ignore"):
+        K = (_route(kernel, sparse[0]) if sparse else _Kernel)(spec, B, j)
+        values: _Array = K.evaluate(
+            _Team(), K.against(j), K.prepare(A), np.arange(len(A)), [len(B)]
+        )
+    _require_no_overflow(values, *spec)
+    return values
+
+
+def project(v: ArrayLike, y: ArrayLike, C: ArrayLike, delta: float = 0.0) -> _Array:
+    """The α nearest to v that has 0 ≤ α ≤ C and yᵀα = Δ.
+
+    >>> project([3.0, 1.0, 0.0], [1, -1, -1], C=2).tolist()
+    [2.0, 1.5, 0.5]
+    """
+    v = _floats("v", v)
+    _require(v.ndim == 1 and v.size, f"v must be a non-empty vector; got shape {v.shape}.")
+    y = _checked_signs(y, len(v))
+    return abs(_project(y * v, _checked_dual(y, C, None, delta)))
+
+
+def kkt_violation(
+    K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None = None
+) -> float:
+    """max{gᵢ : βᵢ can rise} − min{gⱼ : βⱼ can fall}, or 0 if less. A feasible α is optimal at 0."""
+    problem, g, beta = _checked_point(K, y, alpha, C, p)
+    return float(_violation(g, beta, problem.lo, problem.hi))
+
+
+def recover_b(
+    K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None = None
+) -> float:
+    """The b of f(x) = Σ αᵢyᵢ k(xᵢ, x) + b, which puts the free support vectors on the margin."""
+    problem, g, beta = _checked_point(K, y, alpha, C, p)
+    return problem.intercept(g, beta)
+
+
+def recover_w(X: ArrayLike, y: ArrayLike, alpha: ArrayLike) -> _Array:
+    """w = Σ αᵢyᵢxᵢ, for the linear kernel."""
+    X = _table("X", X)
+    return _normal(X, _checked_signs(y, len(X)) * _vector("alpha", alpha, len(X)))
+
+
+def _solve_given(
+    given: tuple[Any, ...], alpha0: Any, stop: _Stop, callback: Any, trace: bool, descent: Any
+) -> Solution:
+    """Check the given (K, y, C, p, Δ), find a feasible start, and run `descent` or else SMO."""
+    K, y, problem = _checked_problem(*given, stop)
+    _require(callback is None or callable(callback), f"callback={callback!r} is not callable.")
+    guess = np.zeros(len(K)) if alpha0 is None else y * _vector("alpha0", alpha0, len(K))
+    beta = problem.feasible(guess)
+    _require(
+        alpha0 is None or _largest(beta - guess) <= 1e-8 * abs(guess).sum(),
+        "alpha0 is infeasible: it needs 0 ≤ α ≤ C and yᵀα = delta, which project() gives.",
+    )
+    alphas = bytearray()  # which grows in place, where a list of rows would need a second copy
+
+    def keep() -> None:
+        _require_room("trace=True", len(alphas) // beta.nbytes + 1, len(K), "Lower max_iter.")
+        alphas.extend(abs(beta).data)
+
+    def traced_steps(*arguments: Any) -> Any:
+        *state, limit = arguments
+        for n_iter in range(limit):
+            if not _pair_steps(*state, 1):
+                return n_iter
+            keep()
+        return limit
+
+    def on_check(n_iter: int, *figures: float) -> None:
+        if trace:
+            del alphas[n_iter * beta.nbytes :]  # SMO has kept this step, but β may have been tidied
+            keep()
+        if callback is not None:
+            callback(n_iter, *figures)
+
+    steps = partial(_smo_steps, pair_steps=traced_steps if trace else _pair_steps)
+    iterates = descent(K, problem, beta) if descent else _smo(K, problem, beta, stop, steps)
+    solution: Solution = problem.solve(iterates, on_check)
+    _warn(problem.complaint(solution), stacklevel=4)
+    return replace(solution, alphas=np.frombuffer(alphas).reshape(-1, len(K)) if trace else None)
+
+
+def solve_pgd(
+    K: ArrayLike,
+    y: ArrayLike,
+    C: ArrayLike = 1.0,
+    *,
+    p: ArrayLike | None = None,
+    delta: float = 0.0,
+    tol: float = 1e-3,
+    max_iter: int | None = None,
+    alpha0: ArrayLike | None = None,
+    callback: _Callback | None = None,
+    step: float | None = None,
+    trace: bool = False,
+) -> Solution:
+    """Solve the dual of section 5 by projected gradient descent; a fixed `step` makes it plain.
+
+    It calls callback(steps, objective, violation) on the way to a KKT violation of `tol`. With
+    `trace`, the Solution's `alphas` has a row for the start and for every step.
+    """
+    stop = _checked_stop(tol, max_iter, _STEP_LIMITS["pgd"])
+    descent = _accelerated_descent
+    if step is not None:
+        descent = partial(_plain_descent, step=_number("step", step, "(0, 1e100)"))
+    return _solve_given((K, y, C, p, delta), alpha0, stop, callback, trace, descent)
+
+
+def solve_smo(
+    K: ArrayLike,
+    y: ArrayLike,
+    C: ArrayLike = 1.0,
+    *,
+    p: ArrayLike | None = None,
+    delta: float = 0.0,
+    tol: float = 1e-3,
+    max_iter: int | None = None,
+    alpha0: ArrayLike | None = None,
+    callback: _Callback | None = None,
+    trace: bool = False,
+) -> Solution:
+    """Solve the dual of section 5 by SMO. The arguments are those of solve_pgd.
+
+    >>> solution = solve_smo(gram([[0], [2]], kernel="linear"), [-1, 1])
+    >>> solution.alpha.tolist(), solution.b  # so w = 1 and f(x) = x − 1
+    ([0.5, 0.5], -1.0)
+    """
+    stop = _checked_stop(tol, max_iter, _STEP_LIMITS["smo"])
+    return _solve_given((K, y, C, p, delta), alpha0, stop, callback, trace, None)
+
+
+# ==================================================================================================
+# 9. Kernel values at speed
+#
+# K for 50,000 points would take 20 GB, so the estimators never hold it. They ask a _Kernel, by row
+# number, for a block of its values, or for sums Σⱼ cⱼ k(z, xⱼ): a prediction is such a sum, and so
+# is g. Nearly all the time of a large fit goes into those. _route alone decides how they are made.
+# ==================================================================================================
+
+_BLOCK = 2048  # rows of a block of K that is small enough to hold without a thought
+
+
+def _route(kernel: Any, X: Any = None) -> Any:
+    """The class of _Kernel that serves the user's `kernel`, on data like X."""
+    if callable(kernel):
+        return _CallableKernel
+    if kernel == "precomputed":
+        return _GivenKernel
+    if kernel not in ("linear", "poly", "rbf", "sigmoid"):
+        return _Kernel
+    # Zeros are worth skipping in a dense table too, except for a linear kernel's cheap sums.
+    is_thin = (
+        isinstance(X, np.ndarray)
+        and kernel != "linear"
+        and (_sample(X) != 0).sum() < _sample(X).size / 6
+    )
+    return _SparseKernel if is_thin or isinstance(X, _Sparse) else _FastKernel
+
+
+def _sample(rows: _Values) -> _Values:
+    """Up to 64 of the rows, evenly spread."""
+    return rows[:: len(rows) // 64 + 1]
+
+
+class _Team(ThreadPoolExecutor):
+    """This thread and size − 1 helpers. They stop when the `with` block ends, as on Ctrl-C."""
+
+    is_busy = is_over = False
+
+    def __init__(self, size: int = 1) -> None:
+        super().__init__(size)
+        self.size = size
+
+    def share(self, task: _Task, items: Any) -> None:
+        """task(item) for each item. Work that a shared task shares again stays on its thread."""
+        queue = iter(items)
+
+        def work() -> None:
+            with np.errstate(all="ignore"):  # we check the results instead
+                for item in queue:
+                    if self.is_over:
+                        raise KeyboardInterrupt
+                    task(item)
+
+        if self.is_busy or len(items) < 2:
+            return work()
+        self.is_busy = True
+        helpers = [self.submit(work) for _ in items[1 : self.size]]
+        work()
+        for helper in helpers:
+            helper.result()
+        self.is_busy = False
+
+    def __exit__(self, *error: Any) -> None:
+        self.is_over = True
+        self.shutdown()
+
+
+@_compiled
+def _add_sums(values: _Array, coef: _Array, ends: _Index, out: _Array) -> None:
+    """out += values @ coef.T, for each pair of classes.
+
+    Class c has the columns up to ends[c], and a row of coef for each other class that it is paired
+    with. With one class and one row, that is a single plain sum.
+    """
+    for r in range(len(out)):
+        start = 0
+        for c, end in enumerate(ends):
+            for slot in range(len(coef)):
+                a, b = min(c, slot), max(c, slot + 1)
+                pair = a * (2 * len(ends) - a - 3) // 2 + b - 1  # in the order (0, 1), (0, 2) …
+                out[r, pair] += _dot(values[r, start:end], coef[slot, start:end])
+            start = end
+
+
+class _Kernel:
+    """A kernel on the rows of X, by way of the lesson's Gram matrix. Subclasses take other routes.
+
+    Work that can be done once is done by `prepare`, for the points z, and by `against`, for the
+    points xⱼ. Only the `rows` of X take part, and `balanced` says that Σβ = 0.
+    """
+
+    has_formula = True  # so X is a table of features, and γ applies
+    cost = 100  # of one value, in multiplications
+    piece = 2**18  # the values to make at once. So many stay in the processor's cache
+
+    def __init__(self, spec: Any, X: Any, rows: _Index, balanced: bool = False) -> None:
+        self.spec = spec  # the user's kernel, γ, degree and coef0
+        self.X = self.prepare(X)
+
+    @staticmethod
+    def read(data: Any, like: Any = None) -> Any:
+        """The user's X, checked. At prediction it must be `like` the support vectors."""
+        return _rows("X", data)
+
+    def prepare(self, Z: Any) -> Any:
+        return _dense(Z)
+
+    def values(self, j: _Index, Z: Any, i: _Index) -> Any:
+        return _gram(_formula(*self.spec), Z[i], self.X[j])
+
+    def against(self, j: _Index) -> _Task:
+        """A function of (Z, i) for k(Z[i], X[j]), perhaps with spare rows and columns after it."""
+        return partial(self.values, j)
+
+    def evaluate(
+        self, team: _Team, values: _Task, Z: Any, i: _Index, ends: Any, coef: Any = None
+    ) -> _Array:
+        """values(Z, i), in pieces. Given `coef`, only their sums by _add_sums are kept."""
+        n = ends[-1]
+        out = np.zeros((len(i), n if coef is None else len(ends) * len(coef) // 2 or 1))
+        step = min(self.piece // (n + self.cost) // 32 * 32 + 32, _BLOCK)
+
+        def piece(top: int) -> None:
+            part = out[top : top + step]
+            K = values(Z, i[top : top + step])
+            if coef is None:
+                part[:] = K[: len(part), :n]
+            else:
+                _add_sums(K, _frozen(coef), np.intp(ends), part)
+
+        team.share(piece, range(0, len(i) if n else 0, step))
+        return out
+
+    # What the solvers ask.
+
+    def block(self, team: _Team, i: _Index, j: _Index, coef: Any = None) -> _Array:
+        """K[i, j]."""
+        return self.evaluate(team, self.against(j), self.X, i, [len(j)], coef)
+
+    def sums(self, team: _Team, i: _Index, j: _Index, coef: _Array) -> _Array:
+        """K[i, j] @ coef, without holding K[i, j]."""
+        return self.block(team, i, j, coef[None]).ravel()
+
+    def diagonal(self, i: _Index) -> Any:
+        pieces = np.array_split(i, len(i) // 16 + 1)
+        return np.concatenate([self.values(j, self.X, j).diagonal() for j in pieces])
+
+
+@_compiled
+def _gather(K: _Array, i: _Index, j: _Index) -> _Array:
+    """K[np.ix_(i, j)], which NumPy does several times more slowly."""
+    out = np.empty((len(i), len(j)))
+    for r in range(len(i)):
+        for t in range(len(j)):
+            out[r, t] = K[i[r], j[t]]
+    return out
+
+
+class _GivenKernel(_Kernel):
+    """A precomputed kernel. Each row of X or Z is that point's kernel value with every xⱼ."""
+
+    has_formula = False
+
+    @staticmethod
+    def read(data: Any, like: Any = None) -> Any:
+        return (_symmetric if like is None else _table)("X", data)
+
+    def values(self, j: _Index, Z: Any, i: _Index) -> Any:
+        return _gather(Z, i, j)
+
+
+class _CallableKernel(_Kernel):
+    """The user's function. X is a table of numbers, or else a sequence of anything."""
+
+    has_formula = False
+    piece = _BLOCK**2
+    whole = None
+
+    @staticmethod
+    def read(data: Any, like: Any = None) -> Any:
+        if _is_table(data) if like is None else like.ndim == 2:
+            return _table("X", data)
+        ordered = hasattr(data, "__getitem__") and not isinstance(data, str | Mapping)
+        _require(ordered and len(data), "X must be a sequence that has an item for each sample.")
+        return np.fromiter(np.asarray(data) if hasattr(data, "columns") else data, object)
+
+    def diagonal(self, i: _Index) -> Any:
+        """A fit asks this first. The function may be slow, so if K is small, keep all of it."""
+        j = i if len(i) == len(self.X) <= _BLOCK else _sample(i)
+        K = _symmetric("The kernel", self.values(j, self.X, j))
+        self.whole = K if len(K) == len(self.X) else None
+        return super().diagonal(i)
+
+    def values(self, j: _Index, Z: Any, i: _Index) -> Any:
+        if self.whole is not None:
+            return _gather(self.whole, i, j)
+        parts = []
+        for first in range(0, len(j), _BLOCK):
+            points = Z[i], self.X[j[first : first + _BLOCK]]
+            K = _floats(
+                "kernel(X, Z)", self.spec[0](*(points if Z.ndim > 1 else map(list, points)))
+            )
+            shape = tuple(map(len, points))
+            _require(K.shape == shape, f"kernel(X, Z) must have shape {shape} here; got {K.shape}.")
+            parts.append(K)
+        return np.hstack(parts)
+
+
+def _is_table(data: Any) -> Any:
+    """Whether this is rows of numbers, rather than strings, sets, graphs or ragged lists."""
+    with contextlib.suppress(ValueError, TypeError, LookupError):
+        if hasattr(data, "shape") or isinstance(data[0], Sequence | np.ndarray):
+            return _is_sparse(data) or _floats("X", data, finite=False).ndim == 2
+
+
+# The fast route, for the four built-in kernels. Each is a function of a dot product, even RBF, since
+# −½‖z − x‖² = z·x − ½‖z‖² − ½‖x‖². So make many dot products at once, and then apply that function.
+
+_NODES = np.cos(np.pi * np.arange(0.5, 10) / 10) / 2  # Chebyshev's, which spread the error evenly
+_SERIES = (*np.polyfit(_NODES, np.expm1(_NODES * math.log(2)) / _NODES, 9).tolist(), 1.0)
+_ROUNDER = 1.5 * 2.0**52 + 1023  # x + this holds round(x) + 1023 in its lowest bits
+
+
+@_compiled
+def _exp2(x: float) -> float:
+    """2ˣ for x ≤ 0. math.exp takes one number at a time; this compiles to four or eight at once.
+
+    2ˣ = 2ᵏ · 2ʳ with k = round(x). A float's exponent bits are k + 1023, and for |r| ≤ ½ a
+    polynomial of degree 10 gives 2ʳ to 15 digits.
+    """
+    x = max(x, -800.0)
+    rounded = np.float64(x + _ROUNDER)
+    r = x - (rounded - _ROUNDER)
+    series = _SERIES[0]
+    for k in range(1, 11, 2):  # Horner's rule, two terms at a time
+        series = series * (r * r) + (_SERIES[k] * r + _SERIES[k + 1])
+    return series * np.int64(rounded.view(np.int64) << 52).view(np.float64)
+
+
+@_compiled
+def _apply(formula: _Formula, s: _Array) -> None:
+    """Turn each s = z·x, or for RBF s = −½‖z − x‖², into the k(z, x) of _kernel_value.
+
+    s has four rows, so that the processor can work on three while it waits for one.
+    """
+    kind, gamma, degree, coef0 = formula
+    if kind == _Kind.rbf:
+        for t in range(s.shape[1]):
+            for r in range(4):
+                s[r, t] = _exp2(s[r, t] * (2 * gamma / math.log(2)))
+    flat = s.ravel()
+    if kind == _Kind.sigmoid:
+        for t in range(s.size):
+            flat[t] = math.tanh(gamma * flat[t] + coef0)
+    if kind == _Kind.poly:
+        for t in range(s.size):
+            base = gamma * flat[t] + coef0
+            flat[t] = 1.0
+            for bit in range(10):  # square and multiply. A fixed count lets it run in vectors
+                flat[t] *= base if degree >> bit & 1 else 1.0
+                base *= base
+
+
+def _aligned(n: int, m: int) -> _Array:
+    """np.empty((n, m)), starting on a cache line so that no vector load straddles two."""
+    spare = np.empty(n * m + 8)
+    return spare[-spare.ctypes.data % 64 // 8 :][: n * m].reshape(n, m)
+
+
+def _padded(i: _Index, multiple: int) -> _Index:
+    return np.append(i, i[-1:].repeat(-len(i) % multiple))
+
+
+@_compiled
+def _outer_sum(a: _Array, b: _Array, s: _Array) -> None:
+    """s = a[:, None] + b, which NumPy does several times more slowly."""
+    for r in range(len(a)):
+        for t in range(len(b)):
+            s[r, t] = a[r] + b[t]
+
+
+@_compiled
+def _add_dots(Z: _Array, i: _Index, X: _Array, s: _Array) -> None:
+    """s += Z[i] @ X, where the rows i and the features both come in whole fours.
+
+    The plain loops would wait for memory. These take a patch of X that fits in the cache, and four
+    rows and four features at a time, so that each value that is loaded serves four products.
+    """
+    for first in range(0, X.shape[1], 512):
+        span = range(np.uint64(first), np.uint64(min(first + 512, X.shape[1])))
+        for top in range(0, len(X), 32):
+            for r in range(0, len(i), 4):
+                for f in range(top, min(top + 32, len(X)), 4):
+                    z0 = _four(Z[i[r]], f)
+                    z1 = _four(Z[i[r + 1]], f)
+                    z2 = _four(Z[i[r + 2]], f)
+                    z3 = _four(Z[i[r + 3]], f)
+                    for t in span:
+                        x = X[f, t], X[f + 1, t], X[f + 2, t], X[f + 3, t]
+                        s[r, t] = _plus_dot(s[r, t], z0, x)
+                        s[r + 1, t] = _plus_dot(s[r + 1, t], z1, x)
+                        s[r + 2, t] = _plus_dot(s[r + 2, t], z2, x)
+                        s[r + 3, t] = _plus_dot(s[r + 3, t], z3, x)
+
+
+@_compiled
+def _four(values: _Array, f: int) -> Any:
+    return values[f], values[f + 1], values[f + 2], values[f + 3]
+
+
+@_compiled
+def _plus_dot(total: float, z: Any, x: Any) -> Any:
+    return total + z[0] * x[0] + z[1] * x[1] + z[2] * x[2] + z[3] * x[3]
+
+
+@_compiled
+def _combine(X: _Array, coef: _Array, i: _Index, problem: _Index, count: int) -> _Array:
+    """For each of `count` problems, the sum of coef[v] · X[i[v]] over its variables v.
+
+    The terms nearly cancel, so carry what each addition rounds away into the next, as Kahan did.
+    """
+    w = np.zeros((count, X.shape[1]))
+    lost = w.copy()
+    for v, k in enumerate(problem):
+        for f in range(X.shape[1]):
+            term = coef[v] * X[i[v], f] + lost[k, f]
+            total = w[k, f] + term
+            lost[k, f] = term - (total - w[k, f])
+            w[k, f] = total
+    return w
+
+
+class _Points(NamedTuple):
+    raw: Any
+    centred: Any
+    squares: Any  # each ‖x − centre‖²
+
+
+class _FastKernel(_Kernel):
+    """The fast route, on dense data.
+
+    Moving the origin leaves RBF as it is, and changes only the b of a balanced linear model. So
+    those measure from a centre among the points, which saves digits.
+    """
+
+    convert: Any = staticmethod(_dense)
+    add_dots: Any = staticmethod(_add_dots)
+    combine: Any = staticmethod(_combine)
+
+    def __init__(self, spec: Any, X: Any, rows: _Index, balanced: bool = False) -> None:
+        self.formula = _formula(*spec)
+        movable = spec[0] == "rbf" or spec[0] == "linear" and balanced
+        self.survey(self.convert(X[_sample(rows)]), movable)
+        super().__init__(spec, X, rows)
+
+    def survey(self, sample: Any, movable: bool) -> None:
+        """Find the cost, and the centre: a table whose one row has each column's median."""
+        self.cost = 20 + sample.shape[1]
+        self.centre = np.sort(sample, axis=0)[len(sample) // 2 :][: int(movable)].sum(axis=0)[None]
+
+    def prepare(self, Z: Any) -> Any:
+        Z = self.convert(Z)
+        centred = self.less_centre(Z)
+        return _Points(Z, centred, _squares(centred))
+
+    def less_centre(self, Z: Any) -> Any:
+        n, d = Z.shape
+        centred = np.zeros((n, d + -d % 4))  # whole fours
+        np.subtract(Z, self.centre, out=centred[:, :d])
+        return centred
+
+    def by_feature(self, X: Any) -> Any:
+        """The points X, laid out for add_dots."""
+        out = _aligned(*X.T.shape)
+        out[:] = X.T
+        return out
+
+    def against(self, j: _Index, X: Any = None) -> _Task:
+        X = X or self.X
+        j = _padded(j, 8)
+        features = self.by_feature(X.centred[j])
+        factor = -0.5 * (self.spec[0] == "rbf")
+        x_terms = factor * X.squares[j]
+
+        def values(Z: _Points, i: _Index) -> _Array:
+            i = _padded(i, 4)
+            K = _aligned(len(i), len(j))
+            _outer_sum(factor * Z.squares[i], x_terms, K)
+            self.add_dots(Z.centred, i, features, K)
+            _apply(self.formula, K.reshape(4, -1))
+            if factor:
+                self.mend(K, Z, i, j)
+            return K
+
+        return values
+
+    def mend(self, K: _Array, Z: _Points, i: _Index, j: _Index) -> None:
+        """Far from the centre, RBF's 2 z·x − ‖z‖² − ‖x‖² cancels and loses its digits. So for a far
+        z, measure the distance again to each x whose k is not surely negligible."""
+        gamma = self.spec[1]
+        far = gamma * Z.squares[i, None]
+        if far.max() > 200:
+            doubtful = np.argwhere((far > 200) & (K > 1e-22) | (far > 1e13))
+            for part in np.array_split(doubtful, len(doubtful) * self.cost // self.piece + 1):
+                r, t = part.T
+                K[r, t] = np.exp(-gamma * _squares(Z.raw[i[r]] - self.X.raw[j[t]]))
+
+    def diagonal(self, i: _Index) -> Any:
+        """With |coef0|, so that this bounds the other values even for a false kernel."""
+        squares = self.X.squares[i]
+        _require_no_overflow(squares, *self.spec)
+        K = np.tile(squares * (self.spec[0] != "rbf"), (4, 1))
+        _apply(_formula(*self.spec[:3], abs(self.spec[3])), K)
+        return K[0]
+
+    def sums(self, team: _Team, i: _Index, j: _Index, coef: _Array) -> _Array:
+        if self.spec[0] != "linear":
+            return super().sums(team, i, j, coef)
+        w = self.combine(self.X.centred, coef, j, 0 * j, 1)  # Σ cⱼ (z·xⱼ) = z·(Σ cⱼxⱼ)
+        values = self.against(np.arange(1), _Points(w, w, np.zeros(1)))
+        return self.evaluate(team, values, self.X, i, [1]).ravel()
+
+
+@_compiled
+def _add_sparse_dots(Z: Any, i: _Index, index: Any, s: _Array) -> None:
+    """s += Z[i] @ X.T, where each entry of Z meets only the entries of X in its bucket."""
+    starts, features, values = Z
+    heads, x_rows, x_features, x_values = index
+    for r, row in enumerate(i):
+        for k in range(starts[row], starts[row + 1]):
+            feature, value = features[k], values[k]
+            bucket = feature % (len(heads) - 1)
+            for at in range(heads[bucket], heads[bucket + 1]):
+                if x_features[at] == feature:
+                    s[r, x_rows[at]] += value * x_values[at]
+
+
+class _SparseKernel(_FastKernel):
+    """The fast route for mostly zeros. A dot product costs only the features that both rows have."""
+
+    convert = staticmethod(_sparse)
+    cost = 50
+
+    def survey(self, sample: Any, movable: bool) -> None:
+        """Centre only the columns that are mostly filled, so that the data stays sparse."""
+        order = np.lexsort((sample.values, sample.features))
+        used, first, counts = np.unique(sample.features[order], True, return_counts=True)
+        medians = sample.values[order][first + counts // 2] * (2 * counts * movable > len(sample))
+        self.centre = _from_entries((1, sample.shape[1]), 0 * used, used, medians)
+
+    def less_centre(self, Z: Any) -> Any:
+        return Z - self.centre[np.zeros(len(Z), int)]
+
+    def by_feature(self, X: Any) -> Any:
+        """An index. Features share buckets, as in a hash table, so nothing is as long as X is wide."""
+        size = min(len(X.values) | 1, 65521)
+        bucket = np.uint16(X.features % size)  # which NumPy sorts in linear time
+        order = bucket.argsort(kind="stable")
+        heads = np.append(0, np.bincount(bucket, minlength=size).cumsum())
+        return np.uint32(heads), np.uint32(X.rows[order]), X.features[order], X.values[order]
+
+    def add_dots(self, Z: Any, *rest: Any) -> None:
+        _add_sparse_dots((Z.starts, Z.features, Z.values), *rest)
+
+    def combine(self, X: Any, coef: _Array, i: _Index, problem: _Index, count: int) -> Any:
+        X = X[i]
+        return _from_entries(
+            (count, X.shape[1]), problem[X.rows], X.features, coef[X.rows] * X.values
+        )
+
+
+class _KeptRows:
+    """With many features, reading a row of K beats computing it again. Keep the first that fit."""
+
+    def __init__(self, K: _Kernel, rows: _Index, size: float) -> None:
+        self.K = K
+        self.rows = np.unique(rows)  # each has a column in the store
+        n = len(self.rows)
+        self.store = np.empty((int(min(n, size / n)), n))
+        self.slot = np.full(n, -1)
+
+    def fetch(self, team: _Team, i: _Index) -> Any:
+        """Where the rows i are in the store, or −1. K is symmetric, so part of a new row is known."""
+        own = self.rows.searchsorted(i)
+        kept, missing = np.flatnonzero(self.slot >= 0), np.flatnonzero(self.slot < 0)
+        new = np.flatnonzero(np.bincount(own[self.slot[own] < 0]))[: len(self.store) - len(kept)]
+        if len(new):
+            self.slot[new] = len(kept) + np.arange(len(new))
+            room = self.store[len(kept) :][: len(new)].T
+            room[missing] = self.K.block(team, self.rows[missing], self.rows[new])
+            room[kept] = _gather(_frozen(self.store), self.slot[kept], new)
+        return self.slot[own]
+
+    def block(self, team: _Team, i: _Index, j: _Index) -> Any:
+        """Whole rows are wasted on variables that do not move, so a small block goes without."""
+        own = self.rows.searchsorted(i)
+        if (
+            4 * len(i) ** 2 < (self.slot[own] < 0).sum() * len(self.rows)
+            or self.fetch(team, i).min() < 0
+        ):
+            return self.K.block(team, i, j)
+        return _gather(_frozen(self.store), self.slot[own], own)
+
+    def sums(self, team: _Team, i: _Index, j: _Index, coef: _Array) -> Any:
+        slots = self.fetch(team, j)
+        kept = slots >= 0
+        total = _combine(self.store, coef[kept], slots[kept], 0 * slots[kept], 1)
+        return total[0, self.rows.searchsorted(i)] + self.K.sums(team, i, j[~kept], coef[~kept])
+
+
+# ==================================================================================================
+# 10. Large and small problems
+#
+# For a large problem, pick a block of promising variables, compute only their part of K, run SMO on
+# it, update g for the βᵢ that moved, and repeat. The constants here affect only the speed: whatever
+# they are, _solve sees a g for every variable before it stops.
+# ==================================================================================================
+
+
+def _ticket(i: _Index) -> _Array:
+    """A lot in (0, 1] for each integer. Multiples of the golden ratio spread most evenly."""
+    return ((i * 2654435769 & 2**32 - 1) + 1) / 2**32
+
+
+def _top(k: float, among: _Index, score: _Array) -> _Index:
+    """The k of these that score highest."""
+    return among if len(among) <= k else among[np.argpartition(-score[among], int(k))[: int(k)]]
+
+
+@dataclass
+class _BlockSMO:
+    """SMO on the problem whose variable v stands for row rows[v] of K."""
+
+    K: Any
+    rows: _Index
+    problem: _Problem
+    beta: _Array
+    capacity: float  # the most variables in a block
+    team: _Team
+    report: _Task
+    n_iter: int
+
+    def times(self, i: _Index, change: _Array) -> Any:
+        """K[i] @ change, skipping its zeros, and repeats in i: regression has each row twice."""
+        moved = np.flatnonzero(change)
+        rows = self.rows[i]
+        is_first = np.diff(rows, prepend=-1) != 0
+        sums = self.K.sums(self.team, rows[is_first], self.rows[moved], change[moved])
+        return sums[is_first.cumsum() - 1]
+
+    def choose(self, active: _Index, up: _Array, can_rise: Any, can_fall: Any) -> Any:
+        """Which of the active variables to go on watching, and which of those make the next block.
+
+        up = g − b pulls each βᵢ up or down. One that is pressed hard against its bound will
+        probably stay, so stop watching it: that is called shrinking. A block takes the free
+        variables and some newcomers from each bound. The most pulled are often near copies of each
+        other, so they draw lots, with chances in proportion to the pull. The worst pair always
+        comes, so that every block makes progress.
+        """
+        is_free = can_rise & can_fall
+        free = np.flatnonzero(is_free)
+        pull = np.where(is_free, abs(up), np.where(can_rise, up, -up))
+        watched = np.sort(_top(2 * (pull >= 0).sum() + _BLOCK / 2, np.arange(len(up)), pull))
+        # Enough newcomers to outweigh a round's fixed costs, as far as the block has room for them.
+        wanted = min(
+            max(_BLOCK / 6, len(watched) / 25, len(free) / 2), 100 + 4 * np.count_nonzero(self.beta)
+        )
+        newcomers = min(wanted, max(self.capacity - len(free), self.capacity / 8))
+        if len(watched) <= min(len(free) + 2 * newcomers, self.capacity):
+            return active[watched], active[watched]
+        lot = pull / _ticket(active + self.n_iter)
+        rising = _top(newcomers / 2 + 1, np.flatnonzero((up > 0) & ~can_fall), lot)
+        falling = _top(newcomers / 2 + 1, np.flatnonzero((up < 0) & ~can_rise), lot)
+        worst_pair = (
+            np.where(can_rise, up, -np.inf).argmax(),
+            np.where(can_fall, up, np.inf).argmin(),
+        )
+        block = [
+            _top(max(self.capacity - newcomers - 4, 0), free, pull),
+            rising,
+            falling,
+            worst_pair,
+        ]
+        return active[watched], active[np.unique(np.concatenate(block))]
+
+    def improve(self, active: _Index, g: _Array, share: float) -> None:
+        """Solve blocks of the `active` variables, until `share` of their violation is left."""
+        problem, beta, stop = self.problem, self.beta, self.problem.stop
+        goal = 0.0
+        for checks in range(200):
+            state = g_active, now, lo, hi = [v[active] for v in (g, beta, problem.lo, problem.hi)]
+            violation = _violation(*state)
+            goal = goal or max(stop.tol, share * violation)
+            self.report(self.n_iter, violation)
+            if not violation > goal or self.n_iter >= stop.limit:
+                return
+            if np.isinf(hi - lo).any():
+                problem.require_bounded(g, beta, checks)
+            active, block = self.choose(active, g_active - _intercept(*state), now < hi, now > lo)
+            outside = active[~np.isin(active, block)]
+            before = beta.copy()
+            self.solve_block(block, g, max(0.9 * goal, 0.1 * violation * bool(len(outside))))
+            if not len(outside) or (beta == before).all():
+                return
+            g[outside] -= self.times(outside, beta - before)
+
+    def solve_block(self, block: _Index, g: _Array, tol: float) -> None:
+        """Run SMO on these variables, which keeps their part of g up to date."""
+        state = [v[block] for v in (g, self.beta, self.problem.lo, self.problem.hi)]
+        step_budget = len(block) * max(len(block) // 6, 50) + 10_000  # enough for a Newton step
+        limit = min(self.problem.stop.limit - self.n_iter, step_budget)
+        K = self.K.block(self.team, self.rows[block], self.rows[block])
+        self.n_iter += _smo_steps(_frozen(K), *state, tol, limit)
+        g[block], self.beta[block] = state[:2]
+
+    def __iter__(self) -> _Iterates:
+        """Alternate `improve` with a check of every variable, which catches any wrongly shrunk.
+
+        From a cold start, first solve roughly on a small sample of the rows, then on twice as many,
+        and so on. Each model already rules out most of the next sample as support vectors.
+        """
+        beta, problem, q = self.beta, self.problem, self.problem.q
+        every = np.arange(len(q))
+        halvings = (len(q) // (3 * _BLOCK)).bit_length()
+        share = 0.05 * bool(halvings)
+        for k in range(0 if beta.any() else halvings, 0, -1):
+            sample = every[_ticket(self.rows) < 0.5**k]
+            g = q.copy()
+            g[sample] -= self.times(sample, beta)
+            self.improve(sample, g, share)
+        checked = 0 * q
+        while True:
+            beta[:] = problem.feasible(beta)
+            # Update g from the last check only if that is less work, and rounding cannot matter.
+            before, now = problem.noise(checked).max(), problem.noise(beta).max()
+            is_noisy = before + now > 1e-4 * problem.stop.tol or before > 10 * now
+            if is_noisy or np.count_nonzero(beta - checked) >= np.count_nonzero(beta):
+                g, checked = q, 0 * q
+            g = g - self.times(every, beta - checked)
+            checked = beta.copy()
+            yield self.n_iter, beta, g
+            self.improve(every, g.copy(), share)
+            share = 0
+
+
+# k classes make k(k − 1)/2 problems. If they are small, calling NumPy for each would cost more than
+# solving it. So neighbouring classes share one piece of K, and one compiled loop takes their pairs.
+
+
+class _Batch:
+    """Duals laid end to end. Variable v stands for row rows[v] of X, and slots[v] of dual_coef_."""
+
+    offset, unit = 0.0, 1.0  # they take f back to the user's units, if the targets were scaled
+
+    def __init__(self, dual: _Dual, rows: _Index, group: _Index, slots: Any = 0, sizes: Any = None):
+        self.dual, self.rows, self.slots = dual, rows, slots
+        self.group = group  # each row's class, or −1 if it takes no part
+        self.sizes = np.array([len(rows)]) if sizes is None else sizes
+        self.starts = np.append(0, self.sizes.cumsum())
+        self.beta = 0 * dual.q
+        self.steps = 0 * self.sizes
+        self.proofs = np.full((len(self.sizes), 4), np.nan)  # b, objective, violation and gap
+
+    def part(self, k: int) -> slice:
+        return slice(*self.starts[k : k + 2])
+
+    def solve_small(self, K: _Kernel, stop: _Stop, team: _Team) -> None:
+        """Give each small problem a few pair steps, and prove those that are then optimal."""
+        small = np.flatnonzero(self.sizes**2 * K.cost <= 16 * _BLOCK**2)
+        counts = np.bincount(self.group + 1)[1:]
+        classes = np.transpose(np.triu_indices(len(counts), 1))[small]
+        neighbourhoods = (4 * counts.cumsum() // _BLOCK)[classes] @ [len(self.group), 1]
+
+        def solve(neighbourhood: int) -> None:
+            own = neighbourhoods == neighbourhood
+            takes_part = np.isin(self.group, classes[own])
+            rows = np.flatnonzero(takes_part)
+            layout = small[own], self.starts, self.rows, takes_part.cumsum() - 1
+            state = self.dual.q, self.dual.lo, self.dual.hi, self.beta
+            shared = _frozen(K.block(team, rows, rows))
+            _solve_each(shared, layout, state, stop.tol, stop.limit, self.steps, self.proofs)
+
+        team.share(solve, np.unique(neighbourhoods))
+
+
+@_compiled
+def _solve_each(
+    shared: _Array, layout: Any, state: Any, tol: float, limit: int, steps: _Index, proofs: _Array
+) -> None:
+    """The lesson's SMO and proof for each of the `problems`. Row i of X is shared[place[i]]."""
+    problems, starts, rows, place = layout
+    for k in problems:
+        v = slice(starts[k], starts[k + 1])
+        q, lo, hi, beta = state[0][v], state[1][v], state[2][v], state[3][v]
+        own = place[rows[v]]
+        K = _gather(shared, own, own)
+        budget = min(limit, 1000 + 4 * len(q))
+        steps[k] = _pair_steps(K, _downhill(K, beta, q), beta, lo, hi, tol, budget)
+        g = _downhill(K, beta, q)
+        point = g, beta, lo, hi
+        if _is_optimal(*point, 0.0, tol):
+            b = _intercept(*point)
+            proofs[k] = b, _objective(g, beta, q), _violation(*point), _gap(*point, b)
+
+
+# ==================================================================================================
+# 11. Estimators
+#
+# The interface of scikit-learn. _SVM fits and predicts. Each subclass only states its dual.
+# ==================================================================================================
+
+
+def _scale_gamma(X: _Table, weight: _Array) -> float:
     """1 / (features · the variance of X's entries), counting each row `weight` times."""
-    rows, D = np.flatnonzero(weight), X - X[weight.argmax(), 0]  # the shift saves digits
-    share, sums = weight[rows] / weight.sum(), np.einsum("if->i", D)[rows]
-    squares = np.einsum("if,if->i", D, D)[rows]
-    spread = float((share * squares).sum() - (share * sums).sum() ** 2 / D.shape[1])
+    X, share = _weighted(X, weight)
+    if isinstance(X, _Sparse):
+        totals = np.bincount(X.rows, X.values, len(X))
+    else:
+        X -= X[0, 0]  # which saves digits
+        totals = X.sum(axis=1)
+    spread = float((share * _squares(X)).sum() - (share * totals).sum() ** 2 / X.shape[1])
     _require(spread == 0 or 1e-300 < spread < 1e300, "gamma='scale' overflows on this X; scale X.")
     return 1 / spread if spread else 1.0
 
 
-def _call(kernel: Callable[..., Any], A: _Array, X: _Array, i: _Index, j: _Index) -> _Array:
-    K, shape = _floats("kernel(X, Z)", kernel(A[i], X[j])), (len(i), len(j))
-    _require(K.shape == shape, f"kernel(X, Z) must have shape {shape} here; got {K.shape}.")
-    return K
+def _weighted(X: _Table, weight: _Array) -> Any:
+    """A copy of the rows that have any weight, and each one's share of it."""
+    return X[weight > 0], weight[weight > 0] / weight.sum()
 
 
-def _meetings(k: int) -> list[_Index]:
-    """For each of k classes, which of the pairs (0, 1), (0, 2) … (k − 2, k − 1) include it."""
-    pairs = np.array(list(itertools.combinations(range(max(k, 2)), 2)))
-    return [np.flatnonzero((pairs == c).any(axis=1)) for c in range(k)]
+def _scaling(X: _Table, weight: _Array) -> _Array:
+    """Three rows: the features in use, their offsets and their divisors. Sparse X has no offsets."""
+    X, share = _weighted(X, weight)
+    if isinstance(X, _Sparse):
+        used, which, counts = np.unique(X.features, return_inverse=True, return_counts=True)
+        share = share[X.rows]
+        mean = np.bincount(which, share * X.values)
+        zeros = (counts < len(X)) * (1 - np.bincount(which, share))
+        variance = np.bincount(which, share * (X.values - mean[which]) ** 2) + zeros * mean**2
+        offset = 0 * mean
+    else:
+        used = np.arange(X.shape[1])
+        mean = offset = np.average(X, 0, share)
+        variance = np.average((X - mean) ** 2, 0, share)
+    _require(np.isfinite(variance).all(), "scale=True overflows: X or y has values beyond 1e150.")
+    varies = variance > (len(X) * _EPS * mean) ** 2  # by more than the rounding in the mean
+    return np.array([used, offset, np.where(varies, variance, 1) ** 0.5])
 
 
-def _pairs(group: _Index, k: int, C: _Array) -> _Batch:
-    """A dual for each pair of classes. A row meets k − 1 other classes, with a slot for each."""
-    rows, slots = np.nonzero(np.repeat(group[:, None] >= 0, k - 1, axis=1))
-    c = group[rows]
-    first = c <= slots  # of its pair; the other class is slots + first
-    pair = np.where(first, c * k + slots + 1, slots * k + c)
-    order, sizes = pair.astype(np.min_scalar_type(k * k)).argsort(kind="stable"), np.bincount(pair)
-    y = np.where(first[order] == (k > 2), 1.0, -1.0)  # as in scikit-learn: first is +1 unless k = 2
-    return _Batch(_Dual(y, C[rows[order]]), rows[order], slots[order], sizes[sizes > 0])
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class _SVM:
-    kernel: str | Callable[[_Array, _Array], ArrayLike] = "rbf"
-    degree: int = 3
-    gamma: str | float = "scale"
-    coef0: float = 0.0
-    tol: float = 1e-3
-    max_iter: int = -1
-    solver: str = "smo"
-    warm_start: bool = False
-    n_jobs: int | None = None
-    verbose: bool = False
-    cache_size: float = 200
-    shrinking: bool = True  # accepted, so that scikit-learn's scripts run, and unused
-
-    _estimator_type = ""
-
-    def _problems(self, y: Any, weight: _Array) -> tuple[_Batch, _Index]:
-        """The duals to solve, and each row's class, by which support vectors are grouped."""
-        raise NotImplementedError
-
-    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> "Self":
-        """Learn from the rows of X. If this fails or is interrupted, the earlier model stays."""
-        draft = copy.copy(self)
-        with np.errstate(all="ignore"), self._team() as team:
-            draft._fit(X, y, sample_weight, team)
-        self.__dict__ = draft.__dict__
-        return self
-
-    def _fit(self, data: Any, y: Any, sample_weight: Any, team: _Team) -> None:
-        _one_of("solver", self.solver, "smo", "pgd")
-        _number("cache_size", self.cache_size, "[0, inf)")
-        precomputed = self.kernel == "precomputed"  # a support vector is a column of such an X
-        X = _symmetric("X", data, flip=True) if precomputed else _table("X", data)
-        default = max(_SMO_LIMIT, 100 * len(X)) if self.solver == "smo" else _PGD_LIMIT
-        stop = _stopping_rule(self.tol, self.max_iter, default)
-        weight = _weights(sample_weight, len(X))
-        batch, group = self._problems(y, weight)
-        built_in = not (precomputed or callable(self.kernel))
-        centre, source = (self._fix_kernel if built_in else self._fix_matrix)(X, weight, batch.dual)
-        self._start(batch, max(group.max(), 1), len(X))
-        rule = stop._replace(tol=stop.tol * min(batch.dual.delta or 1, 1))  # g shrinks with Δ
-        progress = _Progress(self.verbose, batch, rule.tol, team)
-        if source and self.solver == "smo":
-            batch.attempt(source, rule, team, progress.finished)
-
-        # Threads share the work of one problem, unless there are many and each is too small.
-        left, found = np.flatnonzero(~batch.proved()), dict[int, Solution]()
-        small = len(left) > 2 and _TILE < batch.sizes[left].max() <= 2 * _BLOCK
-        outer, inner = (team, _ALONE) if small and built_in else (_ALONE, team)
-
-        def solve(k: int) -> None:
-            K = source.kernel(inner) if source else self._between(X, X, centre, inner)
-            found[k] = self._solve(batch, k, K, rule, progress)
-
-        outer.share(solve, left.tolist())
-        self._record(batch, X, centre, group)
-        self.fit_status_ = int(not all(solution.converged for solution in found.values()))
-        vars(self).pop("feature_names_in_", None)
-        if names := _column_names(data):
-            self.feature_names_in_ = np.array(names, object)
-        if self.fit_status_:
-            _warn_unless_converged(found[int(self.kkt_violation_.argmax())], batch.dual.scale, stop)
-
-    def _fix_matrix(self, X: _Array, weight: _Array, dual: _Dual) -> tuple[_Array, _Source | None]:
-        """_fix_kernel for the user's own K. A callable is asked once, if K fits in a block."""
-        self._kernel, self.gamma_ = (self.kernel, 0.0, 0, 0.0), 0.0
-        rows, centre = np.flatnonzero(weight), np.zeros(X.shape[1])
-        K = self._between(X, X, centre, _ALONE)
-        if callable(self.kernel) and not len(rows) == len(X) <= _BLOCK:
-            dual.scale = _largest(K.block(_some(rows)))
-            return centre, None
-        X = K.block(rows) if callable(self.kernel) else X
-        diagonal, some = X.diagonal().copy(), _some(rows)
-        dual.scale = max(_largest(diagonal[rows]), _largest(X[some[:, None], some]))
-        return centre, _Source((_GIVEN, 0.0, 0, 0.0), X, centre, diagonal, edge=4)
-
-    def _fix_kernel(self, X: _Array, weight: _Array, dual: _Dual) -> tuple[_Array, _Source | None]:
-        """Settle γ and dual.scale. Return the centre to measure from, and what section 6 needs.
-
-        Moving the origin leaves RBF as it is. If Σβ = 0, it changes only a linear model's b.
-        """
-        rows, gamma, centre = np.flatnonzero(weight), self.gamma, np.zeros(X.shape[1])
-        if isinstance(gamma, str):
-            _one_of("gamma", gamma, "scale", "auto")
-            gamma = _scale_gamma(X, weight) if gamma == "scale" else 1 / X.shape[1]
-        formula = _formula(self.kernel, gamma, self.degree, self.coef0)
-        kind, self.gamma_, degree, coef0 = formula
-        self._kernel = (self.kernel, self.gamma_, degree, coef0)
-        sample = X[_few(rows)]
-        if kind == _RBF or (kind == _LINEAR and dual.delta == 0):
-            centre = _centre(sample)
-        step = 2**15 // X.shape[1] + 1  # in pieces, because fresh memory is slow
-        pieces = (X[i : i + step] - centre for i in range(0, len(X), step))
-        squares = [np.einsum("if,if->i", Z, Z) for Z in (pieces if kind == _LINEAR else [X])]
-        dots = np.concatenate(squares)
-        dot, diagonal = dots[rows].max(), np.zeros(len(X)) if kind == _RBF else dots
-        scales = {_LINEAR: dot, _POLY: (self.gamma_ * dot + abs(coef0)) ** degree}
-        dual.scale, edge = scales.get(kind, 1.0), _cost(sample, centre) / (20 + X.shape[1])
-        edge /= 4 if X.size > 2e6 else 1  # section 6 would wait for memory at every fetch
-        _require_no_overflow(max(dot, dual.scale), *self._kernel)
-        _apply(formula, diagonal)
-        return centre, _Source(formula, X, centre, diagonal, edge)  # blocks skip zeros, so edge ≤ 1
-
-    def _start(self, batch: _Batch, slots: int, n: int) -> None:
-        """Make β feasible, from zero or, for a warm start, from the last fit's rescaled with C."""
-        C = float(getattr(self, "C", 1.0))
-        if self.warm_start and len(getattr(self, "dual_coef_", ())) == slots:
-            ratio, still = C / self._C if max(C, self._C) < np.inf else 1.0, self.support_ < n
-            coef = np.zeros((slots, n))
-            coef[:, self.support_[still]] = ratio * self.dual_coef_[:, still]
-            batch.beta = coef[batch.slots, batch.rows]
-        self._C: float = C
-        if batch.dual.delta or batch.beta.any():
-            for v in map(batch.part, range(len(batch.sizes))):
-                batch.beta[v] = batch.dual.among(v).feasible(batch.beta[v])
-
-    def _solve(self, batch: _Batch, k: int, K: _Kernel, stop: _Stop, log: _Progress) -> Solution:
-        v, report = batch.part(k), partial(log.report, k)
-        rows, dual, beta = batch.rows[v], batch.dual.among(v), batch.beta[v]
-        if self.solver == "pgd":
-            _require_room("solver='pgd'", len(rows), len(rows), "Use solver='smo'.")
-            iterates = _accelerated_descent(K.block(rows), dual, beta)
-        else:
-            if isinstance(K, _SweptKernel) and K.cost > 100 and self.kernel != "linear":
-                K = _KeptKernel(K, rows, self.cache_size)
-            blocks = _BlockSMO(K, rows, dual, beta, stop, report, int(batch.steps[k]))
-            iterates = blocks.iterates(batch.g[v])
-        s = _certify(iterates, dual, beta, stop, lambda n, _, violation: report(n, violation))
-        batch.steps[k] = s.n_iter
-        batch.proofs[k] = s.b, s.objective, s.kkt_violation, s.duality_gap
-        report(s.n_iter, s.kkt_violation, final=True)
-        return s
-
-    def _record(self, batch: _Batch, X: _Array, centre: _Array, group: _Index) -> None:
-        """Lay the solutions out as scikit-learn does."""
-        places, slots = batch.slots * len(X) + batch.rows, max(group.max(), 1)
-        coef: Any = np.bincount(places, batch.beta, slots * len(X)).reshape(slots, len(X))
-        support = np.flatnonzero(coef.any(axis=0))
-        support = support[np.argsort(group[support], kind="stable")]
-        self.support_, self.dual_coef_ = support.astype(np.int32), coef[:, support]
-        self.support_vectors_ = np.empty((0, 0)) if self.kernel == "precomputed" else X[support]
-        self.n_support_ = np.bincount(group[support], minlength=group.max() + 1).astype(np.int32)
-        proofs, self._w = batch.proofs.T.copy(), np.empty((0, X.shape[1]))
-        self.intercept_, self.objective_, self.kkt_violation_, self.duality_gap_ = proofs
-        if self.kernel == "linear":
-            self._w = _combine(batch.beta, X, batch.rows, centre, batch.sizes)
-            self.intercept_ -= self._w @ centre
-        self.n_iter_ = batch.steps if self._estimator_type == "classifier" else int(batch.steps[0])
-        self.shape_fit_, self.n_features_in_, self._format = X.shape, X.shape[1], _FORMAT
-
-    def _team(self) -> _Team:
-        cores = int(vars(numba.config)["NUMBA_NUM_THREADS"])  # joblib lowers it in its workers
-        n = -1 if self.n_jobs is None else int(_number("n_jobs", self.n_jobs, "(-inf, 1024]", True))
-        _require(n != 0, "n_jobs must not be 0: use 1 for one thread, or -1 for all.")
-        return _Team(n if n > 0 else max(cores + 1 + n, 1))
-
-    def _between(self, A: _Array, X: _Array, centre: _Array, team: _Team) -> _Kernel:
-        kernel = self._kernel[0]
-        if callable(kernel):
-            return _Kernel(partial(_call, kernel, A, X))
-        if kernel == "precomputed":
-            return _Kernel(lambda i, j: X[np.ix_(j, i)].T)
-        return _SweptKernel(_formula(*self._kernel), _floats("A", A, finite=False), X, centre, team)
-
-    @property
-    def coef_(self) -> _Array:
-        """w = Σ βᵢxᵢ, with one row per dual problem."""
-        if not len(getattr(self, "_w", ())):
-            raise AttributeError("coef_ exists only after a fit with kernel='linear'.")
-        return self._w
-
-    def _require_fitted(self) -> None:
-        if not hasattr(self, "support_"):
-            error = _sklearn_or(ValueError, "NotFittedError")
-            raise error(f"This {type(self).__name__} is not fitted yet; call fit first.")
-
-    def _like_training(self, data: Any) -> _Array:
-        self._require_fitted()
-        names, known = _column_names(data), list(getattr(self, "feature_names_in_", []))
-        if names and known and names != known:
-            raise ValueError(f"The feature names must be those of fit, {known}; got {names}.")
-        X, name, d = _table("X", data), type(self).__name__, self.n_features_in_
-        found = f"X has {X.shape[1]} features, but {name} is expecting {d} features as input."
-        _require(X.shape[1] == d, found)
+def _standardised(X: Any, scaling: Any, centre: bool = True) -> Any:
+    if scaling is None:
         return X
+    used, offset, divisor = scaling
+    if centre and offset.any():
+        X = _dense(X) - offset
+    is_sparse = isinstance(X, _Sparse)
+    features = X.features if is_sparse else np.arange(X.shape[1])
+    place = np.where(np.isin(features, used), used.searchsorted(features), -1)
+    divisor = np.append(divisor, 1)[place]  # 1 for a feature that the fit never saw
+    return replace(X, values=X.values / divisor) if is_sparse else X / divisor
 
-    def _evaluate(self, data: Any, finish: Callable[[_Array], Any]) -> NDArray[Any]:
-        """finish(f), where f(x) = Σ βᵢ k(xᵢ, x) + b has a row per problem and a column per point.
 
-        A support vector serves every pair that its class is in, and is evaluated once for them all.
-        """
-        X, A, parts = self._like_training(data), self.support_vectors_, []
-        kernel, ends = self._kernel[0], self.n_support_.cumsum()
-        centre = _centre(_some(A)) if kernel == "rbf" else np.zeros(X.shape[1])
-        i = self.support_.astype(np.intp) if kernel == "precomputed" else np.arange(len(A))
-        groups = list(zip(_meetings(len(ends)), ends - self.n_support_, ends, strict=True))
-        step = max(2**22 // len(self.intercept_), _TILE)
-        with np.errstate(all="ignore"), self._team() as team:
-            K = self._between(A, X, centre, team)
-            for first in range(0, len(X), step):
-                j = np.arange(first, min(first + step, len(X)))
-                f: _Array = np.tile(self.intercept_[:, None], len(j))
-                if kernel == "linear":
-                    f += self.coef_ @ X[first : first + step].T
-                else:
-                    for pairs, a, b in groups:
-                        f[pairs] += K.sums(self.dual_coef_[:, a:b], i[a:b], j)
-                _require_no_overflow(_largest(f), *self._kernel)
-                parts.append(finish(f))
-        return np.concatenate(parts)
+def _narrowed(X: Any) -> Any:
+    """A dense copy of sparse data that is neither wide nor large. Other data stays as it is."""
+    narrow = isinstance(X, _Sparse) and math.prod(X.shape) <= min(32 * len(X.values), 2**24)
+    return _dense(X) if narrow else X
+
+
+class _Progress:
+    """Prints on stderr, about once a second and as each task ends."""
+
+    def __init__(self) -> None:
+        self.began = self.shown = time.monotonic()
+
+    def show(self, text: str, final: bool) -> None:
+        if final or time.monotonic() > self.shown + 1:
+            self.shown = time.monotonic()
+            sys.stderr.write(f"{self.shown - self.began:7.1f} s  {text}\n")
+
+
+class _Estimator:
+    """scikit-learn's protocols. Only scikit-learn's users reach the lines that import it."""
+
+    __slots__ = ("_predictor",)  # made on demand, so kept out of vars(), copies and pickles
+    _estimator_type = ""
+    kernel: Any
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        params = {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        if deep and hasattr(self.kernel, "get_params"):
+            params |= {f"kernel__{name}": v for name, v in self.kernel.get_params().items()}
+        return params
 
     def set_params(self, **params: Any) -> "Self":
-        known = sorted(self.get_params())
-        for name in params:
-            _require(name in known, f"Invalid parameter {name!r}; the parameters are {known}.")
+        known = sorted(self.get_params(deep=False))
+        kernel = params.get("kernel", self.kernel)
+        nested = {}
+        for name in list(params):
+            if name.startswith("kernel__") and hasattr(kernel, "set_params"):
+                nested[name.removeprefix("kernel__")] = params.pop(name)
+            else:
+                _require(name in known, f"Invalid parameter {name!r}; the parameters are {known}.")
+        if nested:
+            params["kernel"] = copy.deepcopy(kernel)  # a fitted model still uses the original
+            params["kernel"].set_params(**nested)
         vars(self).update(params)
         return self
 
     def __repr__(self) -> str:
-        given = [f"{name}={value!r}" for name, value in self.get_params().items()]
-        usual = [f"{name}={getattr(type(self), name, None)!r}" for name in self.get_params()]
-        return f"{type(self).__name__}({', '.join(sorted(set(given) - set(usual)))})"
+        params = self.get_params(deep=False)
+        given = {f"{name}={value!r}" for name, value in params.items()}
+        usual = {f"{name}={getattr(type(self), name, None)!r}" for name in params}
+        return f"{type(self).__name__}({', '.join(sorted(given - usual))})"
 
     def __sklearn_tags__(self) -> Any:
-        """Only scikit-learn calls this."""
         from sklearn import utils  # type: ignore[import-untyped]
 
         kind = self._estimator_type
@@ -1990,26 +2132,326 @@ class _SVM:
             regressor_tags=utils.RegressorTags() if kind == "regressor" else None,
         )
 
+    def get_metadata_routing(self) -> Any:
+        """Which arguments a Pipeline or a search should pass on to fit and score."""
+        from sklearn.utils.metadata_routing import MetadataRequest  # type: ignore[import-untyped]
+
+        request = MetadataRequest(owner=type(self).__name__)
+        for method in "fit", "score":
+            if hasattr(self, method):
+                getattr(request, method).add_request(param="sample_weight", alias=None)
+        return copy.deepcopy(getattr(self, "_metadata_request", request))  # clone copies that
+
+    def _request(self, method: str, *, sample_weight: Any = "$UNCHANGED$") -> "Self":
+        from sklearn import get_config
+
+        if not get_config()["enable_metadata_routing"]:
+            raise RuntimeError(
+                "This method is only available when metadata routing is enabled. "
+                "Call sklearn.set_config(enable_metadata_routing=True)."
+            )
+        request = self.get_metadata_routing()
+        if sample_weight != "$UNCHANGED$":  # scikit-learn's word for it
+            getattr(request, method).add_request(param="sample_weight", alias=sample_weight)
+        self._metadata_request = request
+        return self
+
+    set_fit_request = partialmethod(_request, "fit")
+    set_score_request = partialmethod(_request, "score")
+
+
+# What only some fits leave in a model. Those in _FORMAT_2 are unknown to the first file format.
+_FORMAT_2 = ("_scaling", "_sigmoids", "cv_results_")
+_OPTIONAL = (*_FORMAT_2, "feature_names_in_", "n_features_in_")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _SVM(_Estimator):
+    kernel: str | Callable[[Any, Any], ArrayLike] = "rbf"
+    degree: int = 3
+    gamma: str | float = "scale"
+    coef0: float = 0.0
+    tol: float = 1e-3
+    max_iter: int = -1
+    solver: str = "smo"
+    warm_start: bool = False
+    n_jobs: int | None = None
+    verbose: bool = False
+    cache_size: float = 200
+    shrinking: bool = True  # accepted, so that scikit-learn's scripts run, and unused
+    scale: bool = False
+
+    _scaling = None  # of X, in a fit with scale=True
+
+    def _problems(self, y: Any, weight: _Array) -> _Batch:
+        """The duals to solve."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> "Self":
+        """Learn from the rows of X. If this fails or is interrupted, the earlier model stays."""
+        draft = copy.copy(self)
+        with np.errstate(all="ignore"), self._team() as team:
+            table = _route(self.kernel).read(X)
+            complaint = draft._fit(table, y, _weights(sample_weight, len(table)), team)
+        if names := _column_names(X):
+            draft.feature_names_in_ = np.array(names, object)
+        _warn(complaint)
+        self.__dict__ = draft.__dict__
+        return self
+
+    def _fit(self, X: Any, y: Any, weight: _Array, team: _Team) -> str:
+        """Fit to a checked X. Return what to warn of, if anything."""
+        _one_of("solver", self.solver, *_STEP_LIMITS)
+        _number("cache_size", self.cache_size, "[0, inf)")
+        limit = max(_STEP_LIMITS[self.solver], 100 * len(X) * (self.solver == "smo"))
+        stop = _checked_stop(self.tol, self.max_iter, limit)
+        for name in _OPTIONAL:
+            vars(self).pop(name, None)
+        batch = self._problems(y, weight)
+        X, K = self._training_kernel(X, weight, balanced=batch.dual.delta == 0)
+        self._start(batch)
+        complaint = self._solve_all(batch, K, stop, team)
+        self.fit_status_ = int(bool(complaint))
+        self._record(batch, X, K)
+        return complaint
+
+    def _training_kernel(self, X: Any, weight: _Array, balanced: bool) -> tuple[Any, _Kernel]:
+        """Settle the scaling and γ. Return X as the model will keep it, and its kernel."""
+        route = _route(self.kernel)
+        _require(self.scale in (False, True), f"scale must be True or False; got {self.scale!r}.")
+        if self.scale:
+            advice = "Scale the data that the kernel is computed from."
+            _require(route.has_formula, f"scale=True needs a built-in kernel. {advice}")
+            self._scaling = _scaling(X, weight)
+        X = _narrowed(X)
+        standard = _standardised(X, self._scaling)
+        self._kernel: Any = (self.kernel, 0.0, 0, 0.0)
+        if route.has_formula:
+            gamma = self.gamma
+            if isinstance(gamma, str):
+                _one_of("gamma", gamma, "scale", "auto")
+                gamma = _scale_gamma(standard, weight) if gamma == "scale" else 1 / X.shape[1]
+            self._kernel = (self.kernel, *_formula(self.kernel, gamma, self.degree, self.coef0)[1:])
+        self.gamma_ = self._kernel[1]
+        return X, _route(self.kernel, standard)(
+            self._kernel, standard, np.flatnonzero(weight), balanced
+        )
+
+    def _start(self, batch: _Batch) -> None:
+        """For a warm start, take β from the last fit, rescaled with C."""
+        C = float(getattr(self, "C", 1.0))
+        shape = max(batch.group.max(), 1), len(batch.group)
+        if self.warm_start and len(getattr(self, "dual_coef_", ())) == shape[0]:
+            ratio = C / self._C if max(C, self._C) < np.inf else 1 / batch.unit
+            still = self.support_ < shape[1]
+            coef = np.zeros(shape)
+            coef[:, self.support_[still]] = ratio * self.dual_coef_[:, still]
+            batch.beta = np.clip(coef[batch.slots, batch.rows], batch.dual.lo, batch.dual.hi)
+        self._C: float = C * batch.unit
+
+    def _solve_all(self, batch: _Batch, K: _Kernel, stop: _Stop, team: _Team) -> str:
+        """Solve every problem. Return the complaint of the one that is furthest from optimal."""
+        rows = np.flatnonzero(np.bincount(batch.rows))
+        norms = np.bincount(rows, abs(K.diagonal(rows)) ** 0.5)
+        _require_no_overflow(norms**2, *self._kernel)
+        progress = _Progress()
+        complaints = [(-1.0, "")]
+
+        def report(k: int, steps: int, violation: float, final: bool = False) -> None:
+            if self.verbose:
+                support = np.count_nonzero(batch.beta[batch.part(k)])
+                where = f"problem {k + 1}/{len(batch.sizes)}  {steps} steps"
+                state = f"violation {violation:.3g} (tol {stop.tol:g})  {support} support vectors"
+                progress.show(f"{where}  {state}", final)
+
+        def solve(k: int) -> None:
+            if not is_proved[k]:
+                problem, s = self._solve_one(batch, k, K, norms, stop, team, partial(report, k))
+                batch.steps[k] = s.n_iter
+                batch.proofs[k] = s.b, s.objective, s.kkt_violation, s.duality_gap
+                if complaint := problem.complaint(s):
+                    complaints.append((s.kkt_violation, complaint))
+            report(k, batch.steps[k], batch.proofs[k, 2], final=True)
+
+        if len(batch.sizes) > 1 and self.solver == "smo":
+            batch.solve_small(K, stop, team)
+        is_proved = np.isfinite(batch.proofs).all(axis=1)
+        is_large = batch.sizes.max() > 1.5 * _BLOCK  # then one problem keeps every thread busy
+        (_Team() if is_large else team).share(
+            solve, np.flatnonzero(~is_proved | bool(self.verbose))
+        )
+        return max(complaints)[1]
+
+    def _solve_one(
+        self, batch: _Batch, k: int, K: Any, norms: _Array, stop: _Stop, team: _Team, report: _Task
+    ) -> Any:
+        v, dual = batch.part(k), batch.dual
+        rows, beta = batch.rows[v], batch.beta[v]
+        kind = _OneClassProblem if dual.delta else _Problem
+        problem = kind(dual.q[v], dual.lo[v], dual.hi[v], dual.delta, norms[rows], replace(stop))
+        beta[:] = problem.feasible(beta)
+        if self.solver == "pgd":
+            _require_room("solver='pgd'", len(rows), len(rows), "Use solver='smo'.")
+            iterates: Any = _accelerated_descent(K.block(team, rows, rows), problem, beta)
+        else:  # the cache holds rows of K if they are dear, and otherwise a larger block
+            size = self.cache_size * 2**20 / 8
+            if K.cost > 200 and self.kernel != "linear":
+                K, size = _KeptRows(K, rows, size), 0
+            capacity = max(_BLOCK, size**0.5)
+            iterates = _BlockSMO(
+                K, rows, problem, beta, capacity, team, report, int(batch.steps[k])
+            )
+
+        def on_check(steps: int, _: float, violation: float) -> None:
+            if isinstance(problem, _OneClassProblem) and violation <= problem.stop.tol:
+                problem.tighten(stop.tol, beta, partial(K.block, team), rows)
+            report(steps, violation)
+
+        return problem, problem.solve(iterates, on_check)
+
+    def _record(self, batch: _Batch, X: Any, K: Any) -> None:
+        """Lay the solutions out as scikit-learn does."""
+        group, beta = batch.group, batch.beta * batch.unit
+        coef = np.zeros((max(group.max(), 1), len(X)))
+        np.add.at(coef, (batch.slots, batch.rows), beta)
+        support = np.flatnonzero(coef.any(axis=0))
+        support = support[np.argsort(group[support], kind="stable")]
+        self.support_ = support.astype(np.int32)
+        self.dual_coef_ = coef.take(support, axis=1)
+        self.support_vectors_ = np.empty((0, 0)) if self.kernel == "precomputed" else X[support]
+        self.n_support_ = np.bincount(group[support], minlength=group.max() + 1).astype(np.int32)
+        b, self.objective_, self.kkt_violation_, self.duality_gap_ = batch.proofs.T.copy()
+        self.intercept_ = b * batch.unit + batch.offset
+        self.n_iter_ = batch.steps if self._estimator_type == "classifier" else int(batch.steps[0])
+        self.shape_fit_ = X.shape
+        if len(X.shape) == 2:
+            self.n_features_in_ = X.shape[1]
+        self._w = np.empty((0, X.shape[-1]))
+        if self.kernel == "linear":  # move w and b from the kernel's centre and units to the user's
+            used = beta != 0
+            problem = np.arange(len(b)).repeat(batch.sizes)[used]
+            w = K.combine(K.X.centred, beta[used], batch.rows[used], problem, len(b))
+            w = w if isinstance(w, _Sparse) else w[:, : X.shape[1]]
+            self._w = _standardised(w, self._scaling, centre=False)
+            origin = _standardised(K.centre - K.centre, self._scaling)
+            self.intercept_ += gram(origin - K.centre, w, kernel="linear")[0]
+
+    def _team(self) -> _Team:
+        cores = int(vars(numba.config)["NUMBA_NUM_THREADS"])  # joblib lowers it in its workers
+        n = -1 if self.n_jobs is None else int(_number("n_jobs", self.n_jobs, "(-inf, 1024]", True))
+        _require(n != 0, "n_jobs must not be 0: use 1 for one thread, or -1 for all.")
+        if callable(self.kernel):  # which may not expect threads
+            return _Team()
+        return _Team(n if n > 0 else max(cores + 1 + n, 1))
+
+    @property
+    def support_vectors_(self) -> Any:
+        """Their rows of X. A wide model keeps them sparse, and builds this when asked."""
+        if "support_vectors_" not in vars(self):
+            raise AttributeError("support_vectors_ exists only after a fit.")
+        return _dense(vars(self)["support_vectors_"], "Use X[model.support_], which stays sparse.")
+
+    @support_vectors_.setter
+    def support_vectors_(self, vectors: Any) -> None:
+        vars(self)["support_vectors_"] = vectors
+
+    @property
+    def coef_(self) -> _Array:
+        """A copy of w = Σ βᵢxᵢ, with one row per dual problem."""
+        if not len(getattr(self, "_w", ())):
+            raise AttributeError("coef_ exists only after a fit with kernel='linear'.")
+        advice = "Use dual_coef_ with X[model.support_], which stays sparse."
+        return _dense(copy.copy(self._w), advice)
+
+    def _require_fitted(self) -> None:
+        if not hasattr(self, "support_"):
+            error = _sklearn_or(ValueError, "NotFittedError")
+            raise error(f"This {type(self).__name__} is not fitted yet; call fit first.")
+
+    def _like_training(self, data: Any) -> Any:
+        self._require_fitted()
+        names = _column_names(data)
+        known = getattr(self, "feature_names_in_", None)  # some tools set it to None
+        if names and known is not None and len(known) and names != list(known):
+            raise ValueError(f"The feature names must be those of fit, {list(known)}; got {names}.")
+        X = _route(self._kernel[0]).read(data, like=vars(self)["support_vectors_"])
+        if X.shape[1:] != self.shape_fit_[1:]:
+            expected = f"{type(self).__name__} is expecting {self.shape_fit_[1]} features as input"
+            raise ValueError(f"X has {X.shape[1]} features, but {expected}.")
+        return X
+
+    def _prepared(self, Z: Any, scaling: Any) -> Any:
+        """The kernel that predicts on rows like Z, and its `against`. They last until the next fit."""
+        vectors = self._w if len(self._w) else vars(self)["support_vectors_"]
+        made = getattr(self, "_predictor", [None])
+        if made[0] is not vectors or made[1] is not type(Z):
+            X = _standardised(vectors, scaling)
+            j = np.arange(len(X))
+            K = _route(self._kernel[0], Z if isinstance(Z, _Sparse) else X)(self._kernel, X, j)
+            values = K.against(j if len(j) else np.intp(self.support_))  # precomputed: Z's columns
+            made = self._predictor = vectors, type(Z), K, values
+        return made[2:]
+
+    def _evaluate(self, data: Any, finish: _Task) -> _Values:
+        """finish(f), where f(x) = Σ βᵢ k(xᵢ, x) + b has a row per point and a column per problem.
+
+        A support vector serves every pair that its class is in, and is evaluated once for them all.
+        """
+        X = _narrowed(self._like_training(data))
+        scaling, ends, coef = self._scaling, self.n_support_.cumsum(), self.dual_coef_
+        if len(self._w):  # a linear model needs only w, which is in the user's units already
+            scaling, ends, coef = None, [len(self._w)], None
+        step = 2**21 // len(self.intercept_) + 1  # 16 MB of f at a time
+        parts = []
+        with np.errstate(all="ignore"), self._team() as team:
+            for top in range(0, len(X), step):
+                Z = _standardised(X[top : top + step], scaling)
+                K, values = self._prepared(Z, scaling)
+                f = K.evaluate(team, values, K.prepare(Z), np.arange(len(Z)), ends, coef)
+                f += self.intercept_
+                _require_no_overflow(f, *self._kernel)
+                parts.append(finish(f))
+        return np.concatenate(parts)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one .npz, with no pickle in it, for `load`. A failed save leaves the old file."""
         self._require_fitted()
-        _require(type(self) in _MODELS.values(), "A subclass cannot be saved; pickle it instead.")
-        params, state = self.get_params(), {name: vars(self)[name] for name in _layout(self)}
-        if isinstance(params.get("random_state"), np.random.RandomState):
-            params["random_state"] = None
-        if isinstance(params.get("class_weight"), Mapping):  # JSON would make its keys text
-            params["class_weight"] = list(params["class_weight"].items())
-        arrays = {k: v for k, v in state.items() if getattr(v, "ndim", 0) and not v.dtype.hasobject}
-        rest = {k: v for k, v in state.items() if k not in arrays}
-        header = {"format": _FORMAT, "model": type(self).__name__, "params": params, "fitted": rest}
-        arrays["svm.py"] = np.array(json.dumps(header, default=_plain))
-        path = os.path.realpath(path)
-        with tempfile.TemporaryDirectory(dir=os.path.dirname(path)) as folder:
-            with open(os.path.join(folder, "draft"), "wb") as file:
-                np.savez(file, **arrays)
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(file.name, path)
+        _save(self, os.path.realpath(path))
+
+
+@_compiled
+def _votes(f: _Array, k: int, break_ties: bool) -> _Array:
+    """Each class's wins over the others, and to break ties, up to a third for how clear they were.
+
+    f = 0 counts for the first of a pair in scikit-learn's scores, but for the second in LIBSVM's vote.
+    """
+    scores = np.empty((len(f), k))
+    for r in range(len(f)):
+        wins, lead = np.zeros(k), np.zeros(k)
+        pair = 0
+        for a in range(k):
+            for b in range(a + 1, k):
+                value = f[r, pair]
+                wins[a if value > 0 or (value == 0 and break_ties) else b] += 1
+                lead[a] += value
+                lead[b] -= value
+                pair += 1
+        for c in range(k):
+            scores[r, c] = wins[c] + break_ties * lead[c] / (3 * (abs(lead[c]) + 1))
+    return scores
+
+
+def _pairs_of_classes(group: _Index, k: int, C: _Array) -> _Batch:
+    """A dual for each pair of classes. A row meets k − 1 other classes, with a slot for each."""
+    rows, slots = np.nonzero(np.repeat(group[:, None] >= 0, k - 1, axis=1))
+    own = group[rows]
+    other = slots + (slots >= own)
+    pair = np.minimum(own, other) * k + np.maximum(own, other)
+    order = pair.astype(np.min_scalar_type(k * k)).argsort(kind="stable")
+    sizes = np.bincount(pair)
+    is_positive = own < other if k > 2 else own > other  # as in scikit-learn
+    dual = _dual(np.where(is_positive, 1.0, -1.0)[order], C[rows[order]])
+    return _Batch(dual, rows[order], group, slots[order], sizes[sizes > 0])
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -2025,10 +2467,7 @@ class SVC(_SVM):
 
     _estimator_type = "classifier"
 
-    def _problems(self, y: Any, weight: _Array) -> tuple[_Batch, _Index]:
-        advice = "Use sklearn.calibration.CalibratedClassifierCV(SVC(), ensemble=False)."
-        unwanted = not self.probability or str(self.probability) == "deprecated"  # their default
-        _require(unwanted, f"probability=True is not supported. {advice}")
+    def _problems(self, y: Any, weight: _Array) -> _Batch:
         _one_of("decision_function_shape", self.decision_function_shape, "ovr", "ovo")
         labels, group = np.unique(_targets(y, len(weight)), return_inverse=True)
         if any(isinstance(label, float) and label % 1 for label in labels.tolist()):
@@ -2036,179 +2475,491 @@ class SVC(_SVM):
             _require(len(labels) <= 2, "Unknown label type: y is continuous. Use SVR for that.")
         totals = np.bincount(group, weight).astype(float)
         factors = self._class_weights(labels.tolist(), totals)
-        weight, present = weight * factors[group], totals * factors > 0
-        self.classes_, self.class_weight_ = labels[present], factors[present]
+        present = totals * factors > 0
+        self.classes_ = labels[present]
+        self.class_weight_ = factors[present]
         k = len(self.classes_)
         _require(k > 1, f"SVC needs two classes or more, but y has {k} class with any weight.")
+        weight = weight * factors[group]
         group = np.where(weight > 0, present.cumsum()[group] - 1, -1)
-        return _pairs(group, k, _number("C", self.C, "(0, inf]") * weight), group
+        return _pairs_of_classes(group, k, _number("C", self.C, "(0, inf]") * weight)
 
     def _class_weights(self, labels: list[Any], totals: _Array) -> _Array:
-        given = {} if self.class_weight is None else self.class_weight
+        given: Any = {} if self.class_weight is None else self.class_weight
         if isinstance(given, str) and given == "balanced":
             return np.where(totals > 0, totals.sum() / np.count_nonzero(totals) / totals, 0)
-        if not isinstance(given, Mapping):
-            raise ValueError(f"class_weight must be a dict, 'balanced' or None; got {given!r}.")
-        unknown, unweighted = set(given) - set(labels), set(labels) - set(given)
-        if unknown and unweighted:
+        allowed = "a dict, 'balanced' or None"
+        _require(isinstance(given, Mapping), f"class_weight must be {allowed}; got {given!r}.")
+        unknown = set(given) - set(labels)
+        if unknown and set(labels) - set(given):
             raise ValueError(f"class_weight names {unknown}, but the classes are {labels}.")
         return np.array([_number("class_weight", given.get(c, 1), "[0, inf)") for c in labels])
 
-    def _votes(self, f: _Array, break_ties: bool = True) -> _Array:
-        """Each class's wins over the others, plus less than a third for how clearly it won."""
-        scores = np.empty((f.shape[1], len(self.classes_)))
-        for c, pairs in enumerate(_meetings(len(self.classes_))):
-            behind, ahead = f[pairs[:c]], f[pairs[c:]]  # class c is −1 in the first, then +1
-            wins, lead = (behind < 0).sum(0) + (ahead >= 0).sum(0), ahead.sum(0) - behind.sum(0)
-            scores[:, c] = wins + break_ties * lead / (3 * (abs(lead) + 1))
-        return scores
+    def _fit(self, X: Any, y: Any, weight: _Array, team: _Team) -> str:
+        complaint = super()._fit(X, y, weight, team)
+        if self._wants_probabilities():
+            y = np.ravel(y)
+            group = np.where(np.isin(y, self.classes_) * weight, self.classes_.searchsorted(y), -1)
+            self._sigmoids, fold_complaint = _calibrate(self, X, y, weight, group, team)
+            return complaint or fold_complaint
+        return complaint
 
-    def decision_function(self, X: ArrayLike) -> _Array:
+    def _wants_probabilities(self) -> bool:
+        return bool(self.probability) and self.probability != "deprecated"  # scikit-learn's default
+
+    def decision_function(self, X: Any) -> _Array:
         """For two classes f(x), positive for classes_[1]. For more, a score per class or pair."""
-        ovr = self.decision_function_shape == "ovr"
-        return self._evaluate(X, lambda f: f[0] if len(f) == 1 else self._votes(f) if ovr else f.T)
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        def finish(f: _Array) -> _Array:
+            if f.shape[1] == 1:
+                return f[:, 0]
+            return (
+                _votes(f, len(self.classes_), True) if self.decision_function_shape == "ovr" else f
+            )
+
+        return self._evaluate(X, finish)
+
+    def predict(self, X: Any) -> _Values:
         def winner(f: _Array) -> Any:
-            return 1 * (f[0] > 0) if len(f) == 1 else self._votes(f, self.break_ties).argmax(axis=1)
+            if f.shape[1] == 1:
+                return 1 * (f[:, 0] > 0 if self.break_ties else f[:, 0] >= 0)
+            return _votes(f, len(self.classes_), bool(self.break_ties)).argmax(axis=1)
 
         best = self._evaluate(X, winner)
         return np.take(self.classes_, best)
 
-    def score(self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None = None) -> float:
+    @property
+    def predict_proba(self) -> Callable[[Any], _Array]:
+        """predict_proba(X) has a column for each of classes_. It needs probability=True."""
+        if not self._wants_probabilities():
+            raise AttributeError("Probabilities are not available when probability=False.")
+        return self._predict_proba
+
+    @property
+    def predict_log_proba(self) -> Callable[[Any], _Array]:
+        predict_proba = self.predict_proba
+
+        def predict_log_proba(X: Any) -> _Array:
+            return np.log(predict_proba(X))
+
+        return predict_log_proba
+
+    def _predict_proba(self, X: Any) -> _Array:
+        if not hasattr(self, "_sigmoids"):
+            error = _sklearn_or(ValueError, "NotFittedError")
+            raise error("This SVC is not fitted with probability=True; call fit first.")
+        return self._evaluate(X, partial(_probabilities, self._sigmoids, len(self.classes_)))
+
+    _predict_proba.__name__ = "predict_proba"  # scikit-learn tells its methods apart by name
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The share of rows predicted correctly."""
         guess = self.predict(X)
-        y, weight = _targets(y, len(guess)), _weights(sample_weight, len(guess))
-        same_kind = isinstance(y[0], str) == isinstance(guess[0], str)
-        _require(same_kind, f"y holds labels like {y[0]!r}, but the classes are {self.classes_}.")
-        return float(np.average(guess == y, weights=weight))
+        y = _targets(y, len(guess))
+        if isinstance(y[0], str) != isinstance(guess[0], str):
+            raise ValueError(f"y holds labels like {y[0]!r}, but the classes are {self.classes_}.")
+        return float(np.average(guess == y, weights=_weights(sample_weight, len(y))))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SVR(_SVM):
-    """Regression: keep f within ε of each target, and pay C for each unit outside that tube.
-
-    A point can pull f up or down, so it has two variables: β ≥ 0 with q = y − ε, and β ≤ 0 with
-    q = y + ε. Its coefficient is their sum.
-    """
+    """Regression: see _regression_dual."""
 
     C: float = 1.0
     epsilon: float = 0.1
 
     _estimator_type = "regressor"
 
-    def _problems(self, y: Any, weight: _Array) -> tuple[_Batch, _Index]:
-        y, rows = _floats("y", _targets(y, len(weight))), np.flatnonzero(weight).repeat(2)
-        sign, C = np.tile([1.0, -1.0], len(rows) // 2), _number("C", self.C, "(0, inf]")
-        p = _number("epsilon", self.epsilon, "[0, inf)") - sign * y[rows]
-        return _Batch(_Dual(sign, C * weight[rows], p), rows), np.zeros(len(y), np.intp)
+    def _problems(self, y: Any, weight: _Array) -> _Batch:
+        y = _floats("y", _targets(y, len(weight)))
+        _, offset, unit = _scaling(y[:, None], weight).ravel().tolist() if self.scale else (0, 0, 1)
+        rows = np.flatnonzero(weight)
+        C = _number("C", self.C, "(0, inf]") * weight[rows]
+        epsilon = _number("epsilon", self.epsilon, "[0, inf)")
+        dual = _regression_dual((y[rows] - offset) / unit, C, epsilon)
+        batch = _Batch(dual, rows.repeat(2), np.zeros(len(y), np.intp))
+        batch.offset, batch.unit = offset, unit
+        return batch
 
-    def predict(self, X: ArrayLike) -> _Array:
+    def predict(self, X: Any) -> _Array:
         return self._evaluate(X, np.ravel)
 
-    def score(self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """R²: the share of y's variance that the model explains."""
         f = self.predict(X)
-        y, w = _floats("y", _targets(y, len(f))), _weights(sample_weight, len(f))
-        left, total = w @ (y - f) ** 2, w @ (y - np.average(y, weights=w)) ** 2
+        y = _floats("y", _targets(y, len(f)))
+        weight = _weights(sample_weight, len(f))
+        left = weight @ (y - f) ** 2
+        total = weight @ (y - np.average(y, weights=weight)) ** 2
         return float(1 - left / total if total else left == 0)
 
 
-class _OneClassDual(_Dual):
+@dataclass
+class _OneClassProblem(_Problem):
+    """With q = 0, nothing but K gives g a size, and the free points lie right on the boundary."""
+
+    def tighten(self, tol: float, beta: _Array, block: Any, rows: _Index) -> None:
+        """The gᵢ differ by about Δ times a pair's curvature. If that is below 1, so must tol be."""
+        near = rows[_sample(np.argsort(-beta)[: np.count_nonzero(beta) + 4])]
+        K = block(near, near)
+        curvature = K.diagonal() + K.diagonal()[:, None] - 2 * K
+        spread = np.median(np.append(curvature[curvature > 0], 1))
+        needed = max(tol * self.delta * spread, 8 * self.usual_noise(beta))
+        self.stop.tol = float(min(self.stop.tol, tol * self.delta, needed))
+
     def intercept(self, g: _Array, beta: _Array) -> float:
-        """The least b that leaves every point below its bound inside, so that ν is a true limit."""
-        floor, rounding = _bracket(g, beta, self.lo, self.hi)[0], 1e-13 * self.scale * self.delta
-        return floor + rounding if math.isfinite(floor) else super().intercept(g, beta)
+        """The least b that leaves every point below its bound inside, so that ν is a true limit.
+
+        Each gets room for rounding, but one whose g is wildly less exact than the rest has no say.
+        """
+        room = 500 * self.noise(beta)
+        most = max(self.stop.tol, 1000 * self.usual_noise(beta))
+        floor = _bracket(g + np.minimum(room, 2 * most - room), beta, self.lo, self.hi)[0]
+        return float(floor) if math.isfinite(floor) else super().intercept(g, beta)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class OneClassSVM(_SVM):
-    """Outlier detection: separate the points from the origin, with y = 1, p = 0, C = 1, Δ = νn.
-
-    An outlier has αᵢ = 1 and the α sum to νn, so at most a share ν of the training points are out.
-    """
+    """Outlier detection: see _one_class_dual."""
 
     nu: float = 0.5
 
     _estimator_type = "outlier_detector"
 
-    def _problems(self, y: Any, weight: _Array) -> tuple[_Batch, _Index]:
+    def _problems(self, y: Any, weight: _Array) -> _Batch:
         rows = np.flatnonzero(weight)
-        delta = _number("nu", self.nu, "(0, 1]") * weight[rows].sum()
-        dual = _OneClassDual(np.ones(len(rows)), weight[rows], 0.0, delta)
-        return _Batch(dual, rows), np.zeros(len(weight), np.intp)
+        dual = _one_class_dual(weight[rows], _number("nu", self.nu, "(0, 1]"))
+        return _Batch(dual, rows, np.zeros(len(weight), np.intp))
 
     @property
     def offset_(self) -> _Array:
         return cast(_Array, -self.intercept_)
 
-    def decision_function(self, X: ArrayLike) -> _Array:
+    def decision_function(self, X: Any) -> _Array:
         """f(x), which is negative for an outlier."""
         return self._evaluate(X, np.ravel)
 
-    def score_samples(self, X: ArrayLike) -> _Array:
+    def score_samples(self, X: Any) -> _Array:
         return self.decision_function(X) + self.offset_
 
-    def predict(self, X: ArrayLike) -> _Index:
+    def predict(self, X: Any) -> _Index:
         return np.where(self.decision_function(X) < 0, -1, 1)
 
-    def fit_predict(self, X: ArrayLike, y: Any = None, sample_weight: Any = None) -> _Index:
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> _Index:
         return self.fit(X, y, sample_weight).predict(X)
 
 
+# ==================================================================================================
+# 12. Probabilities and tuning
+#
+# A model flatters the rows that it was fitted to. So deal the rows into folds, and judge each fold
+# by a model fitted to the others. A weight of zero is all that it takes to leave a row out.
+# ==================================================================================================
+
+
+def _deal(y: _Values, takes_part: NDArray[np.bool_], folds: int) -> _Index:
+    """Each row's fold, or −1. Shuffled and then sorted by y, they are dealt out like cards."""
+    rows = np.random.RandomState(0).permutation(np.flatnonzero(takes_part))
+    fold = np.full(len(y), -1)
+    fold[rows[y[rows].argsort(kind="stable")]] = np.arange(len(rows)) % folds
+    return fold
+
+
+def _like(model: Any, **params: Any) -> Any:
+    """An unfitted copy, with these parameters changed."""
+    return type(model)(**model.get_params(deep=False)).set_params(**params)
+
+
+def _calibrate(model: SVC, X: Any, y: Any, weight: _Array, group: _Index, team: _Team) -> Any:
+    """Each pair's sigmoid, from values of f on held-out rows, and any complaint of those fits."""
+    k = len(model.classes_)
+    pairs = np.transpose(np.triu_indices(k, 1))
+    members = [np.flatnonzero(group == c) for c in range(k)]
+    is_alone = np.bincount(group + 1)[group + 1] == 1  # then no fit can do without it
+    fold = _deal(group, (group >= 0) & ~is_alone, 5)
+    f = np.zeros((len(group), k - 1))  # against each other class
+    complaint = ""
+    for held in np.unique(fold[group >= 0]):
+        judge = model
+        if held >= 0:
+            judge = _like(model, verbose=False)
+            complaint = _SVM._fit(judge, X, y, weight * (fold != held), team) or complaint
+        for c, rows in enumerate(members):
+            if len(rows := rows[fold[rows] == held]):
+                own = partial(np.compress, (pairs == c).any(axis=1), axis=1)
+                f[rows] = judge._evaluate(X[rows], own)
+    sigmoids = []
+    for a, b in pairs:
+        rows = np.append(members[a], members[b])
+        values = np.append(f[members[a], b - 1], f[members[b], a])
+        sigmoids.append(_fit_sigmoid(values, group[rows] == (a if k > 2 else b), weight[rows]))
+    return np.array(sigmoids), complaint
+
+
+def _sigmoid(z: _Array) -> _Array:
+    return 0.5 + 0.5 * np.tanh(z / 2)
+
+
+def _fit_sigmoid(f: _Array, is_positive: Any, weight: _Array) -> _Array:
+    """The (A, B) that makes P(y = +1) = sigmoid(A f + B) fit best, by Newton's method.
+
+    To keep A finite, a class of m rows aims at (m + 1) / (m + 2), not at 1. (Platt, "Probabilistic
+    outputs for support vector machines", 1999)
+    """
+    doubt = 1 / (np.bincount(is_positive)[1 * is_positive] + 2)
+    target = abs(is_positive - doubt)
+    terms = np.array(
+        [f.clip(-10, 10), np.ones(len(f))]
+    )  # so that no wild row can outweigh the rest
+    AB = np.zeros(2)
+    for _ in range(50):
+        p = _sigmoid(AB @ terms)
+        curvature = (terms * weight * p * (1 - p)) @ terms.T
+        step = np.linalg.lstsq(curvature, terms @ (weight * (target - p)), rcond=None)[0]
+        AB += step
+        if abs(step @ terms).max() < 1e-6:
+            break
+    # With very few rows, the held-out f can point the wrong way. Then trust only the class sizes.
+    return _fit_sigmoid(0 * f, is_positive, weight) if AB[0] < 0 and f.any() else AB
+
+
+def _probabilities(sigmoids: _Array, k: int, f: _Array) -> _Array:
+    """Each class's probability p, from rᵢⱼ = P(class i, given that it is i or j).
+
+    Those should have rⱼᵢ pᵢ = rᵢⱼ pⱼ. The sum of the squared differences is pᵀQp, and it is least,
+    for Σp = 1, where all of Qp's entries are equal: where (Q + 1) p is a multiple of 1. (Wu, Lin and
+    Weng, "Probability estimates for multi-class classification by pairwise coupling", 2004)
+    """
+    positive = np.clip(_sigmoid(f * sigmoids[:, 0] + sigmoids[:, 1]), 1e-7, 1 - 1e-7)
+    first, second = np.triu_indices(k, 1)[:: 1 if k > 2 else -1]
+    r = np.zeros((len(f), k, k))
+    r[:, first, second] = positive
+    r[:, second, first] = 1 - positive
+    Q = np.eye(k) * (r**2).sum(axis=1)[:, None] - r * r.transpose(0, 2, 1)
+    p = np.maximum(np.linalg.solve(Q + 1, np.ones((len(f), k, 1)))[..., 0], _EPS)
+    return cast(_Array, p / p.sum(axis=1, keepdims=True))
+
+
+def _default_grid(model: Any, X: Any, y: Any, weight: _Array) -> Any:
+    """Powers of four, around a C and a γ that suit the sizes of K, X and y."""
+
+    def around(value: float, low: int, high: int) -> Any:
+        return [2.0 ** (round(math.log2(value)) + power) for power in range(low, high + 1, 2)]
+
+    grid = {}
+    has_width = model.kernel in ("rbf", "sigmoid")
+    probe = _like(model, gamma="scale" if has_width else model.gamma)
+    K = probe._training_kernel(X, weight, balanced=True)[1]
+    C = 1 / (np.median(abs(K.diagonal(np.flatnonzero(weight)))) or 1)
+    if has_width:
+        grid["gamma"] = around(probe.gamma_, -8, 4)
+    if isinstance(model, SVR) and not model.scale:
+        spread = _scaling(_floats("y", y)[:, None], weight)[2, 0]
+        grid["epsilon"] = [min(model.epsilon, spread / 10)]
+        C *= spread
+    return grid | {"C": around(C, -4, 10)}
+
+
+def _checked_folds(folds: Any, y: _Values, weight: _Array) -> _Index:
+    if np.ndim(folds) == 0:
+        count = _number("folds", folds, f"[2, {np.count_nonzero(weight)}]", whole=True)
+        return _deal(y, weight > 0, int(count))
+    valid = np.shape(folds) == y.shape and len(set(np.array(folds)[weight > 0])) > 1
+    _require(valid, f"folds must be a number, or put the {len(y)} rows in two folds or more.")
+    return np.where(weight > 0, np.unique(folds, return_inverse=True)[1], -1)
+
+
+def _cross_validate(
+    model: Any, candidates: Any, X: Any, y: Any, weight: _Array, fold: _Index
+) -> Any:
+    """Each candidate's mean score. Those that differ only in C start each from the one before."""
+    chains: Any = {}
+    for c, params in enumerate(candidates):
+        chains.setdefault(str(params | {"C": None}), []).append(c)
+    scores: Any = {}
+    complaints = [""]
+    progress = _Progress()
+    folds = np.unique(fold[fold >= 0])
+
+    def run(task: Any) -> None:
+        chain, held = task
+        draft = _like(model, verbose=False, warm_start=True, n_jobs=1)
+        rows = np.flatnonzero(fold == held)
+        for c in chain:
+            draft.set_params(**candidates[c])
+            complaints.append(_SVM._fit(draft, X, y, weight * (fold != held), team))
+            scores[c, held] = draft.score(X[rows], y[rows], weight[rows])
+            if model.verbose:
+                total = len(candidates) * len(folds)
+                progress.show(f"{len(scores)}/{total} fits", final=len(scores) == total)
+
+    with np.errstate(all="ignore"), model._team() as team:
+        team.share(run, list(itertools.product(chains.values(), folds)))
+    _warn(max(complaints), stacklevel=4)
+    return np.mean([[scores[c, held] for held in folds] for c in range(len(candidates))], axis=1)
+
+
+def _roughness(params: Any) -> Any:
+    """A key that sorts smoother models first."""
+    signs = {"C": 1, "gamma": 1, "degree": 1, "epsilon": -1}
+    return [s * v if isinstance(v := params.get(k), numbers.Real) else 0 for k, s in signs.items()]
+
+
+_Model = TypeVar("_Model", SVC, SVR)
+
+
+def tune(
+    model: _Model, X: Any, y: Any, grid: Any = None, *, folds: Any = 5, sample_weight: Any = None
+) -> _Model:
+    """A copy of `model`, fitted with the parameters of `grid` that score best on held-out folds.
+
+    `grid` is a dict of lists, and `folds` is their number or each row's fold. The copy's
+    `cv_results_` has every candidate's `params` and `mean_test_score`.
+    """
+    _require(isinstance(model, SVC | SVR), f"tune needs an SVC or an SVR; got {model!r}.")
+    table = _route(model.kernel).read(X)
+    y = _targets(y, len(table))
+    weight = _weights(sample_weight, len(y))
+    fold = _checked_folds(folds, y, weight)
+    grid = _default_grid(model, table, y, weight) if grid is None else grid
+    valid = isinstance(grid, Mapping) and all(np.ndim(v) and len(v) for v in grid.values())
+    _require(valid, f"grid must be a dict of lists, like {{'C': [1, 10]}}; got {grid!r}.")
+    choices = [[(name, value) for value in grid[name]] for name in sorted(grid)]
+    candidates = list(map(dict, itertools.product(*choices)))
+    scores = _cross_validate(model, candidates, table, y, weight, fold)
+    best = min(itertools.compress(candidates, scores >= scores.max() - 1e-12), key=_roughness)
+    for name, value in best.items():
+        values = {v for v in grid[name] if isinstance(v, numbers.Real) and type(v) is not bool}
+        if len(values) > 1 and value in (min(values), max(values)):
+            edge = (
+                f"The best {name}, {value}, is on the edge of the grid; one beyond may be better."
+            )
+            warnings.warn(edge, stacklevel=2)
+    tuned: Any = _like(model, **best).fit(X, y, weight)
+    tuned.cv_results_ = {"params": candidates, "mean_test_score": scores}
+    return cast(_Model, tuned)
+
+
+# ==================================================================================================
+# 13. Saving and loading
+#
 # A saved model is a .npz of the fitted arrays, and a JSON header with all the rest.
+# ==================================================================================================
 
 _MODELS = {"SVC": SVC, "SVR": SVR, "OneClassSVM": OneClassSVM}
 
 
+def _layout(model: Any) -> dict[str, tuple[int, ...]]:
+    """The fitted attributes of this model, and the shapes that they must have."""
+    k = len(model.n_support_)
+    s = int(model.n_support_.sum())
+    d = model.shape_fit_[-1]
+    pairs = max(k * (k - 1) // 2, 1)
+    layout: dict[str, tuple[int, ...]] = {
+        **dict.fromkeys(["gamma_", "n_iter_", "fit_status_", "n_features_in_", "_C"], ()),
+        **dict.fromkeys(["intercept_", "objective_", "kkt_violation_", "duality_gap_"], (pairs,)),
+        "shape_fit_": (2,),
+        "support_": (s,),
+        "n_support_": (k if isinstance(model, SVC) else 1,),
+        "support_vectors_": (0, 0) if model._kernel[0] == "precomputed" else (s, d),
+        "dual_coef_": (max(k - 1, 1), s),
+        "_w": (pairs if model._kernel[0] == "linear" else 0, d),
+        "_kernel": (4,),
+    }
+    if isinstance(model, SVC):
+        layout.update(classes_=(max(k, 2),), class_weight_=(k,), n_iter_=(pairs,))
+    scaling = vars(model).get("_scaling", np.zeros((3, 0)))
+    scaled = d if scaling[1].any() else scaling.shape[-1]
+    optional = dict(
+        feature_names_in_=(d,), _scaling=(3, scaled), _sigmoids=(pairs, 2), cv_results_=()
+    )
+    return layout | {key: v for key, v in optional.items() if vars(model).get(key) is not None}
+
+
 def _plain(value: Any) -> Any:
+    if isinstance(value, np.random.RandomState):  # it is unused
+        return None
     is_data = isinstance(value, np.ndarray | np.generic)
     _require(is_data, f"Cannot save {value!r}: a callable kernel or other object needs pickle.")
     return float(value) if isinstance(value, np.floating) else value.tolist()
 
 
-def _layout(model: _SVM) -> dict[str, tuple[int, ...]]:
-    """The fitted attributes of this model, and the shapes that they must have."""
-    k, s, d = len(model.n_support_), int(model.n_support_.sum()), model.shape_fit_[1]
-    pairs, kernel = max(k * (k - 1) // 2, 1), model._kernel[0]
-    scalars = ["gamma_", "n_iter_", "fit_status_", "n_features_in_", "_C", "_format"]
-    layout: dict[str, tuple[int, ...]] = {
-        **dict.fromkeys(scalars, ()),
-        **dict.fromkeys(["intercept_", "objective_", "kkt_violation_", "duality_gap_"], (pairs,)),
-        "shape_fit_": (2,),
-        "support_": (s,),
-        "n_support_": (k if isinstance(model, SVC) else 1,),
-        "support_vectors_": (0, 0) if kernel == "precomputed" else (s, d),
-        "dual_coef_": (max(k - 1, 1), s),
-        "_w": (pairs if kernel == "linear" else 0, d),
-        "_kernel": (4,),
-    }
-    if isinstance(model, SVC):
-        layout.update(classes_=(max(k, 2),), class_weight_=(k,), n_iter_=(pairs,))
-    return layout | ({"feature_names_in_": (d,)} if hasattr(model, "feature_names_in_") else {})
+def _recode(params: dict[str, Any]) -> dict[str, Any]:
+    """Turn a class_weight dict into pairs, or back. JSON would make its keys text."""
+    weights = params.get("class_weight")
+    if isinstance(weights, Mapping):
+        return params | {"class_weight": list(weights.items())}
+    return params | {"class_weight": dict(weights)} if isinstance(weights, list) else params
 
 
-def _restore(header: dict[str, Any], arrays: dict[str, Any]) -> SVC | SVR | OneClassSVM:
-    params, state = header["params"], arrays | header["fitted"]
-    if isinstance(params.get("class_weight"), list):
-        params["class_weight"] = dict(params["class_weight"])
-    model: SVC | SVR | OneClassSVM = _MODELS[header["model"]](**params)
+def _save(model: _SVM, path: str) -> None:
+    _require(type(model) in _MODELS.values(), "A subclass cannot be saved; pickle it instead.")
+    params = _recode(model.get_params(deep=False))
+    is_new = model.scale or vars(model).keys() & _FORMAT_2
+    arrays, rest = {}, {}
+    for name in _layout(model):
+        value = vars(model)[name]
+        if isinstance(value, _Sparse):
+            arrays[name] = np.rec.fromarrays(
+                [value.rows, value.features, value.values], names="row,feature,value"
+            )
+            is_new = True
+        elif name == "cv_results_":
+            rest[name] = value | {"params": list(map(_recode, value["params"]))}
+        elif getattr(value, "ndim", 0) and not value.dtype.hasobject:
+            arrays[name] = value
+        else:
+            rest[name] = value
+    if not is_new:
+        del params["scale"]
+    rest["_format"] = version = 2 if is_new else 1
+    header = {"format": version, "model": type(model).__name__, "params": params, "fitted": rest}
+    arrays["svm.py"] = np.array(json.dumps(header, default=_plain))
+    with tempfile.TemporaryDirectory(dir=os.path.dirname(path)) as folder:
+        with open(os.path.join(folder, "draft"), "wb") as file:
+            np.savez(file, **arrays)
+            file.flush()
+            os.fsync(file.fileno())
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copymode(path, file.name)
+        os.replace(file.name, path)
+
+
+def _restore(header: dict[str, Any], arrays: dict[str, Any]) -> Any:
+    model = _MODELS[header["model"]](**_recode(header["params"]))
+    state = arrays | header["fitted"]
+    del state["_format"]
     for name, value in state.items():
-        if isinstance(value, list):
+        if name == "cv_results_":
+            value["params"] = list(map(_recode, value["params"]))
+            value["mean_test_score"] = np.array(value["mean_test_score"])
+        elif isinstance(value, list):
             value = tuple(value) if name in ("shape_fit_", "_kernel") else np.array(value, object)
         vars(model)[name] = value
+    for name in "support_vectors_", "_w":
+        if (entries := state[name]).dtype.names:
+            _floats(name, entries["value"])
+            columns = entries["row"], entries["feature"], entries["value"]
+            vars(model)[name] = state[name] = _from_entries(_layout(model)[name], *columns)
+    _require_whole(model, state)
+    return model
+
+
+def _require_whole(model: Any, state: dict[str, Any]) -> None:
+    """Compiled code will trust these shapes and indices."""
     shapes = {name: np.shape(value) for name, value in state.items()}
     wrong = sorted({name for name, _ in shapes.items() ^ _layout(model).items()})
     _require(not wrong, f"these are missing, unknown or of the wrong shape: {wrong}")
-    for name in "support_vectors_", "dual_coef_", "intercept_", "_w":
-        valid = state[name].dtype == float and np.isfinite(state[name]).all()
-        _require(valid, f"{name} is invalid")
-    (n, d), indices = model.shape_fit_, np.append(model.support_, model.n_support_)
+    for name in "support_vectors_", "dual_coef_", "intercept_", "_w", "_scaling", "_sigmoids":
+        if isinstance(value := state.get(name), np.ndarray):
+            _require(value.dtype == float and np.isfinite(value).all(), f"{name} is invalid")
+    n, d = model.shape_fit_
+    indices = np.append(model.support_, model.n_support_)
     in_range = indices.dtype.kind == "i" and indices.min() >= 0 and (model.support_ < n).all()
-    _require(in_range and d == model.n_features_in_, "its indices and sizes disagree")
-    if model._kernel[0] != "precomputed":
+    is_square = n == d or model._kernel[0] != "precomputed"
+    _require(in_range and is_square and d == model.n_features_in_, "its indices and sizes disagree")
+    if _route(model._kernel[0]).has_formula:
         _formula(*model._kernel)
-    return model
 
 
 def load(path: str | os.PathLike[str]) -> SVC | SVR | OneClassSVM:
@@ -2218,15 +2969,15 @@ def load(path: str | os.PathLike[str]) -> SVC | SVR | OneClassSVM:
             arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
             _require("svm.py" in arrays, "it has no svm.py header")
             header = json.loads(arrays.pop("svm.py").item())
-            newer = f"it has format {header['format']}, not {_FORMAT}; a newer svm.py may read it"
-            _require(header["format"] == _FORMAT, newer)
-            return _restore(header, arrays)
+            newer = f"it has format {header['format']}, not 1 or 2; a newer svm.py may read it"
+            _require(header["format"] in (1, 2), newer)
+            return cast(SVC | SVR | OneClassSVM, _restore(header, arrays))
         except Exception as error:  # zipfile, NumPy and JSON each have their own
             raise ValueError(f"{path} is not a whole svm.py model: {error}.") from error
 
 
 # ==================================================================================================
-# 9. Plots
+# 14. Plots
 # ==================================================================================================
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.
@@ -2261,27 +3012,54 @@ def _support_points(model: Any, X: Any, points: _Array) -> _Array:
     return points[support if same and np.allclose(rows[support], model.support_vectors_) else []]
 
 
+def _survey(model: Any, X: Any, points: _Array) -> Any:
+    """A grid (u, v) around the points, and on it the model's f and its predicted labels."""
+    span = np.ptp(points, axis=0)
+    pad = 0.15 * np.where(span > 0, span, 1)
+    u, v = np.meshgrid(*np.linspace(points.min(axis=0) - pad, points.max(axis=0) + pad, 300).T)
+    grid = np.column_stack([u.ravel(), v.ravel()])
+    if _column_names(X):
+        grid = type(X)(dict(zip(X.columns, grid.T, strict=True)))
+    return u, v, model.decision_function(grid), model.predict(grid).reshape(u.shape)
+
+
+@dataclass
+class _PlainFunction:
+    """Lets a function f be drawn like a classifier."""
+
+    f: _Task
+    classes_: _Values
+
+    def decision_function(self, X: Any) -> _Array:
+        return _vector("f(X)", self.f(_table("X", X)), len(X))
+
+    def predict(self, X: Any) -> _Values:
+        return self.classes_[1 * (self.decision_function(X) > 0)]
+
+
 def plot_decision_boundary(
     model: Any, X: Any, y: ArrayLike | None = None, *, ax: "Axes | None" = None
 ) -> "Axes":
     """Draw points X with two features, the boundary f = 0, the margins and the support vectors.
 
-    `model` is a fitted SVC or OneClassSVM, or a Pipeline that ends in one.
+    `model` is a fitted SVC or OneClassSVM, a Pipeline that ends in one, or a plain function from
+    a table of points to their f, which is positive for the larger label.
     """
-    points, names = _table("X", X), _column_names(X)
+    points = _table("X", X)
     _require(points.shape[1] == 2, f"A plot needs X with 2 features; got {points.shape[1]}.")
+    labels = None if y is None else _targets(y, len(points))
+    if callable(model) and not hasattr(model, "decision_function"):
+        model = _PlainFunction(model, np.unique([-1, 1] if labels is None else labels))
+        _require(len(model.classes_) == 2, "To draw a plain function, y must have two classes.")
     _require(hasattr(model, "decision_function"), f"{model!r} has no decision boundary to draw.")
-    labels = model.predict(X) if y is None else _targets(y, len(points))
-    pad = 0.15 * np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1)
-    u, v = np.meshgrid(*np.linspace(points.min(axis=0) - pad, points.max(axis=0) + pad, 300).T)
-    grid = np.column_stack([u.ravel(), v.ravel()])
-    grid = type(X)(dict(zip(names, grid.T, strict=True))) if names else grid
-    f, regions = model.decision_function(grid), model.predict(grid).reshape(u.shape)
-    ax, entries = _axes(ax), list[tuple[Any, Any]]()
+    labels = model.predict(X) if labels is None else labels
+    u, v, f, regions = _survey(model, X, points)
+    ax = _axes(ax)
+    entries: list[tuple[Any, Any]] = []
     classes = getattr(model, "classes_", np.array([1, -1])).tolist()
     classes += [label for label in np.unique(labels).tolist() if label not in classes]
-    for c, label in enumerate(classes):
-        colour, marker, inside = _COLOURS[c % 7], _MARKERS[c % 10], 1.0 * (regions == label)
+    for label, colour, marker in zip(classes, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS)):
+        inside = 1.0 * (regions == label)
         ax.contourf(u, v, inside, [0.5, 1.5], colors=[colour], alpha=0.12)
         if f.ndim > 1:
             ax.contour(u, v, inside, [0.5], colors="k", linewidths=0.8)
@@ -2295,8 +3073,9 @@ def plot_decision_boundary(
     if len(x0):
         rings = ax.scatter(x0, x1, 110, facecolors="none", edgecolors="k", linewidths=0.8, zorder=4)
         entries.append((rings, "support vectors"))
-    ax.set_xlabel(names[0] if names else "x₁", parse_math=False)
-    ax.set_ylabel(names[1] if names else "x₂", parse_math=False)
+    names = _column_names(X) or ["x₁", "x₂"]
+    ax.set_xlabel(names[0], parse_math=False)
+    ax.set_ylabel(names[1], parse_math=False)
     _legend(ax, entries)
     return ax
 

@@ -5,13 +5,16 @@ The examples are the same on every run. For 50 times as many, and others:
     SVM_TEST_SCALE=50 pytest --hypothesis-seed=1
 """
 
+import copy
 import doctest
 import itertools
 import json
 import os
 import pickle
+import stat
 import threading
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 from unittest import mock
 
@@ -205,6 +208,42 @@ def small_blocks(size=8):
     return mock.patch.object(svm, "_BLOCK", size)
 
 
+def output(model, X):
+    return model.predict(X) if isinstance(model, SVR) else model.decision_function(X)
+
+
+class Sparse:
+    """As much of a SciPy matrix as svm.py uses. A's columns are spread over `width` columns."""
+
+    def __init__(self, A, width=2**24):
+        self.row, columns = np.nonzero(A)
+        self.col, self.data = columns * (width // A.shape[1]), A[self.row, columns]
+        self.shape = len(A), width
+
+    def tocoo(self):
+        return self
+
+
+@st.composite
+def wild_tables(draw, n=200):
+    """Positive rows of any scale: plain, heavy-tailed, or with one wild cell."""
+    rng, style = (
+        np.random.default_rng(draw(seeds)),
+        draw(st.sampled_from(["plain", "tail", "cell"])),
+    )
+    X = rng.lognormal(0, 2, (n, 3)) if style == "tail" else 1 + abs(rng.normal(size=(n, 3)))
+    if style == "cell":
+        X[draw(st.integers(0, n - 1)), 0] *= 10.0 ** draw(st.integers(2, 8))
+    return X * 10.0 ** draw(st.integers(-8, 4))
+
+
+def quietly(fit, *data):
+    """A wild row's own g can be too inexact to prove, and the fit rightly warns of that."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", svm.ConvergenceWarning)
+        return fit(*data)
+
+
 # ==================================================================================================
 # Kernels
 # ==================================================================================================
@@ -237,49 +276,6 @@ def test_rbf_has_twelve_digits_at_every_size_and_far_from_the_origin(shift):
 
 def test_gram_defaults_to_rbf_with_gamma_one_over_the_features():
     assert svm.gram([[0, 0]], [[2, 0]])[0, 0] == pytest.approx(np.exp(-2), rel=1e-14)
-
-
-@all_kernels
-@pytest.mark.parametrize("n", [1, 17, svm._TILE - 1, svm._TILE, svm._TILE + 1, 600])
-def test_prediction_matches_the_formula_at_every_tile_edge(kernel, n):
-    (X, y), Z = blobs(41, 7), blobs(n, 7, seed=1)[0]
-    X[abs(X) < 0.5] = 0
-    model = SVC(kernel=kernel, gamma=0.2, coef0=0.5).fit(X, y)
-    f = kernel_matrix(Z, X, kernel, 0.2, 3, 0.5) @ coefficients(model, 41) + model.intercept_
-    assert_allclose(model.decision_function(Z), f, rtol=0, atol=1e-11)
-
-
-@pytest.mark.parametrize("kernel", ["rbf", "poly"])
-@pytest.mark.parametrize("filled", [0.02, 0.3, 1])
-@pytest.mark.parametrize(("n", "d"), [(9, 63), (10, 64), (11, 65), (70, 200), (131, 1100)])
-def test_prediction_matches_the_formula_however_wide_and_sparse_the_rows(kernel, filled, n, d):
-    (X, y), Z = blobs(n, d), blobs(20, d, seed=1)[0]
-    X *= np.random.default_rng(2).random(X.shape) < filled
-    X[0], X[1] = 0, 1  # so that neighbouring rows differ widely in their zeros
-    model = SVC(kernel=kernel, gamma=1 / d, coef0=0.5).fit(X, y)
-    f = kernel_matrix(Z, X, kernel, 1 / d, 3, 0.5) @ coefficients(model, n) + model.intercept_
-    assert_allclose(model.decision_function(Z), f, rtol=0, atol=1e-11)
-
-
-@pytest.mark.parametrize(("d", "zeros"), [(2, 0), (3, 6), (150, 0)])
-@pytest.mark.parametrize("block", [16, 2048])
-def test_rbf_model_is_exact_on_clusters_far_from_each_other(d, zeros, block):
-    X, y = blobs(60, d)
-    X[:20] += 1e7 * np.sqrt(d)
-    X = np.pad(X / np.sqrt(d), [(0, 0), (zeros, 0)])
-    with small_blocks(block):
-        assert_classifier_is_optimal(SVC(gamma=1.0, tol=1e-9).fit(X, y), X, y)
-
-
-@pytest.mark.parametrize("block", [16, 2048])
-def test_rbf_model_is_exact_where_most_of_a_column_is_a_huge_placeholder(block):
-    X, y = blobs()
-    X[:40, 0] = 1e20
-    with small_blocks(block):
-        model = SVC(gamma=1.0, tol=1e-9).fit(X, y)
-    assert_classifier_is_optimal(model, X, y)
-    f = kernel_matrix(X, X, "rbf", 1.0) @ coefficients(model, 60) + model.intercept_
-    assert_allclose(model.decision_function(X), f, rtol=0, atol=1e-11)
 
 
 # ==================================================================================================
@@ -385,6 +381,32 @@ def test_tight_tolerance_is_reached_and_a_restart_from_it_is_free(solver):
     assert solve(solver, dual, alpha0=s.alpha).n_iter == 0
 
 
+@both_solvers
+@examples(20)
+@given(dual=duals("rbf"))
+def test_a_trace_has_every_step_and_changes_nothing(solver, dual):
+    plain, traced = solve(solver, dual), solve(solver, dual, trace=True)
+    assert plain.alphas is None and traced.alphas.shape == (plain.n_iter + 1, len(dual.y))
+    assert_array_equal(traced.alphas[-1], plain.alpha)
+    for k in {0, min(1, plain.n_iter), min(7, plain.n_iter)}:
+        stopped = quietly(lambda k=k: solve(solver, dual, max_iter=k))
+        assert_allclose(traced.alphas[k], stopped.alpha, rtol=0, atol=1e-12 * np.max(dual.C))
+
+
+def test_each_traced_step_of_smo_moves_one_pair():
+    X, y = blobs()
+    alphas = svm.solve_smo(svm.gram(X), 2 * y - 1, trace=True).alphas
+    assert len(alphas) > 20 and (np.count_nonzero(np.diff(alphas, axis=0), axis=1) == 2).all()
+
+
+@both_solvers
+def test_a_trace_past_the_memory_limit_is_refused(solver):
+    X, y = blobs()
+    K = svm.gram(X)
+    with mock.patch.object(svm, "_MAX_BYTES", 5000), pytest.raises(ValueError, match="trace=True"):
+        SOLVE[solver](K, 2 * y - 1, trace=True)
+
+
 @examples(30)
 @given(seed=seeds)
 def test_smo_takes_the_partner_with_the_greatest_gain(seed):
@@ -410,412 +432,160 @@ def test_a_fixed_step_is_plain_projected_descent_and_momentum_beats_it():
 
 
 # ==================================================================================================
-# Two classes
+# Input as people hold it
 # ==================================================================================================
 
 
-@both_solvers
-@all_kernels
-@examples(15)
-@given(data=st.data(), rows=datasets(), C=penalties)
-def test_classifier_is_optimal(solver, kernel, data, rows, C):
-    model = SVC(C=C, solver=solver, **data.draw(kernel_parameters(kernel))).fit(*rows)
-    assert_classifier_is_optimal(model, *rows)
+def compilations():
+    return sum(len(getattr(value, "signatures", ())) for value in vars(svm).values())
 
 
-@both_solvers
-@convex_kernels
-@examples(10)
-@given(data=st.data(), rows=datasets(), C=penalties, seed=seeds, flip=st.sampled_from([1, -1]))
-def test_permuting_rows_keeps_w_and_flipping_labels_negates_it(
-    solver, kernel, data, rows, C, seed, flip
-):
-    (X, y), parameters = rows, data.draw(kernel_parameters(kernel))
-    order = np.random.default_rng(seed).permutation(len(y))
-    a = SVC(C=C, solver=solver, **parameters).fit(X, y)
-    b = SVC(C=C, solver=solver, **parameters).fit(X[order], flip * y[order])
-    betas = coefficients(a, len(y)), flip * coefficients(b, len(y))[order.argsort()]
-    assert_same_w(kernel_matrix(X, X, **parameters), *betas, [a.duality_gap_, b.duality_gap_])
+def memory_mapped(A, folder):
+    np.save(folder / "A.npy", A)
+    return np.load(folder / "A.npy", mmap_mode="r")
 
 
-@both_solvers
-def test_flipping_labels_negates_the_decision_function(solver):
+FORMS = {
+    "list": lambda A, _: A.tolist(),
+    "int": lambda A, _: A.astype(np.int8),
+    "bool": lambda A, _: A.astype(bool),
+    "float32": lambda A, _: A.astype(np.float32),
+    "big-endian": lambda A, _: A.astype(">f8"),
+    "object": lambda A, _: A.astype(object),
+    "Fortran": lambda A, _: np.asfortranarray(A),
+    "strided": lambda A, _: A.repeat(2, axis=1)[:, ::2],
+    "read-only": lambda A, _: np.broadcast_to(A, A.shape),
+    "nothing masked": lambda A, _: np.ma.array(A),
+    "memory-mapped": memory_mapped,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_any_array_gives_the_float64_result_without_compiling_or_changing(form, tmp_path):
+    def results(X):
+        decisions = [SVC(kernel=k).fit(X, y).decision_function(X) for k in ("linear", "rbf")]
+        return np.vstack([*decisions, svm.gram(X), svm.solve_smo(svm.gram(X), 2 * y - 1).alpha])
+
+    X, y = blobs(30, 6)
+    X = 1.0 * (X > 0)
+    expected, compiled, held = results(X), compilations(), FORMS[form](X.copy(), tmp_path)
+    assert_array_equal(results(held), expected)
+    assert_array_equal(held, X)
+    assert compilations() == compiled and X.flags.writeable
+
+
+@pytest.mark.parametrize(
+    "labels", [("no", "yes"), (False, True), (-7, 3), (0.25, 0.5), (b"a", b"b")]
+)
+@pytest.mark.parametrize("container", [list, np.array, lambda y: np.array(y, object)])
+def test_any_two_labels_will_do(labels, container):
     X, y = blobs()
-    a, b = (SVC(solver=solver, tol=1e-10).fit(X, labels) for labels in (y, 1 - y))
-    assert_allclose(a.decision_function(X), -b.decision_function(X), atol=1e-8)
-
-
-def test_attributes_have_the_shapes_and_signs_of_scikit_learn():
-    X, y = [[2, 0], [0, 0], [-3, 0], [0, 2]], ["b", "a", "a", "b"]
-    model = SVC(kernel="linear", C=10, tol=1e-10).fit(X, y)
-    assert model.support_.tolist() == [1, 0, 3] and model.n_support_.tolist() == [1, 2]
-    assert_array_equal(model.support_vectors_, [[0, 0], [2, 0], [0, 2]])
-    assert_allclose(model.dual_coef_, [[-1, 0.5, 0.5]])
-    assert_allclose(model.coef_, [[1, 1]])
-    assert_allclose(model.intercept_, [-1])
-    assert model.predict(X).tolist() == y
-    assert model.score(X, ["b", "a", "a", "a"], sample_weight=[1, 1, 1, 2]) == 0.6
-    assert repr(model) == "SVC(C=10, kernel='linear', tol=1e-10)"
-    assert not hasattr(model.set_params(kernel="rbf").fit(X, y), "coef_")
-
-
-def test_gamma_by_name():
-    X, y = blobs(d=3)
-    assert SVC().fit(X, y).gamma_ == pytest.approx(1 / (3 * X.var()))
-    assert SVC(gamma="auto").fit(X, y).gamma_ == 1 / 3
-
-
-def test_changing_parameters_or_data_after_a_fit_leaves_the_model_alone():
-    X, y = blobs()
-    model, Z = SVC().fit(X, y), X.copy()
-    before = model.decision_function(Z)
-    X[:] = 0
-    assert_array_equal(model.set_params(kernel="poly", gamma=9).decision_function(Z), before)
-
-
-# ==================================================================================================
-# Rows as needed
-# ==================================================================================================
-
-
-@all_models
-@pytest.mark.parametrize("kernel", [*KERNELS, "precomputed"])
-@pytest.mark.parametrize(("n", "classes"), [(3, 3), (5, 2), (41, 20), (150, 3)])
-def test_a_small_easy_fit_needs_no_block(Model, kernel, n, classes):
-    X, y = blobs(n, 20, classes)
-    with mock.patch.object(svm, "_smo", side_effect=AssertionError):
-        model = Model(kernel=kernel).fit(svm.gram(X) if kernel == "precomputed" else X / 20, y)
-    assert model.kkt_violation_.max() <= model.tol
-
-
-@all_kernels
-@pytest.mark.parametrize("d", [2, 5, 37])
-def test_rows_as_needed_take_the_steps_of_the_whole_matrix(kernel, d):
-    (X, y), options = blobs(50, d), {"kernel": kernel, "gamma": 0.1, "coef0": 0.3}
-    y[:20] = 0
-    model = SVC(C=1e-3, **options).fit(X, y)  # every step ends on a bound, so no two gᵢ tie
-    whole = svm.solve_smo(kernel_matrix(X, X, **options), 2 * y - 1, 1e-3)
-    assert 3 < model.n_iter_[0] == whole.n_iter
-    assert_allclose(abs(coefficients(model, 50)), whole.alpha, atol=1e-12)
-
-
-@pytest.mark.parametrize("size", [64, 128, 256])
-def test_blocks_go_on_from_where_the_rows_ran_out(size):
-    X, y = blobs(300)
-    with small_blocks(size), mock.patch.object(svm, "_smo", wraps=svm._smo) as smo:
-        assert_classifier_is_optimal(SVC().fit(X, y), X, y)
-        assert smo.called
-        with pytest.warns(svm.ConvergenceWarning):
-            assert SVC(max_iter=40).fit(X, y).n_iter_ == 40
-
-
-# ==================================================================================================
-# The block path
-# ==================================================================================================
-
-
-@all_kernels
-@examples(25)
-@given(data=st.data(), rows=datasets(), C=penalties)
-def test_blocks_agree_with_rows_as_needed(kernel, data, rows, C):
-    (X, y), parameters = rows, data.draw(kernel_parameters(kernel))
-    a = SVC(C=C, **parameters).fit(X, y)
-    with small_blocks(16):
-        b = SVC(C=C, **parameters).fit(X, y)
-        assert_classifier_is_optimal(b, X, y)
-    if kernel in SEMIDEFINITE:
-        betas = coefficients(a, len(y)), coefficients(b, len(y))
-        assert_same_w(kernel_matrix(X, X, **parameters), *betas, [a.duality_gap_, b.duality_gap_])
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_shrunk_variables_are_checked_again(seed):
-    X, y = blobs(700, seed=seed)
-    with small_blocks(32):
-        assert_classifier_is_optimal(SVC(C=30, gamma=2.0, tol=1e-6).fit(X, y), X, y)
-
-
-@pytest.mark.parametrize("cache_size", [0, 0.2, 200])
-def test_wide_data_is_optimal_whether_or_not_its_rows_fit_in_the_cache(cache_size):
-    X, y = blobs(300, 150)
-    with small_blocks(64):
-        assert_classifier_is_optimal(SVC(cache_size=cache_size).fit(X, y), X, y)
-
-
-@all_models
-def test_kept_rows_give_the_model_that_computed_rows_give(Model):
-    (X, y), weight = blobs(300, 150, classes=3), np.arange(300) % 7  # some rows take no part
-    with small_blocks(64):
-        a, b = (Model(tol=1e-9, cache_size=size).fit(X, y, weight) for size in (0, 200))
-    assert_allclose(a.objective_, b.objective_, rtol=1e-9)
-    assert_allclose(a.intercept_, b.intercept_, atol=1e-7)
-
-
-@pytest.mark.parametrize(("classes", "d"), [(2, 10), (4, 10), (4, 120)])
-def test_the_result_does_not_depend_on_the_threads(classes, d):
-    (X, y), running = blobs(1500, d, classes), threading.active_count()
-    one, three = (SVC(n_jobs=n, cache_size=0.5).fit(X, y) for n in (1, 3))
-    assert_array_equal(one.dual_coef_, three.dual_coef_)
-    assert_array_equal(one.decision_function(X), three.decision_function(X))
-    assert threading.active_count() == running
-
-
-# ==================================================================================================
-# Several classes, regression and outliers
-# ==================================================================================================
-
-
-@all_kernels
-@examples(20)
-@given(data=st.data(), rows=datasets(), C=penalties, seed=seeds)
-def test_every_pair_of_classes_has_a_true_certificate(kernel, data, rows, C, seed):
-    X, rng = np.vstack([rows[0], -rows[0]]), np.random.default_rng(seed)
-    k, weight = data.draw(st.integers(3, min(len(X), 18))), rng.choice([0, 0.3, 1, 2], len(X))
-    y = rng.geometric(0.3, len(X)) % k
-    y[:k], weight[:k] = rng.permutation(k), 1
-    with small_blocks(data.draw(st.sampled_from([16, 2048]))):
-        model = SVC(C=C, **data.draw(kernel_parameters(kernel))).fit(X, y, weight)
-    assert_every_pair_is_optimal(model, X, y, C * weight)
-
-
-def test_one_unfinished_pair_of_classes_is_reported():
-    X, y = blobs(90, classes=3)
-    limit = np.median(SVC().fit(X, y).n_iter_)
-    with pytest.warns(svm.ConvergenceWarning, match=f"after {limit:.0f} steps"):
-        model = SVC(max_iter=limit).fit(X, y)
-    assert model.fit_status_ == 1 and (model.kkt_violation_ > model.tol).sum() == 1
-
-
-@pytest.mark.parametrize("C", [1e12, 1e17, 1e30])
-def test_a_huge_c_cannot_round_a_violation_away(C):
-    model = SVC(C=C, gamma=1.0, max_iter=100)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", svm.ConvergenceWarning)
-        model.fit([[0], [1], [1]], [0, 1, 2])
-    unfinished = abs(model.dual_coef_).max() < C  # the twins are optimal only at their bound
-    assert model.kkt_violation_[2] == 2 * unfinished == 2 * model.fit_status_
-
-
-def test_one_inseparable_pair_of_classes_is_reported():
-    with pytest.raises(ValueError, match="not separable"):
-        SVC(C=np.inf).fit([[0], [1], [1], [2]], [0, 1, 2, 2])
-
-
-@convex_kernels
-@examples(5)
-@given(k=st.integers(3, 5), seed=seeds)
-def test_each_pair_of_classes_is_the_two_class_model(kernel, k, seed):
-    (X, y), options = blobs(40, 3, k, seed), {"kernel": kernel, "gamma": 0.5, "tol": 1e-10}
-    model = SVC(decision_function_shape="ovo", **options).fit(X, y)
-    assert_array_equal(y[model.support_], np.repeat(range(k), model.n_support_))
-    for column, (a, b) in enumerate(itertools.combinations(range(k), 2)):
-        rows = (y == a) | (y == b)
-        f = SVC(**options).fit(X[rows], y[rows] == a).decision_function(X)
-        assert_allclose(model.decision_function(X)[:, column], f, atol=1e-6)
-        of_a, of_b = y[model.support_] == a, y[model.support_] == b
-        beta = of_a * model.dual_coef_[b - 1] + of_b * model.dual_coef_[a]
-        K = kernel_matrix(X, model.support_vectors_, kernel, 0.5)
-        assert_allclose(K @ beta + model.intercept_[column], f, atol=1e-6)
-
-
-def test_predict_is_the_vote_with_ties_broken_by_the_decision_function():
-    (X, y), Z = blobs(60, 2, 5), 3 * blobs(2000)[0]
-    model = SVC(kernel="linear", decision_function_shape="ovo").fit(X, y)
-    (votes, lead), pairs = np.zeros((2, 2000, 5)), itertools.combinations(range(5), 2)
-    for f, (a, b) in zip(model.decision_function(Z).T, pairs, strict=True):
-        votes[range(2000), np.where(f > 0, a, b)] += 1
-        lead[:, a], lead[:, b] = lead[:, a] + f, lead[:, b] - f
-    scores = model.set_params(decision_function_shape="ovr").decision_function(Z)
-    assert_array_equal(scores.round(), votes)
-    assert_array_equal(model.predict(Z), scores.argmax(axis=1))
-    assert_array_equal(model.predict(Z), np.lexsort((lead, votes))[:, -1])
-    assert_array_equal(model.set_params(break_ties=False).predict(Z), votes.argmax(axis=1))
-    assert (votes.argmax(axis=1) != scores.argmax(axis=1)).any()
-
-
-@both_solvers
-@examples(30)
-@given(data=st.data(), rows=datasets(), C=penalties, epsilon=st.sampled_from([0, 0.1, 0.5, 9]))
-def test_regression_satisfies_kkt_conditions(solver, data, rows, C, epsilon):
-    X, parameters = rows[0], data.draw(st.sampled_from(KERNELS).flatmap(kernel_parameters))
-    y = np.sin(X[:, 0]) + rows[1] / 3
-    with small_blocks(data.draw(st.sampled_from([16, 2048]))):
-        model = SVR(C=C, epsilon=epsilon, solver=solver, **parameters).fit(X, y)
-    K, beta = kernel_matrix(X, X, **parameters), coefficients(model, len(y))
-    sign, alpha = np.repeat([1, -1], len(y)), np.maximum(np.concatenate([beta, -beta]), 0)
-    dual = Dual(np.tile(K, (2, 2)), sign, C, epsilon - sign * np.tile(y, 2))
-    assert_model_solves(model, dual, alpha)
-    f = K @ beta + model.intercept_
-    assert_allclose(model.predict(X), f, rtol=0, atol=dual.rounding(alpha))
-
-
-def test_regression_by_hand():
-    model = SVR(kernel="linear", C=10, epsilon=1, tol=1e-10).fit([[0], [2], [4]], [0, 4, 8])
-    assert_allclose(model.predict([[0], [4]]), [1, 7])  # the flattest line inside the tube
-    assert model.score([[0], [2], [4]], [0, 4, 8]) == pytest.approx(1 - 2 / 32)
-
-
-@both_solvers
-@examples(40)
-@given(data=st.data(), rows=datasets(), nu=st.floats(1e-6, 1) | st.sampled_from([1e-6, 0.5, 1]))
-def test_one_class_satisfies_kkt_conditions_and_nu_bounds_the_outliers(solver, data, rows, nu):
-    X, parameters = rows[0], data.draw(st.sampled_from(KERNELS).flatmap(kernel_parameters))
-    with small_blocks(data.draw(st.sampled_from([16, 2048]))):
-        model, n = OneClassSVM(nu=nu, solver=solver, **parameters).fit(X), len(X)
-    dual = Dual(kernel_matrix(X, X, **parameters), np.ones(n), 1.0, 0.0, nu * n)
-    assert_model_solves(model, dual, coefficients(model, n))
-    assert (model.predict(X) == -1).sum() <= nu * n * (1 + 1e-12)
-    assert len(model.support_) >= nu * n * (1 - 1e-12)
-
-
-def test_one_class_finds_the_far_point():
-    X, model = np.vstack([blobs(99)[0], [[3, 3]]]), OneClassSVM(nu=0.1, gamma=0.05)
-    assert model.fit_predict(X)[-1] == -1 and model.predict([[0.7, 0.7]]) == 1
-    K = kernel_matrix(X, model.support_vectors_, "rbf", 0.05)
-    assert_allclose(model.score_samples(X), K @ model.dual_coef_[0])
-
-
-# ==================================================================================================
-# Weights, kernels of your own, and warm starts
-# ==================================================================================================
-
-
-def output(model, X):
-    return model.predict(X) if isinstance(model, SVR) else model.decision_function(X)
-
-
-@all_models
-@examples(15)
-@given(seed=seeds, kernel=st.sampled_from(SEMIDEFINITE), classes=st.integers(2, 4))
-def test_an_integer_weight_repeats_the_row_and_zero_drops_it(Model, seed, kernel, classes):
-    X, y = blobs(30, 2, classes, seed)
-    weight = np.append([1, 2], np.random.default_rng(seed).integers(0, 4, 28))
-    options = {"kernel": kernel, "tol": 1e-10} | (
-        {"class_weight": "balanced"} if Model is SVC else {}
-    )
-    weighted = Model(**options).fit(X, y, sample_weight=weight)
-    repeated = Model(**options).fit(X.repeat(weight, axis=0), y.repeat(weight))
-    assert_allclose(output(weighted, X), output(repeated, X), atol=1e-6)
-    assert_array_equal(X[weighted.support_], weighted.support_vectors_)
-    assert weight[weighted.support_].all()
-
-
-def test_class_weight_scales_c():
-    X, y = blobs(60, classes=3)
-    y = np.minimum(y, 1)
-    assert_classifier_is_optimal(SVC(class_weight={0: 5}).fit(X, y), X, y, np.where(y, 1, 5))
-    balanced = SVC(class_weight="balanced").fit(X, y)
-    assert_classifier_is_optimal(balanced, X, y, np.where(y, 0.75, 1.5))
-
-
-def test_a_class_without_weight_is_dropped():
-    X, y = blobs(classes=3)
-    assert SVC().fit(X, y, sample_weight=y != 1).classes_.tolist() == [0, 2]
-    assert SVC(class_weight={0: 0}).fit(X, y).classes_.tolist() == [1, 2]
-
-
-@all_models
-@both_solvers
-@pytest.mark.parametrize(("unused", "size"), [(0, 128), (30, 32), (30, 2048)])
-def test_precomputed_and_callable_kernels_equal_the_built_in_one(Model, solver, unused, size):
-    (X, y), Z, weight = blobs(100, classes=3), blobs(7, seed=1)[0], np.arange(100) >= unused
-
-    def k(A, B):
-        return kernel_matrix(A, B, "rbf", 0.5)
-
-    def fitted(kernel, X):
-        with small_blocks(size):
-            return Model(kernel=kernel, gamma=0.5, tol=1e-9, solver=solver).fit(X, y, weight)
-
-    expected = output(fitted("rbf", X), Z)
-    assert_allclose(output(fitted("precomputed", k(X, X)), k(Z, X)), expected, atol=1e-6)
-    assert_allclose(output(fitted(k, X), Z), expected, atol=1e-6)
-
-
-def test_a_callable_is_asked_once_for_a_small_set_and_never_for_a_row_without_weight():
-    (X, y), k = blobs(60, classes=5), mock.Mock(side_effect=lambda A, B: A @ B.T)
-    SVC(kernel=k).fit(X, y)
-    assert k.call_count == 1
-    k.reset_mock()
-    SVC(kernel=k).fit(X, y, np.arange(60) > 0)
-    assert k.called and not any(X[0, 0] in A for call in k.call_args_list for A in call.args)
-
-
-@pytest.mark.parametrize(("change", "message"), [(1e-5, "symm"), (np.nan, "NaN"), (np.inf, "NaN")])
-@pytest.mark.parametrize("place", [(0, 1), (299, 3), (150, 151)])
-def test_one_wrong_entry_of_a_gram_matrix_is_found(change, message, place):
-    X, y = blobs(300)
-    K = svm.gram(X)
-    K[place] += change
+    model = SVC().fit(X, container([labels[c] for c in y]))
+    assert model.predict(X).tolist() == [labels[c] for c in SVC().fit(X, y).predict(X)]
+
+
+X4, Y4, K4 = np.arange(8.0).reshape(4, 2), [1, 1, -1, -1], np.eye(4)
+HUGE = np.zeros((100_000, 1))
+MISTAKES = {
+    r"X\[1, 0\] is missing, NaN": lambda: SVC().fit([[0], [np.nan]], [0, 1]),
+    r"X\[0, 0\] is missing": lambda: SVC().fit([[None], [1]], [0, 1]),
+    "infinity": lambda: SVC().fit(X4, Y4).predict([[0, np.inf]]),
+    "X has masked": lambda: SVC().fit(np.ma.masked_equal(X4, 3), Y4),
+    "text or dates .*'red'": lambda: SVC().fit(np.array([[1, "red"]] * 4, object), Y4),
+    "text or dates": lambda: SVC().fit(X4.astype("datetime64[D]"), Y4),
+    "holds text or dates": lambda: SVC().fit(np.full((4, 1), "NaT", "timedelta64[D]"), Y4),
+    "alpha must lie between": lambda: svm.kkt_violation(K4, Y4, [5, 0, 0, 0], 1),
+    "Complex": lambda: SVC().fit(X4 * 1j, Y4),
+    "same length": lambda: SVC().fit([[0, 1], [2]], [0, 1]),
+    "2-D": lambda: SVC().fit([0, 1], [0, 1]),
+    "empty: 0 sample": lambda: SVC().fit(X4[:0], []),
+    "empty: 0 feature": lambda: SVC().fit(X4[:, :0], Y4),
+    "two classes": lambda: SVC().fit(X4, [1] * 4),
+    "y must have length 4": lambda: SVC().fit(X4, [0, 1]),
+    "y is None": lambda: SVR().fit(X4),
+    "y has missing": lambda: SVC().fit(X4, ["a", "b", np.nan, "a"]),
+    r"y has missing values \(NaN": lambda: SVC().fit(X4, [0, 1, np.nan, 1]),
+    "y holds infinity": lambda: SVC().fit(X4, [0, 0, np.inf, np.inf]),
+    "y mixes": lambda: SVC().fit(X4, [1, "1", 2, 2]),
+    "continuous": lambda: SVC().fit(X4, [0.1, 0.2, 0.3, 0.4]),
+    "y holds text": lambda: SVR().fit(X4, list("abab")),
+    "y holds labels like": lambda: SVC().fit(X4, Y4).score(X4, list("abab")),
+    "X has 1 features, but SVC is expecting 2": lambda: SVC().fit(X4, Y4).predict([[0]]),
+    "not fitted": lambda: SVC().predict(X4),
+    "sample_weight must not be negative": lambda: SVC().fit(X4, Y4, [1, -1, 1, 1]),
+    r"sample_weight\[1\] is missing": lambda: SVC().fit(X4, Y4, [1, np.nan, 1, 1]),
+    "sample_weight is zero": lambda: SVR().fit(X4, Y4, [0] * 4),
+    "class_weight names {'1'}": lambda: SVC(class_weight={"1": 2}).fit(X4, Y4),
+    "scale=True needs a built-in": lambda: SVC(kernel="precomputed", scale=True).fit(K4, Y4),
+    "needs a built-in kernel": lambda: SVR(kernel=np.inner, scale=True).fit(X4, Y4),
+    "not fitted with probability": lambda: (
+        SVC().fit(X4, Y4).set_params(probability=True).predict_proba(X4)
+    ),
+    "tune needs an SVC": lambda: svm.tune(OneClassSVM(), X4, Y4),
+    r"folds must be a whole number in \[2, 4\]": lambda: svm.tune(SVC(), X4, Y4),
+    "two folds or more": lambda: svm.tune(SVC(), X4, Y4, folds=[1] * 4),
+    "grid must be a dict of lists": lambda: svm.tune(SVC(), X4, Y4, {"C": 1}, folds=2),
+    "Invalid parameter 'D'": lambda: svm.tune(SVC(), X4, Y4, {"D": [1]}, folds=2),
+    "X must be a sequence": lambda: SVC(kernel=np.inner).fit("abcd", Y4),
+    "Complex data not supported, but X": lambda: SVC().fit(Sparse(X4 * 1j), Y4),
+    "X.data.* is missing": lambda: SVC().fit(Sparse(X4 * np.nan), Y4),
+    "y must have two classes": lambda: svm.plot_decision_boundary(np.sum, X4, range(4)),
+    "Invalid parameter 'c'": lambda: SVC().set_params(c=1),
+    "X must be a square": lambda: SVC(kernel="precomputed").fit(X4, Y4),
+    r"kernel\(X, Z\) must have shape": lambda: SVC(kernel=lambda A, B: A).fit(X4, Y4),
+    "Z has 1": lambda: svm.gram(X4, [[0]]),
+    "K must be a square": lambda: svm.solve_smo(X4, Y4),
+    "K must be symmetric": lambda: svm.solve_pgd(np.triu(K4 + 1), Y4),
+    r"y must hold only \+1 and -1": lambda: svm.solve_smo(K4, [0, 1, 0, 1]),
+    "C must have length 4": lambda: svm.solve_smo(K4, Y4, [1, 1]),
+    "C must not be negative": lambda: svm.solve_smo(K4, Y4, -1),
+    "p must have length 4": lambda: svm.solve_smo(K4, Y4, p=[1]),
+    "alpha must have length 4": lambda: svm.recover_b(K4, Y4, [1], 1),
+    "alpha0 is infeasible": lambda: svm.solve_smo(K4, Y4, alpha0=[1, 0, 0, 0]),
+    "alpha0 is infeasible: it": lambda: svm.solve_pgd(K4, Y4, alpha0=[2, 0, 2, 0]),
+    r"range over \[-2.0, 2.0\]": lambda: svm.solve_pgd(K4, Y4, delta=2.5),
+    "step must be": lambda: svm.solve_pgd(K4, Y4, step=0),
+    "80,000,000,000 bytes.*SVC": lambda: svm.gram(HUGE),
+    "80,000,000,000 bytes.*solver='smo'": lambda: OneClassSVM(solver="pgd").fit(HUGE),
+    "2 features; got 1": lambda: svm.plot_decision_boundary(SVC(), X4[:, :1]),
+    "no decision boundary": lambda: svm.plot_decision_boundary(SVR().fit(X4, Y4), X4),
+}
+
+
+@pytest.mark.parametrize("message", MISTAKES)
+def test_a_mistake_gets_an_error_that_names_it(message):
     with pytest.raises(ValueError, match=message):
-        SVC(kernel="precomputed").fit(K, y)
+        MISTAKES[message]()
 
 
-def test_a_slightly_skew_gram_matrix_is_fitted_as_predict_reads_it():
-    X, y = blobs(40)
-    K = svm.gram(X) * np.random.default_rng(0).uniform(1 - 2e-7, 1 + 2e-7, (40, 40))
-    model = SVC(kernel="precomputed", C=1000).fit(K, y)
-    assert_model_solves(model, Dual(K, 2 * y - 1, 1000), abs(coefficients(model, 40)))
+OUT_OF_RANGE = {
+    "C": [0, -1, np.nan, "1"],
+    "gamma": [-1, 1e308, np.inf, "big", None],
+    "degree": [-1, 2.5],
+    "coef0": [np.nan],
+    "kernel": ["RBF", None],
+    "tol": [0, np.inf],
+    "max_iter": [-2, 1.5],
+    "solver": ["newton"],
+    "n_jobs": [0, 1.5],
+    "cache_size": [-1],
+    "class_weight": ["even", {1: -1}],
+    "decision_function_shape": ["ova"],
+    "epsilon": [-0.1],
+    "nu": [0, 1.1],
+    "scale": ["no", 2],
+}
 
 
-def test_inliers_are_clear_of_rounding_even_if_most_of_the_gram_matrix_is_zero():
-    X = blobs(100, 3)[0] + 2
-    X[::2] = 0
-    model = OneClassSVM(kernel="precomputed", nu=0.7).fit(X @ X.T)
-    assert model.decision_function(X @ X.T)[coefficients(model, 100) < 1].min() > 1e-11
-
-
-@pytest.mark.parametrize("shift", [0, 1e9])
-def test_gamma_scale_is_exact_far_from_the_origin_and_ignores_rows_without_weight(shift):
-    X, y = blobs()
-    X += shift
-    X[0], weight = 1e200, np.arange(60) > 0
-    assert SVC().fit(X, y, weight).gamma_ == pytest.approx(1 / (2 * X[1:].var()), rel=1e-12)
-
-
-def test_a_callable_sees_blocks_and_then_each_support_vector_once():
-    (X, y), sizes = blobs(7000, classes=3), []
-
-    def k(A, B):
-        sizes.append(len(A) * len(B))
-        return A @ B.T
-
-    model = SVC(kernel=k).fit(X + 3 * np.eye(3)[y, :2], y)
-    assert max(sizes) <= 2048**2
-    sizes.clear()
-    model.predict(X[:10])
-    assert sum(sizes) == 10 * len(model.support_)
-
-
-@all_models
-@both_solvers
-def test_warm_start_continues_a_stopped_fit(Model, solver):
-    X, y = blobs(150, classes=3)
-    cold = Model(solver=solver, tol=1e-6).fit(X, y)
-    warm = Model(solver=solver, tol=1e-6, warm_start=True, max_iter=np.min(cold.n_iter_) * 3 // 4)
-    with pytest.warns(svm.ConvergenceWarning):
-        warm.fit(X, y)
-    warm.set_params(max_iter=-1).fit(X, y)
-    assert np.sum(warm.n_iter_) < np.sum(cold.n_iter_)
-    assert_allclose(output(warm, X), output(cold, X), atol=1e-4)
-
-
-@pytest.mark.parametrize("distance", [0, 9])
-def test_warm_start_moves_along_a_grid_of_c_in_fewer_steps(distance):
-    (X, y), warm, saved = blobs(400, 5), SVC(warm_start=True), 0
-    X[:, 0] += distance * y
-    for C in np.geomspace(0.5, 50, 12):
-        saved += SVC(C=C).fit(X, y).n_iter_[0] - warm.set_params(C=C).fit(X, y).n_iter_[0]
-        assert_classifier_is_optimal(warm, X, y)
-    assert saved > 0
-
-
-@both_solvers
-@examples(30)
-@given(first=datasets(), second=datasets(), C=penalties, then=penalties)
-def test_warm_start_on_other_data_is_still_optimal(solver, first, second, C, then):
-    model = SVC(C=C, gamma=0.5, solver=solver, warm_start=True).fit(*first)
-    assert_classifier_is_optimal(model.set_params(C=then).fit(*second), *second)
+@pytest.mark.parametrize(
+    ("Model", "name"),
+    [(M, name) for M in (SVC, SVR, OneClassSVM) for name in OUT_OF_RANGE if hasattr(M, name)],
+)
+def test_a_parameter_out_of_range_is_named(Model, name):
+    for value in OUT_OF_RANGE[name]:
+        model = Model(**{name: value})
+        with pytest.raises(ValueError, match=f"^{name} must"):
+            model.fit(X4, Y4)
 
 
 # ==================================================================================================
@@ -831,15 +601,6 @@ def test_unscaled_features_reach_the_optimum_in_few_steps(n, C):
     w, beta = model.coef_[0], coefficients(model, n)
     primal = w @ w / 2 + C * np.maximum(0, 1 - y * (X @ w + model.intercept_)).sum()
     assert primal == pytest.approx(y @ beta - (beta @ X) @ (beta @ X) / 2, rel=1e-5)
-
-
-@pytest.mark.parametrize("classes", [2, 3])
-def test_zigzagging_on_rows_as_needed_does_not_use_up_max_iter(classes):
-    (X, y), model = blobs(60, 4, classes), SVC(kernel="linear")
-    X *= [1, 10, 100, 1000]
-    with mock.patch.object(svm._Batch, "attempt"):
-        enough = model.fit(X, y).n_iter_.max() + 1
-    assert model.set_params(max_iter=enough).fit(X, y).kkt_violation_.max() <= model.tol
 
 
 def test_a_block_runs_long_enough_to_earn_a_costly_newton_step():
@@ -981,6 +742,12 @@ def test_verbose_reports_on_stderr(capsys):
     assert err.endswith(f"{len(model.support_)} support vectors\n")
 
 
+def test_verbose_reports_a_small_fit_once(capsys):
+    with mock.patch("time.monotonic", return_value=0.0):
+        SVC(verbose=True).fit(*blobs())
+    assert len(capsys.readouterr().err.splitlines()) == 1
+
+
 def test_verbose_reports_every_pair_of_classes(capsys):
     model = SVC(verbose=True).fit(*blobs(classes=3))
     lines = capsys.readouterr().err.splitlines()
@@ -989,143 +756,826 @@ def test_verbose_reports_every_pair_of_classes(capsys):
 
 
 # ==================================================================================================
-# Input as people hold it
+# Wild values
 # ==================================================================================================
 
 
-def compilations():
-    return sum(len(getattr(value, "signatures", ())) for value in vars(svm).values())
+def test_a_wild_row_does_not_move_the_one_class_boundary():
+    X = abs(np.random.default_rng(0).normal(size=(1000, 5))) + 1
+    X[7, 0] *= 1000
+    model = OneClassSVM(kernel="poly", gamma=0.2, nu=0.1).fit(X)
+    assert model.intercept_[0] == pytest.approx(-872.26, abs=0.01)
+    assert 95 <= (model.predict(X) == -1).sum() <= 100
 
 
-def memory_mapped(A, folder):
-    np.save(folder / "A.npy", A)
-    return np.load(folder / "A.npy", mmap_mode="r")
+@both_solvers
+def test_tiny_kernel_values_still_give_outliers(solver):
+    X = (np.random.default_rng(0).random((1000, 3)) + 1) * 1e-4
+    model = OneClassSVM(kernel="linear", nu=0.2, solver=solver)
+    assert 196 <= (model.fit_predict(X) == -1).sum() <= 200
 
 
-FORMS = {
-    "list": lambda A, _: A.tolist(),
-    "int": lambda A, _: A.astype(np.int8),
-    "bool": lambda A, _: A.astype(bool),
-    "float32": lambda A, _: A.astype(np.float32),
-    "big-endian": lambda A, _: A.astype(">f8"),
-    "object": lambda A, _: A.astype(object),
-    "Fortran": lambda A, _: np.asfortranarray(A),
-    "strided": lambda A, _: A.repeat(2, axis=1)[:, ::2],
-    "read-only": lambda A, _: np.broadcast_to(A, A.shape),
-    "nothing masked": lambda A, _: np.ma.array(A),
-    "memory-mapped": memory_mapped,
-}
+@pytest.mark.parametrize("kernel", ["linear", "poly", "precomputed"])
+@examples(25)
+@given(X=wild_tables(), nu=st.sampled_from([0.1, 0.2, 0.5]))
+def test_one_class_flags_close_to_nu_whatever_the_kernel_values(kernel, X, nu):
+    X = X @ X.T if kernel == "precomputed" else X
+    flagged = (quietly(OneClassSVM(kernel=kernel, gamma=0.2, nu=nu).fit_predict, X) == -1).sum()
+    assert 200 * nu - 10 <= flagged <= 200 * nu  # a cubic in 3 features has at most 10 free points
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_any_array_gives_the_float64_result_without_compiling_or_changing(form, tmp_path):
-    def results(X):
-        decisions = [SVC(kernel=k).fit(X, y).decision_function(X) for k in ("linear", "rbf")]
-        return np.vstack([*decisions, svm.gram(X), svm.solve_smo(svm.gram(X), 2 * y - 1).alpha])
-
-    X, y = blobs(30, 6)
-    X = 1.0 * (X > 0)
-    expected, compiled, held = results(X), compilations(), FORMS[form](X.copy(), tmp_path)
-    assert_array_equal(results(held), expected)
-    assert_array_equal(held, X)
-    assert compilations() == compiled and X.flags.writeable
+@pytest.mark.parametrize("gamma", [1e-3, 1e-6, 1e-9])
+def test_one_class_flags_close_to_nu_when_rbf_is_nearly_constant(gamma):
+    assert 94 <= (OneClassSVM(gamma=gamma, nu=0.2).fit_predict(blobs(500)[0]) == -1).sum() <= 100
 
 
-@pytest.mark.parametrize(
-    "labels", [("no", "yes"), (False, True), (-7, 3), (0.25, 0.5), (b"a", b"b")]
-)
-@pytest.mark.parametrize("container", [list, np.array, lambda y: np.array(y, object)])
-def test_any_two_labels_will_do(labels, container):
+def test_a_wild_support_vector_does_not_spoil_b():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 5))
+    y = X[:, 0] + X[:, 1] + 0.5 * rng.normal(size=1000) > 0
+    X[7, 0], y[7] = 1e8, 0
+    model = quietly(SVC(kernel="poly", gamma=0.2).fit, X, y)
+    assert model.score(X, y) > 0.87
+    K, alpha = kernel_matrix(X, X, "poly", 0.2), abs(coefficients(model, 1000))
+    assert svm.recover_b(K, 2 * y - 1, alpha, 1) == pytest.approx(model.intercept_[0], abs=2e-3)
+
+
+@convex_kernels
+@pytest.mark.parametrize("Model", [SVC, SVR])
+@examples(12)
+@given(X=wild_tables(80), seed=seeds)
+def test_every_prediction_meets_the_kkt_conditions_to_within_its_own_rounding(
+    Model, kernel, X, seed
+):
+    noisy = np.log(X[:, 1] / X[:, 2]) + 0.2 * np.random.default_rng(seed).normal(size=80)
+    y, gamma = np.where(noisy > np.median(noisy), 1, -1), 0.1 / np.median(X) ** 2
+    model = quietly(Model(kernel=kernel, gamma=gamma).fit, X, y)
+    beta = coefficients(model, 80)
+    slack = model.tol + 1e-13 * abs(kernel_matrix(X, X, kernel, gamma)) @ abs(beta)
+    pull, epsilon = y - output(model, X), getattr(model, "epsilon", 0)
+    lo, hi = (-1, 1) if Model is SVR else (np.minimum(y, 0), np.maximum(y, 0))
+    assert (pull - np.where(beta < 0, -epsilon, epsilon) <= slack)[beta < hi].all()
+    assert (pull - np.where(beta > 0, epsilon, -epsilon) >= -slack)[beta > lo].all()
+
+
+def test_a_wild_cell_sends_no_other_pair_of_classes_the_slow_way():
+    X, y = blobs(300, 5, 30)
+    X[7, 0] = 1e4
+    with mock.patch.object(svm, "_BlockSMO", wraps=svm._BlockSMO) as blocks:
+        quietly(SVC(kernel="poly", gamma=0.2).fit, X, y)
+    assert all(7 in call.args[1] for call in blocks.call_args_list)
+
+
+# ==================================================================================================
+# Kernel values at speed
+# ==================================================================================================
+
+
+@all_kernels
+@pytest.mark.parametrize("n", [1, 2, 3, 17, 2048, 2049])
+def test_prediction_matches_the_formula_for_any_number_of_rows(kernel, n):
+    (X, y), Z = blobs(41, 7), blobs(n, 7, seed=1)[0]
+    X[abs(X) < 0.5] = 0
+    model = SVC(kernel=kernel, gamma=0.2, coef0=0.5).fit(X, y)
+    f = kernel_matrix(Z, X, kernel, 0.2, 3, 0.5) @ coefficients(model, 41) + model.intercept_
+    assert_allclose(model.decision_function(Z), f, rtol=0, atol=1e-11)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+@pytest.mark.parametrize("filled", [0.02, 0.3, 1])
+@pytest.mark.parametrize(("n", "d"), [(9, 63), (10, 64), (11, 65), (70, 200), (131, 1100)])
+def test_prediction_matches_the_formula_however_wide_and_sparse_the_rows(kernel, filled, n, d):
+    (X, y), Z = blobs(n, d), blobs(20, d, seed=1)[0]
+    X *= np.random.default_rng(2).random(X.shape) < filled
+    X[0], X[1] = 0, 1  # so that neighbouring rows differ widely in their zeros
+    model = SVC(kernel=kernel, gamma=1 / d, coef0=0.5).fit(X, y)
+    f = kernel_matrix(Z, X, kernel, 1 / d, 3, 0.5) @ coefficients(model, n) + model.intercept_
+    assert_allclose(model.decision_function(Z), f, rtol=0, atol=1e-11)
+
+
+@pytest.mark.parametrize(("d", "zeros"), [(2, 0), (3, 6), (150, 0)])
+@pytest.mark.parametrize("block", [16, 2048])
+def test_rbf_model_is_exact_on_clusters_far_from_each_other(d, zeros, block):
+    X, y = blobs(60, d)
+    X[:20] += 1e7 * np.sqrt(d)
+    X = np.pad(X / np.sqrt(d), [(0, 0), (zeros, 0)])
+    with small_blocks(block):
+        assert_classifier_is_optimal(SVC(gamma=1.0, tol=1e-9).fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("block", [16, 2048])
+def test_rbf_model_is_exact_where_most_of_a_column_is_a_huge_placeholder(block):
     X, y = blobs()
-    model = SVC().fit(X, container([labels[c] for c in y]))
-    assert model.predict(X).tolist() == [labels[c] for c in SVC().fit(X, y).predict(X)]
+    X[:40, 0] = 1e20
+    with small_blocks(block):
+        model = SVC(gamma=1.0, tol=1e-9).fit(X, y)
+    assert_classifier_is_optimal(model, X, y)
+    f = kernel_matrix(X, X, "rbf", 1.0) @ coefficients(model, 60) + model.intercept_
+    assert_allclose(model.decision_function(X), f, rtol=0, atol=1e-11)
 
 
-X4, Y4, K4 = np.arange(8.0).reshape(4, 2), [1, 1, -1, -1], np.eye(4)
-HUGE = np.zeros((100_000, 1))
-MISTAKES = {
-    r"X\[1, 0\] is missing, NaN": lambda: SVC().fit([[0], [np.nan]], [0, 1]),
-    r"X\[0, 0\] is missing": lambda: SVC().fit([[None], [1]], [0, 1]),
-    "infinity": lambda: SVC().fit(X4, Y4).predict([[0, np.inf]]),
-    "X has masked": lambda: SVC().fit(np.ma.masked_equal(X4, 3), Y4),
-    "text or dates .*'red'": lambda: SVC().fit(np.array([[1, "red"]] * 4, object), Y4),
-    "text or dates": lambda: SVC().fit(X4.astype("datetime64[D]"), Y4),
-    "holds text or dates": lambda: SVC().fit(np.full((4, 1), "NaT", "timedelta64[D]"), Y4),
-    "alpha must lie between": lambda: svm.kkt_violation(K4, Y4, [5, 0, 0, 0], 1),
-    "Complex": lambda: SVC().fit(X4 * 1j, Y4),
-    "same length": lambda: SVC().fit([[0, 1], [2]], [0, 1]),
-    "2-D": lambda: SVC().fit([0, 1], [0, 1]),
-    "empty: 0 sample": lambda: SVC().fit(X4[:0], []),
-    "empty: 0 feature": lambda: SVC().fit(X4[:, :0], Y4),
-    "two classes": lambda: SVC().fit(X4, [1] * 4),
-    "y must have length 4": lambda: SVC().fit(X4, [0, 1]),
-    "y is None": lambda: SVR().fit(X4),
-    "y has missing": lambda: SVC().fit(X4, ["a", "b", np.nan, "a"]),
-    r"y has missing values \(NaN": lambda: SVC().fit(X4, [0, 1, np.nan, 1]),
-    "y holds infinity": lambda: SVC().fit(X4, [0, 0, np.inf, np.inf]),
-    "y mixes": lambda: SVC().fit(X4, [1, "1", 2, 2]),
-    "continuous": lambda: SVC().fit(X4, [0.1, 0.2, 0.3, 0.4]),
-    "y holds text": lambda: SVR().fit(X4, list("abab")),
-    "y holds labels like": lambda: SVC().fit(X4, Y4).score(X4, list("abab")),
-    "X has 1 features, but SVC is expecting 2": lambda: SVC().fit(X4, Y4).predict([[0]]),
-    "not fitted": lambda: SVC().predict(X4),
-    "sample_weight must not be negative": lambda: SVC().fit(X4, Y4, [1, -1, 1, 1]),
-    r"sample_weight\[1\] is missing": lambda: SVC().fit(X4, Y4, [1, np.nan, 1, 1]),
-    "sample_weight is zero": lambda: SVR().fit(X4, Y4, [0] * 4),
-    "class_weight names {'1'}": lambda: SVC(class_weight={"1": 2}).fit(X4, Y4),
-    "CalibratedClassifierCV": lambda: SVC(probability=True).fit(X4, Y4),
-    "Invalid parameter 'c'": lambda: SVC().set_params(c=1),
-    "X must be a square": lambda: SVC(kernel="precomputed").fit(X4, Y4),
-    r"kernel\(X, Z\) must have shape": lambda: SVC(kernel=lambda A, B: A).fit(X4, Y4),
-    "Z has 1": lambda: svm.gram(X4, [[0]]),
-    "K must be a square": lambda: svm.solve_smo(X4, Y4),
-    "K must be symmetric": lambda: svm.solve_pgd(np.triu(K4 + 1), Y4),
-    r"y must hold only \+1 and -1": lambda: svm.solve_smo(K4, [0, 1, 0, 1]),
-    "C must have length 4": lambda: svm.solve_smo(K4, Y4, [1, 1]),
-    "C must not be negative": lambda: svm.solve_smo(K4, Y4, -1),
-    "p must have length 4": lambda: svm.solve_smo(K4, Y4, p=[1]),
-    "alpha must have length 4": lambda: svm.recover_b(K4, Y4, [1], 1),
-    "alpha0 is infeasible": lambda: svm.solve_smo(K4, Y4, alpha0=[1, 0, 0, 0]),
-    "alpha0 is infeasible: it": lambda: svm.solve_pgd(K4, Y4, alpha0=[2, 0, 2, 0]),
-    r"range over \[-2.0, 2.0\]": lambda: svm.solve_pgd(K4, Y4, delta=2.5),
-    "step must be": lambda: svm.solve_pgd(K4, Y4, step=0),
-    "80,000,000,000 bytes.*SVC": lambda: svm.gram(HUGE),
-    "80,000,000,000 bytes.*solver='smo'": lambda: OneClassSVM(solver="pgd").fit(HUGE),
-    "2 features; got 1": lambda: svm.plot_decision_boundary(SVC(), X4[:, :1]),
-    "no decision boundary": lambda: svm.plot_decision_boundary(SVR().fit(X4, Y4), X4),
-}
+# ==================================================================================================
+# Sparse data
+# ==================================================================================================
 
 
-@pytest.mark.parametrize("message", MISTAKES)
-def test_a_mistake_gets_an_error_that_names_it(message):
-    with pytest.raises(ValueError, match=message):
-        MISTAKES[message]()
+@st.composite
+def thin_tables(draw):
+    """Mostly zeros, with an empty row, and perhaps a column far from the origin in many rows."""
+    rng, n = np.random.default_rng(draw(seeds)), draw(st.integers(6, 90))
+    X = rng.normal(size=(n, 12)) * (rng.random((n, 12)) < 0.25)
+    X[0] = 0
+    far = rng.random(n) < draw(st.sampled_from([0, 0.3, 1]))
+    X[far, 5] = 1e7 + rng.normal(size=far.sum())
+    return X, np.arange(n) % draw(st.integers(2, 3)), far.mean()
 
 
-OUT_OF_RANGE = {
-    "C": [0, -1, np.nan, "1"],
-    "gamma": [-1, 1e308, np.inf, "big", None],
-    "degree": [-1, 2.5],
-    "coef0": [np.nan],
-    "kernel": ["RBF", None],
-    "tol": [0, np.inf],
-    "max_iter": [-2, 1.5],
-    "solver": ["newton"],
-    "n_jobs": [0, 1.5],
-    "cache_size": [-1],
-    "class_weight": ["even", {1: -1}],
-    "decision_function_shape": ["ova"],
-    "epsilon": [-0.1],
-    "nu": [0, 1.1],
-}
+@all_kernels
+@examples(15)
+@given(rows=thin_tables())
+def test_sparse_gram_matches_the_formula(kernel, rows):
+    X, options = rows[0], {"kernel": kernel, "gamma": 0.3, "coef0": 0.5}
+    expected = kernel_matrix(X, X[:5], **options)
+    assert_allclose(svm.gram(Sparse(X), Sparse(X[:5]), **options), expected, 1e-11, 1e-12)
+    assert_allclose(svm.gram(X, Sparse(X[:5], 12), **options), expected, 1e-11, 1e-12)
+    assert_allclose(svm.gram(Sparse(X, 12), X[:5], **options), expected, 1e-11, 1e-12)
 
 
 @all_models
-@pytest.mark.parametrize("name", OUT_OF_RANGE)
-def test_a_parameter_out_of_range_is_named(Model, name):
-    for value in OUT_OF_RANGE[name]:
-        with pytest.raises(ValueError, match=f"^{name} must|^Invalid parameter '{name}'"):
-            Model().set_params(**{name: value}).fit(X4, Y4)
+@convex_kernels
+@examples(10)
+@given(rows=thin_tables(), size=st.sampled_from([16, 2048]))
+def test_sparse_and_dense_input_give_the_same_model(Model, kernel, rows, size):
+    X, y, far = rows
+    if kernel == "poly" or kernel == "linear" and (far < 1 or Model is OneClassSVM):
+        X[:, 5] %= 10  # these have no centre to measure from, so neither route could reach tol
+    options = {"kernel": kernel, "gamma": 0.3, "coef0": 0.5, "tol": 1e-9}
+    with small_blocks(size):
+        dense, sparse = (Model(**options).fit(A, y) for A in (X, Sparse(X)))
+    for model in dense, sparse:
+        model.decision_function_shape = "ovo"
+    assert_allclose(sparse.objective_, dense.objective_, rtol=1e-7, atol=1e-8)
+    assert_allclose(output(sparse, Sparse(X)), output(dense, X), atol=1e-4)
+
+
+@all_kernels
+@pytest.mark.parametrize("scale", [False, True])
+def test_a_model_predicts_alike_from_sparse_and_dense_rows(kernel, scale):
+    X, y = blobs(60, 400, 3)
+    X *= np.random.default_rng(1).random(X.shape) < 0.02
+    for data in X[:40], Sparse(X[:40], 400):
+        model = SVC(kernel=kernel, scale=scale, decision_function_shape="ovo").fit(data, y[:40])
+        f = model.decision_function(X)
+        assert_allclose(model.decision_function(Sparse(X, 400)), f, rtol=1e-9, atol=1e-9)
+        assert_array_equal(model.support_vectors_, X[model.support_])
+        if kernel == "linear":
+            assert_allclose(X @ model.coef_.T + model.intercept_, f, atol=1e-9)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_wide_model_is_as_small_as_its_non_zeros(kernel, tmp_path):
+    X, y = blobs(200, 6, 4)
+    wide = Sparse(X, 2**40)
+    model = SVC(kernel=kernel, scale=True, probability=True).fit(wide, y)
+    model.save(tmp_path / "model")
+    assert (tmp_path / "model").stat().st_size < 50_000 > len(pickle.dumps(model))
+    assert_array_equal(svm.load(tmp_path / "model").predict_proba(wide), model.predict_proba(wide))
+    for name in ["support_vectors_"] + ["coef_"] * (kernel == "linear"):
+        with pytest.raises(ValueError, match=r"limit is .* X\[model.support_\]"):
+            getattr(model, name)
+
+
+def test_gamma_scale_counts_the_zeros_of_sparse_data():
+    X, y = blobs(60, 400)
+    X *= np.random.default_rng(1).random(X.shape) < 0.02
+    assert SVC().fit(Sparse(X, 400), y).gamma_ == pytest.approx(1 / (400 * X.var()), rel=1e-12)
+
+
+# ==================================================================================================
+# Large and small problems
+# ==================================================================================================
+
+
+@pytest.mark.parametrize("kernel", [*KERNELS, "precomputed"])
+@pytest.mark.parametrize(("n", "classes"), [(3, 3), (41, 20), (150, 3), (1500, 100)])
+def test_small_easy_pairs_of_classes_need_no_block(kernel, n, classes):
+    X, y = blobs(n, 20, classes)
+    with mock.patch.object(svm, "_BlockSMO", side_effect=AssertionError):
+        model = SVC(kernel=kernel).fit(svm.gram(X) if kernel == "precomputed" else X / 20, y)
+    assert model.kkt_violation_.max() <= model.tol
+
+
+@all_kernels
+@pytest.mark.parametrize("d", [2, 5, 37])
+def test_an_estimator_takes_the_steps_of_the_lesson(kernel, d):
+    (X, y), options = blobs(50, d), {"kernel": kernel, "gamma": 0.1, "coef0": 0.3}
+    y[:20] = 0
+    model = SVC(C=1e-3, **options).fit(X, y)  # steps end on bounds, so no two gᵢ tie
+    whole = svm.solve_smo(
+        kernel_matrix(X, X, **options), 2 * y - 1, 1e-3, tol=0.9e-3
+    )  # as a block's
+    assert 3 < model.n_iter_[0] == whole.n_iter
+    assert_allclose(abs(coefficients(model, 50)), whole.alpha, atol=1e-12)
+
+
+def test_blocks_go_on_from_where_the_compiled_loop_gave_up():
+    X, y = blobs(60, 4, 3)
+    X *= [1, 10, 100, 1000]
+    with mock.patch.object(svm, "_BlockSMO", wraps=svm._BlockSMO) as blocks:
+        model = SVC(kernel="linear").fit(X, y)
+    assert blocks.called
+    assert_every_pair_is_optimal(model, X, y, np.ones(60))
+
+
+@pytest.mark.parametrize("size", [64, 128, 256])
+def test_max_iter_counts_the_steps_of_all_blocks(size):
+    with small_blocks(size), pytest.warns(svm.ConvergenceWarning):
+        assert SVC(max_iter=70).fit(*blobs(600)).n_iter_ == 70
+
+
+@all_kernels
+@examples(25)
+@given(data=st.data(), rows=datasets(), C=penalties)
+def test_small_blocks_agree_with_one_block(kernel, data, rows, C):
+    (X, y), parameters = rows, data.draw(kernel_parameters(kernel))
+    a = SVC(C=C, **parameters).fit(X, y)
+    with small_blocks(16):
+        b = SVC(C=C, cache_size=0, **parameters).fit(X, y)
+        assert_classifier_is_optimal(b, X, y)
+    if kernel in SEMIDEFINITE:
+        betas = coefficients(a, len(y)), coefficients(b, len(y))
+        assert_same_w(kernel_matrix(X, X, **parameters), *betas, [a.duality_gap_, b.duality_gap_])
+
+
+@pytest.mark.parametrize("cache_size", [0, 0.05, 200])
+@pytest.mark.parametrize("seed", range(3))
+def test_shrunk_variables_are_checked_again(seed, cache_size):
+    X, y = blobs(700, seed=seed)
+    with small_blocks(32), mock.patch.object(svm, "_smo_steps", wraps=svm._smo_steps) as steps:
+        model = SVC(C=30, gamma=2.0, tol=1e-6, cache_size=cache_size).fit(X, y)
+    assert_classifier_is_optimal(model, X, y)
+    largest = max(len(call.args[0]) for call in steps.call_args_list)
+    assert (largest > 32) == (cache_size > 0)  # a block grows into the cache, and no further
+    assert largest <= max(32, (cache_size * 2**20 / 8) ** 0.5)
+
+
+def fit_and_count_values(model, *data):
+    with small_blocks(64), mock.patch.object(svm, "_apply", wraps=svm._apply) as apply:
+        model.fit(*data)
+    return sum(call.args[1].size for call in apply.call_args_list)
+
+
+def test_wide_data_is_optimal_and_computes_less_the_more_rows_it_keeps():
+    (X, y), counts = blobs(300, 250), []
+    for cache_size in 0, 0.4, 200:
+        model = SVC(cache_size=cache_size)
+        counts.append(fit_and_count_values(model, X, y))
+        assert_classifier_is_optimal(model, X, y)
+    assert counts[0] > 1.5 * counts[1] > 2 * counts[2] and counts[2] < 300**2
+
+
+@all_models
+def test_kept_rows_give_the_model_that_computed_rows_give(Model):
+    (X, y), weight = blobs(300, 250, classes=3), np.arange(300) % 7  # some rows take no part
+    a, b = (Model(tol=1e-9, cache_size=size) for size in (0, 200))
+    assert fit_and_count_values(a, X, y, weight) > 2 * fit_and_count_values(b, X, y, weight)
+    assert_allclose(a.objective_, b.objective_, rtol=1e-9)
+    assert_allclose(a.intercept_, b.intercept_, atol=1e-7)
+
+
+@pytest.mark.parametrize(("classes", "d"), [(2, 10), (4, 10), (4, 250)])
+def test_the_result_does_not_depend_on_the_threads(classes, d):
+    (X, y), running = blobs(2500, d, classes), threading.active_count()
+    one, three = (SVC(n_jobs=n, cache_size=0.5) for n in (1, 3))
+
+    def with_helpers(job):
+        real = ThreadPoolExecutor.submit
+        with mock.patch.object(svm._Team, "submit", autospec=True, side_effect=real) as submit:
+            result = job()
+        assert submit.called
+        return result
+
+    assert_array_equal(one.fit(X, y).dual_coef_, with_helpers(lambda: three.fit(X, y)).dual_coef_)
+    assert_array_equal(one.decision_function(X), with_helpers(lambda: three.decision_function(X)))
+    assert threading.active_count() == running
+
+
+# ==================================================================================================
+# Two classes
+# ==================================================================================================
+
+
+@both_solvers
+@all_kernels
+@examples(15)
+@given(data=st.data(), rows=datasets(), C=penalties)
+def test_classifier_is_optimal(solver, kernel, data, rows, C):
+    model = SVC(C=C, solver=solver, **data.draw(kernel_parameters(kernel))).fit(*rows)
+    assert_classifier_is_optimal(model, *rows)
+
+
+@both_solvers
+@convex_kernels
+@examples(10)
+@given(data=st.data(), rows=datasets(), C=penalties, seed=seeds, flip=st.sampled_from([1, -1]))
+def test_permuting_rows_keeps_w_and_flipping_labels_negates_it(
+    solver, kernel, data, rows, C, seed, flip
+):
+    (X, y), parameters = rows, data.draw(kernel_parameters(kernel))
+    order = np.random.default_rng(seed).permutation(len(y))
+    a = SVC(C=C, solver=solver, **parameters).fit(X, y)
+    b = SVC(C=C, solver=solver, **parameters).fit(X[order], flip * y[order])
+    betas = coefficients(a, len(y)), flip * coefficients(b, len(y))[order.argsort()]
+    assert_same_w(kernel_matrix(X, X, **parameters), *betas, [a.duality_gap_, b.duality_gap_])
+
+
+@both_solvers
+def test_flipping_labels_negates_the_decision_function(solver):
+    X, y = blobs()
+    a, b = (SVC(solver=solver, tol=1e-10).fit(X, labels) for labels in (y, 1 - y))
+    assert_allclose(a.decision_function(X), -b.decision_function(X), atol=1e-8)
+
+
+def test_attributes_have_the_shapes_and_signs_of_scikit_learn():
+    X, y = [[2, 0], [0, 0], [-3, 0], [0, 2]], ["b", "a", "a", "b"]
+    model = SVC(kernel="linear", C=10, tol=1e-10).fit(X, y)
+    assert model.support_.tolist() == [1, 0, 3] and model.n_support_.tolist() == [1, 2]
+    assert_array_equal(model.support_vectors_, [[0, 0], [2, 0], [0, 2]])
+    assert_allclose(model.dual_coef_, [[-1, 0.5, 0.5]])
+    assert_allclose(model.coef_, [[1, 1]])
+    assert_allclose(model.intercept_, [-1])
+    assert model.predict(X).tolist() == y
+    assert model.score(X, ["b", "a", "a", "a"], sample_weight=[1, 1, 1, 2]) == 0.6
+    assert repr(model) == "SVC(C=10, kernel='linear', tol=1e-10)"
+    assert not hasattr(model.set_params(kernel="rbf").fit(X, y), "coef_")
+
+
+def test_changing_coef_leaves_the_model_alone():
+    X, y = blobs()
+    model = SVC(kernel="linear").fit(X, y)
+    before, w = model.decision_function(X), model.coef_[0]
+    w /= 50
+    assert_array_equal(copy.copy(model).decision_function(X), before)
+    assert_allclose(model.coef_[0], 50 * w)
+
+
+def test_an_exact_tie_goes_where_libsvm_sends_it():
+    model = SVC(kernel="linear", break_ties=False)
+    assert model.fit([[-1], [1]], [0, 1]).predict([[0]]) == 1
+    assert model.fit([[-1], [1], [9]], [0, 1, 2]).predict([[0]]) == 1
+
+
+def test_prediction_follows_every_change_of_the_model(tmp_path):
+    (X, y), (Z, z), model = blobs(classes=3), blobs(40, seed=1), SVC()
+    model.fit(X, y).predict(Z)
+    for params in {}, {"kernel": "linear"}, {"kernel": "poly", "scale": True}, {"scale": False}:
+        expected = SVC(**model.set_params(**params).get_params()).fit(Z, z).decision_function(X)
+        assert_array_equal(model.fit(Z, z).decision_function(X), expected)
+    assert len(pickle.dumps(model)) == len(pickle.dumps(model.fit(Z, z)))  # nothing kept is stored
+    with ThreadPoolExecutor(4) as pool:
+        rows = list(pool.map(model.decision_function, X[:, None]))
+    assert_allclose(np.concatenate(rows), expected, rtol=0, atol=1e-12)
+    model.support_vectors_ = 0 * model.support_vectors_
+    assert_allclose(model.decision_function(X), model.intercept_[0])
+
+
+def test_gamma_by_name():
+    X, y = blobs(d=3)
+    assert SVC().fit(X, y).gamma_ == pytest.approx(1 / (3 * X.var()))
+    assert SVC(gamma="auto").fit(X, y).gamma_ == 1 / 3
+
+
+def test_changing_parameters_or_data_after_a_fit_leaves_the_model_alone():
+    X, y = blobs()
+    model, Z = SVC().fit(X, y), X.copy()
+    before = model.decision_function(Z)
+    X[:] = 0
+    assert_array_equal(model.set_params(kernel="poly", gamma=9).decision_function(Z), before)
+
+
+# ==================================================================================================
+# Several classes, regression and outliers
+# ==================================================================================================
+
+
+@all_kernels
+@examples(20)
+@given(data=st.data(), rows=datasets(), C=penalties, seed=seeds)
+def test_every_pair_of_classes_has_a_true_certificate(kernel, data, rows, C, seed):
+    X, rng = np.vstack([rows[0], -rows[0]]), np.random.default_rng(seed)
+    k, weight = data.draw(st.integers(3, min(len(X), 18))), rng.choice([0, 0.3, 1, 2], len(X))
+    y = rng.geometric(0.3, len(X)) % k
+    y[:k], weight[:k] = rng.permutation(k), 1
+    with small_blocks(data.draw(st.sampled_from([16, 2048]))):
+        model = SVC(C=C, **data.draw(kernel_parameters(kernel))).fit(X, y, weight)
+    assert_every_pair_is_optimal(model, X, y, C * weight)
+
+
+def test_one_unfinished_pair_of_classes_is_reported():
+    X, y = blobs(90, classes=3)
+    limit = np.median(SVC().fit(X, y).n_iter_)
+    with pytest.warns(svm.ConvergenceWarning, match=f"after {limit:.0f} steps"):
+        model = SVC(max_iter=limit).fit(X, y)
+    assert model.fit_status_ == 1 and (model.kkt_violation_ > model.tol).sum() == 1
+
+
+@pytest.mark.parametrize("C", [1e12, 1e17, 1e30])
+def test_a_huge_c_cannot_round_a_violation_away(C):
+    model = SVC(C=C, gamma=1.0, max_iter=100)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", svm.ConvergenceWarning)
+        model.fit([[0], [1], [1]], [0, 1, 2])
+    unfinished = abs(model.dual_coef_).max() < C  # the twins are optimal only at their bound
+    assert model.kkt_violation_[2] == 2 * unfinished == 2 * model.fit_status_
+
+
+def test_one_inseparable_pair_of_classes_is_reported():
+    with pytest.raises(ValueError, match="not separable"):
+        SVC(C=np.inf).fit([[0], [1], [1], [2]], [0, 1, 2, 2])
+
+
+@convex_kernels
+@examples(5)
+@given(k=st.integers(3, 5), seed=seeds)
+def test_each_pair_of_classes_is_the_two_class_model(kernel, k, seed):
+    (X, y), options = blobs(40, 3, k, seed), {"kernel": kernel, "gamma": 0.5, "tol": 1e-10}
+    model = SVC(decision_function_shape="ovo", **options).fit(X, y)
+    assert_array_equal(y[model.support_], np.repeat(range(k), model.n_support_))
+    for column, (a, b) in enumerate(itertools.combinations(range(k), 2)):
+        rows = (y == a) | (y == b)
+        f = SVC(**options).fit(X[rows], y[rows] == a).decision_function(X)
+        assert_allclose(model.decision_function(X)[:, column], f, atol=1e-6)
+        of_a, of_b = y[model.support_] == a, y[model.support_] == b
+        beta = of_a * model.dual_coef_[b - 1] + of_b * model.dual_coef_[a]
+        K = kernel_matrix(X, model.support_vectors_, kernel, 0.5)
+        assert_allclose(K @ beta + model.intercept_[column], f, atol=1e-6)
+
+
+def test_predict_is_the_vote_with_ties_broken_by_the_decision_function():
+    (X, y), Z = blobs(60, 2, 5), 3 * blobs(2000)[0]
+    model = SVC(kernel="linear", decision_function_shape="ovo").fit(X, y)
+    (votes, lead), pairs = np.zeros((2, 2000, 5)), itertools.combinations(range(5), 2)
+    for f, (a, b) in zip(model.decision_function(Z).T, pairs, strict=True):
+        votes[range(2000), np.where(f > 0, a, b)] += 1
+        lead[:, a], lead[:, b] = lead[:, a] + f, lead[:, b] - f
+    scores = model.set_params(decision_function_shape="ovr").decision_function(Z)
+    assert_array_equal(scores.round(), votes)
+    assert_array_equal(model.predict(Z), scores.argmax(axis=1))
+    assert_array_equal(model.predict(Z), np.lexsort((lead, votes))[:, -1])
+    assert_array_equal(model.set_params(break_ties=False).predict(Z), votes.argmax(axis=1))
+    assert (votes.argmax(axis=1) != scores.argmax(axis=1)).any()
+
+
+@both_solvers
+@examples(30)
+@given(data=st.data(), rows=datasets(), C=penalties, epsilon=st.sampled_from([0, 0.1, 0.5, 9]))
+def test_regression_satisfies_kkt_conditions(solver, data, rows, C, epsilon):
+    X, parameters = rows[0], data.draw(st.sampled_from(KERNELS).flatmap(kernel_parameters))
+    y = np.sin(X[:, 0]) + rows[1] / 3
+    with small_blocks(data.draw(st.sampled_from([16, 2048]))):
+        model = SVR(C=C, epsilon=epsilon, solver=solver, **parameters).fit(X, y)
+    K, beta = kernel_matrix(X, X, **parameters), coefficients(model, len(y))
+    sign, alpha = np.repeat([1, -1], len(y)), np.maximum(np.concatenate([beta, -beta]), 0)
+    dual = Dual(np.tile(K, (2, 2)), sign, C, epsilon - sign * np.tile(y, 2))
+    assert_model_solves(model, dual, alpha)
+    f = K @ beta + model.intercept_
+    assert_allclose(model.predict(X), f, rtol=0, atol=dual.rounding(alpha))
+
+
+def test_regression_by_hand():
+    model = SVR(kernel="linear", C=10, epsilon=1, tol=1e-10).fit([[0], [2], [4]], [0, 4, 8])
+    assert_allclose(model.predict([[0], [4]]), [1, 7])  # the flattest line inside the tube
+    assert model.score([[0], [2], [4]], [0, 4, 8]) == pytest.approx(1 - 2 / 32)
+
+
+@both_solvers
+@examples(40)
+@given(data=st.data(), rows=datasets(), nu=st.floats(1e-6, 1) | st.sampled_from([1e-6, 0.5, 1]))
+def test_one_class_satisfies_kkt_conditions_and_nu_bounds_the_outliers(solver, data, rows, nu):
+    X, parameters = rows[0], data.draw(st.sampled_from(KERNELS).flatmap(kernel_parameters))
+    with small_blocks(data.draw(st.sampled_from([16, 2048]))):
+        model, n = OneClassSVM(nu=nu, solver=solver, **parameters).fit(X), len(X)
+    dual = Dual(kernel_matrix(X, X, **parameters), np.ones(n), 1.0, 0.0, nu * n)
+    assert_model_solves(model, dual, coefficients(model, n))
+    assert (model.predict(X) == -1).sum() <= nu * n * (1 + 1e-12)
+    assert len(model.support_) >= nu * n * (1 - 1e-12)
+
+
+def test_one_class_finds_the_far_point():
+    X, model = np.vstack([blobs(99)[0], [[3, 3]]]), OneClassSVM(nu=0.1, gamma=0.05)
+    assert model.fit_predict(X)[-1] == -1 and model.predict([[0.7, 0.7]]) == 1
+    K = kernel_matrix(X, model.support_vectors_, "rbf", 0.05)
+    assert_allclose(model.score_samples(X), K @ model.dual_coef_[0])
+
+
+# ==================================================================================================
+# Weights, kernels of your own, and warm starts
+# ==================================================================================================
+
+
+@all_models
+@examples(15)
+@given(seed=seeds, kernel=st.sampled_from(SEMIDEFINITE), classes=st.integers(2, 4))
+def test_an_integer_weight_repeats_the_row_and_zero_drops_it(Model, seed, kernel, classes):
+    X, y = blobs(30, 2, classes, seed)
+    weight = np.append([1, 2], np.random.default_rng(seed).integers(0, 4, 28))
+    options = {"kernel": kernel, "tol": 1e-10} | (
+        {"class_weight": "balanced"} if Model is SVC else {}
+    )
+    weighted = Model(**options).fit(X, y, sample_weight=weight)
+    repeated = Model(**options).fit(X.repeat(weight, axis=0), y.repeat(weight))
+    assert_allclose(output(weighted, X), output(repeated, X), atol=1e-6)
+    assert_array_equal(X[weighted.support_], weighted.support_vectors_)
+    assert weight[weighted.support_].all()
+
+
+def test_class_weight_scales_c():
+    X, y = blobs(60, classes=3)
+    y = np.minimum(y, 1)
+    assert_classifier_is_optimal(SVC(class_weight={0: 5}).fit(X, y), X, y, np.where(y, 1, 5))
+    balanced = SVC(class_weight="balanced").fit(X, y)
+    assert_classifier_is_optimal(balanced, X, y, np.where(y, 0.75, 1.5))
+
+
+def test_a_class_without_weight_is_dropped():
+    X, y = blobs(classes=3)
+    assert SVC().fit(X, y, sample_weight=y != 1).classes_.tolist() == [0, 2]
+    assert SVC(class_weight={0: 0}).fit(X, y).classes_.tolist() == [1, 2]
+
+
+@all_models
+@both_solvers
+@pytest.mark.parametrize(("unused", "size"), [(0, 128), (30, 32), (30, 2048)])
+def test_precomputed_and_callable_kernels_equal_the_built_in_one(Model, solver, unused, size):
+    (X, y), Z, weight = blobs(100, classes=3), blobs(7, seed=1)[0], np.arange(100) >= unused
+
+    def k(A, B):
+        return kernel_matrix(A, B, "rbf", 0.5)
+
+    def fitted(kernel, X):
+        with small_blocks(size):
+            return Model(kernel=kernel, gamma=0.5, tol=1e-9, solver=solver).fit(X, y, weight)
+
+    expected = output(fitted("rbf", X), Z)
+    assert_allclose(output(fitted("precomputed", k(X, X)), k(Z, X)), expected, atol=1e-6)
+    assert_allclose(output(fitted(k, X), Z), expected, atol=1e-6)
+
+
+def test_a_callable_is_asked_once_for_a_small_set_and_never_for_a_row_without_weight():
+    (X, y), k = blobs(60, classes=5), mock.Mock(side_effect=lambda A, B: A @ B.T)
+    SVC(kernel=k).fit(X, y)
+    assert k.call_count == 1
+    k.reset_mock()
+    SVC(kernel=k).fit(X, y, np.arange(60) > 0)
+    assert k.called and not any(X[0, 0] in A for call in k.call_args_list for A in call.args)
+
+
+@pytest.mark.parametrize(("change", "message"), [(1e-5, "symm"), (np.nan, "NaN"), (np.inf, "NaN")])
+@pytest.mark.parametrize("place", [(0, 1), (299, 3), (150, 151)])
+def test_one_wrong_entry_of_a_gram_matrix_is_found(change, message, place):
+    X, y = blobs(300)
+    K = svm.gram(X)
+    K[place] += change
+    with pytest.raises(ValueError, match=message):
+        SVC(kernel="precomputed").fit(K, y)
+
+
+def test_a_slightly_skew_gram_matrix_is_fitted_as_predict_reads_it():
+    X, y = blobs(40)
+    K = svm.gram(X) * np.random.default_rng(0).uniform(1 - 2e-7, 1 + 2e-7, (40, 40))
+    model = SVC(kernel="precomputed", C=1000).fit(K, y)
+    assert_model_solves(model, Dual(K, 2 * y - 1, 1000), abs(coefficients(model, 40)))
+
+
+def test_inliers_are_clear_of_rounding_even_if_most_of_the_gram_matrix_is_zero():
+    X = blobs(100, 3)[0] + 2
+    X[::2] = 0
+    model = OneClassSVM(kernel="precomputed", nu=0.7).fit(X @ X.T)
+    assert model.decision_function(X @ X.T)[coefficients(model, 100) < 1].min() > 1e-11
+
+
+@pytest.mark.parametrize("shift", [0, 1e9])
+def test_gamma_scale_is_exact_far_from_the_origin_and_ignores_rows_without_weight(shift):
+    X, y = blobs()
+    X += shift
+    X[0], weight = 1e200, np.arange(60) > 0
+    assert SVC().fit(X, y, weight).gamma_ == pytest.approx(1 / (2 * X[1:].var()), rel=1e-12)
+
+
+def overlap(A, B):
+    return [[len(set(a) & set(b)) for b in B] for a in A]
+
+
+@all_models
+@pytest.mark.parametrize("size", [16, 2048])
+@pytest.mark.parametrize("item", ["".join, frozenset, list, dict.fromkeys, np.array])
+def test_a_callable_takes_any_items(Model, size, item):
+    rng, y = np.random.default_rng(0), np.arange(50) % 3
+    letters = np.array(list("abcdefgh"))
+    bags = rng.random((50, 8)) < 0.3 + 0.5 * (np.arange(8) % 3 == y[:, None])
+    items = [item(letters[bag].tolist()) for bag in bags]
+    with small_blocks(size):
+        model = Model(kernel=overlap, tol=1e-9).fit(items, y)
+    expected = output(Model(kernel="linear", tol=1e-9).fit(bags, y), bags)
+    assert_allclose(output(model, items), expected, atol=1e-6)
+    assert_allclose(output(model, items[:1]), expected[:1], atol=1e-6)
+    assert model.support_vectors_[0] is items[model.support_[0]]
+
+
+def test_a_callable_sees_blocks_and_then_each_support_vector_once():
+    (X, y), sizes = blobs(7000, classes=3), []
+
+    def k(A, B):
+        sizes.append(len(A) * len(B))
+        return A @ B.T
+
+    model = SVC(kernel=k).fit(X + 3 * np.eye(3)[y, :2], y)
+    assert max(sizes) <= 2048**2
+    sizes.clear()
+    model.predict(X[:10])
+    assert sum(sizes) == 10 * len(model.support_)
+
+
+@all_models
+@both_solvers
+def test_warm_start_continues_a_stopped_fit(Model, solver):
+    X, y = blobs(150, classes=3)
+    cold = Model(solver=solver, tol=1e-6).fit(X, y)
+    warm = Model(solver=solver, tol=1e-6, warm_start=True, max_iter=np.min(cold.n_iter_) * 3 // 4)
+    with pytest.warns(svm.ConvergenceWarning):
+        warm.fit(X, y)
+    warm.set_params(max_iter=-1).fit(X, y)
+    assert np.sum(warm.n_iter_) < np.sum(cold.n_iter_)
+    assert_allclose(output(warm, X), output(cold, X), atol=1e-4)
+
+
+@pytest.mark.parametrize("distance", [0, 9])
+def test_warm_start_moves_along_a_grid_of_c_in_fewer_steps(distance):
+    (X, y), warm, saved = blobs(400, 5), SVC(warm_start=True), 0
+    X[:, 0] += distance * y
+    for C in np.geomspace(0.5, 50, 12):
+        saved += SVC(C=C).fit(X, y).n_iter_[0] - warm.set_params(C=C).fit(X, y).n_iter_[0]
+        assert_classifier_is_optimal(warm, X, y)
+    assert saved > 0
+
+
+@both_solvers
+@examples(30)
+@given(first=datasets(), second=datasets(), C=penalties, then=penalties)
+def test_warm_start_on_other_data_is_still_optimal(solver, first, second, C, then):
+    model = SVC(C=C, gamma=0.5, solver=solver, warm_start=True).fit(*first)
+    assert_classifier_is_optimal(model.set_params(C=then).fit(*second), *second)
+
+
+# ==================================================================================================
+# Scaling, probabilities and tuning
+# ==================================================================================================
+
+
+def standardised(X, weight):
+    mean = np.average(X, axis=0, weights=weight)
+    return mean, np.average((X - mean) ** 2, axis=0, weights=weight) ** 0.5
+
+
+@all_models
+@convex_kernels
+def test_scale_is_a_fit_to_standardised_data_in_the_users_units(Model, kernel):
+    (X, y), weight = blobs(60, 3, 3), np.arange(60) % 4
+    X, y = X * [1e-4, 1, 1e5] + [0, 1e6, 3], 1000 * y + 5
+    (mean, unit), (y_mean, y_unit) = standardised(X, weight), standardised(y, weight)
+    options = {"kernel": kernel, "gamma": 0.3, "coef0": 1, "tol": 1e-9}
+    y_mean, y_unit = (y_mean, y_unit) if Model is SVR else (0, 1)
+    plain = Model(**options).fit((X - mean) / unit, (y - y_mean) / y_unit, weight)
+    padded = np.c_[X, np.full(60, 0.1)]  # a constant column
+    model = Model(scale=True, **options).fit(padded, y, weight)
+    plain.decision_function_shape = model.decision_function_shape = "ovo"
+    f = y_mean + y_unit * output(plain, (X - mean) / unit)
+    assert_allclose(output(model, padded), f, atol=1e-6 * y_unit)
+    assert_allclose(output(model, padded + [0, 0, 0, 1e-12]), f, atol=1e-6 * y_unit)
+    assert_array_equal(model.support_vectors_, padded[model.support_])
+    if kernel == "linear":
+        assert_allclose(
+            (padded @ model.coef_.T + model.intercept_).squeeze(), f, atol=1e-6 * y_unit
+        )
+
+
+@pytest.mark.parametrize("width", [4, 2**24])
+def test_scale_does_not_centre_sparse_data(width):
+    (X, y), weight = blobs(60, 4), np.arange(60) % 3
+    X *= (np.random.default_rng(1).random(X.shape) < [0.3, 0.6, 1, 1]) * [1e-3, 1, 1e3, 1]
+    Z, options = X / standardised(X, weight)[1], {"kernel": "poly", "gamma": 0.2, "tol": 1e-9}
+    model = SVC(scale=True, **options).fit(Sparse(X, width), y, weight)
+    expected = SVC(**options).fit(Z, y, weight).decision_function(Z)
+    assert_allclose(model.decision_function(Sparse(X, width)), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_probabilities_are_close_to_the_true_ones_and_leave_the_fit_alone(classes):
+    (X, y), Z = blobs(2000, classes, classes), blobs(500, classes, classes, seed=1)[0]
+    order = y.argsort()
+    model, plain = (SVC(probability=p, gamma=0.05).fit(X[order], y[order]) for p in (True, False))
+    truth = np.exp(1.5 * Z) / np.exp(1.5 * Z).sum(axis=1, keepdims=True)
+    assert abs(model.predict_proba(Z) - truth).mean() < 0.03
+    assert_allclose(np.exp(model.predict_log_proba(Z)), model.predict_proba(Z))
+    assert_array_equal(model.decision_function(Z), plain.decision_function(Z))
+    assert_array_equal(model.duality_gap_, plain.duality_gap_)
+    assert not hasattr(plain, "predict_proba") and not hasattr(plain, "predict_log_proba")
+
+
+def test_probabilities_come_from_held_out_rows():
+    X, y = blobs(200)[0], np.random.default_rng(1).integers(0, 2, 200)
+    model = SVC(C=1e3, gamma=100.0, probability=True).fit(X, y)
+    assert model.score(X, y) > 0.95 and abs(model.predict_proba(X) - 0.5).mean() < 0.2
+
+
+def test_probabilities_follow_sample_weight_but_not_class_weight():
+    X, y = blobs(600)
+    X[:] = np.random.default_rng(1).normal(size=X.shape)
+    weighted = SVC(probability=True).fit(X, y, 1 + 3 * y).predict_proba(X)[:, 1]
+    tilted = SVC(probability=True, class_weight={1: 4}).fit(X, y).predict_proba(X)[:, 1]
+    assert weighted.mean() == pytest.approx(0.8, abs=0.02)
+    assert tilted.mean() == pytest.approx(0.5, abs=0.02)
+
+
+@examples(25)
+@given(
+    sizes=st.lists(st.integers(1, 7), min_size=2, max_size=4),
+    kernel=st.sampled_from([*KERNELS, "precomputed", np.inner]),
+    seed=seeds,
+)
+def test_probabilities_are_valid_and_repeatable_for_classes_of_any_size(sizes, kernel, seed):
+    y = np.append(np.repeat(range(len(sizes)), sizes), 9)
+    X = np.random.default_rng(seed).normal(size=(len(y), 2)) + y[:, None]
+    X = X @ X.T if kernel == "precomputed" else X
+    p, again = (
+        SVC(kernel=kernel, probability=True, n_jobs=n).fit(X, y, y < 9).predict_proba(X)
+        for n in (1, 2)
+    )
+    assert p.shape == (len(y), len(sizes)) and (p > 0).all()
+    assert_allclose(p.sum(axis=1), 1)
+    assert_array_equal(p, again)
+
+
+@pytest.fixture
+def any_best():
+    warnings.filterwarnings("ignore", "The best .* edge of the grid")
+
+
+@pytest.mark.usefixtures("any_best")
+@pytest.mark.parametrize("Model", [SVC, SVR])
+def test_tune_scores_each_fold_by_a_model_that_never_saw_it(Model):
+    (X, y), folds, weight = blobs(90, classes=3), np.array(list("aabbbc") * 15), np.arange(90) % 4
+    X[folds == "c"] *= 30  # these would change the scaling and γ of any fit that saw them
+    model, grid = Model(scale=True, tol=1e-9), {"gamma": ["scale", 2.0], "C": [10, 0.1]}
+    tuned = svm.tune(model, X, y, grid, folds=folds, sample_weight=weight)
+
+    def score(params, held):
+        fold = Model(scale=True, tol=1e-9, **params).fit(X[~held], y[~held], weight[~held])
+        return fold.score(X[held], y[held], weight[held])
+
+    candidates = [{"C": C, "gamma": gamma} for C in grid["C"] for gamma in grid["gamma"]]
+    scores = [np.mean([score(params, folds == k) for k in "abc"]) for params in candidates]
+    assert tuned.cv_results_["params"] == candidates
+    assert_allclose(tuned.cv_results_["mean_test_score"], scores, atol=1e-6)
+    best = Model(scale=True, tol=1e-9, **candidates[np.argmax(scores)]).fit(X, y, weight)
+    assert_array_equal(output(tuned, X), output(best, X))
+    assert vars(model) == vars(Model(scale=True, tol=1e-9))
+    assert not hasattr(tuned.fit(X, y), "cv_results_")
+
+
+def test_tune_prefers_the_smoother_model_and_says_when_that_is_on_the_edge(capsys):
+    X, y = blobs()
+    X[:, 0] += 20 * y
+    with pytest.warns(UserWarning, match="edge of the grid") as caught:
+        tuned = svm.tune(SVC(verbose=True), X, y, {"C": [100, 1, 10], "gamma": [0.02, 0.01]})
+    assert (tuned.C, tuned.gamma) == (1, 0.01) and caught[0].filename == __file__
+    assert "30/30 fits" in capsys.readouterr().err
+
+
+@pytest.mark.usefixtures("any_best")
+@pytest.mark.parametrize("kernel", [*SEMIDEFINITE, "precomputed", np.inner])
+@pytest.mark.parametrize("unit", [1e-4, 1e4])
+def test_the_default_grid_suits_the_units_of_the_data(kernel, unit):
+    X = blobs(60)[0] - 0.75
+    y, X = X[:, 0] - X[:, 1], X * unit
+    X = X @ X.T if kernel == "precomputed" else X
+    for model, target in (SVC(), y > 0), (SVR(), y * 1000):
+        tuned = svm.tune(model.set_params(kernel=kernel, coef0=1), X, target, folds=3)
+        assert tuned.cv_results_["mean_test_score"].max() > 0.93
+
+
+@pytest.mark.usefixtures("any_best")
+def test_a_tuned_model_is_repeatable_calibrated_once_and_saved_whole(tmp_path):
+    (X, y), grid = blobs(), {"C": np.array([0.5, 2]), "class_weight": [None, {1: 3.0}]}
+    with mock.patch.object(svm, "_calibrate", wraps=svm._calibrate) as calibrate:
+        tuned = svm.tune(SVC(probability=True), Sparse(X), y, grid)
+    assert calibrate.call_count == 1
+    tuned.save(tmp_path / "model")
+    for other in svm.load(tmp_path / "model"), svm.tune(SVC(n_jobs=1), Sparse(X), y, grid):
+        assert other.cv_results_["params"] == tuned.cv_results_["params"]
+        assert_array_equal(
+            other.cv_results_["mean_test_score"], tuned.cv_results_["mean_test_score"]
+        )
 
 
 # ==================================================================================================
@@ -1151,15 +1601,18 @@ def assert_same_model(a, b):
         (SVR(kernel="poly", coef0=1.0), np.array([0.5, 1, 2])),
         (SVR(epsilon=9), np.array([0.5, 1, 2])),
         (OneClassSVM(nu=0.2), np.zeros(3)),
+        (SVC(scale=True, probability=True), np.array([5, 7, 9])),
+        (SVR(scale=True, kernel="linear"), np.array([0.5, 1, 2])),
     ],
 )
 def test_a_saved_or_pickled_model_comes_back_whole(model, labels, tmp_path):
     X, y = blobs(classes=3)
     X = X @ X.T if model.kernel == "precomputed" else X
     model.fit(X, labels[y]).save(tmp_path / "model")
-    for copy in svm.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
-        assert_same_model(model, copy)
-        assert_array_equal(output(copy, X), output(model, X))
+    expected = output(model, X)
+    for again in svm.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
+        assert_same_model(model, again)
+        assert_array_equal(output(again, X), expected)
 
 
 def test_numpy_objects_are_saved_as_plain_values(tmp_path):
@@ -1186,6 +1639,52 @@ def test_a_failed_save_leaves_the_earlier_file(saved):
     assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="file modes are POSIX's")
+def test_saving_over_a_private_file_keeps_it_private(saved):
+    saved.chmod(0o600)
+    SVR().fit(*blobs()).save(saved)
+    assert stat.S_IMODE(saved.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize(
+    ("options", "hold", "version"),
+    [
+        ({}, np.array, 1),
+        ({}, lambda X: Sparse(X, 2), 1),
+        ({}, Sparse, 2),
+        ({"scale": True}, np.array, 2),
+        ({"probability": True}, np.array, 2),
+    ],
+)
+def test_only_new_state_makes_a_file_format_2(saved, options, hold, version):
+    X, y = blobs()
+    SVC(**options).fit(hold(X), y).save(saved)
+    with np.load(saved) as file:
+        header = json.loads(file["svm.py"].item())
+    assert header["format"] == version and ("scale" in header["params"]) == (version == 2)
+
+
+@pytest.mark.parametrize("name", ["support_vectors_", "_w"])
+@pytest.mark.parametrize(
+    ("field", "value", "message"),
+    [
+        ("row", -1, "out of range"),
+        ("row", 99, "out of range"),
+        ("feature", 2**24, "out of range"),
+        ("value", np.inf, "infinity"),
+    ],
+)
+def test_a_damaged_sparse_table_is_refused(saved, name, field, value, message):
+    X, y = blobs()
+    SVC(kernel="linear").fit(Sparse(X), y).save(saved)
+    with np.load(saved) as file:
+        parts = dict(file)
+    parts[name][field][-1] = value
+    np.savez(saved, **parts)
+    with pytest.raises(ValueError, match=f"not a whole.*{message}"):
+        svm.load(saved)
+
+
 def test_a_truncated_file_is_refused(saved):
     whole = saved.read_bytes()
     for size in range(0, len(whole), 97):
@@ -1200,7 +1699,7 @@ def with_header(parts, **changes):
 
 DAMAGE = {
     "no svm.py header": lambda parts: {"weights": parts["dual_coef_"]},
-    "format 2.*newer svm.py": lambda parts: with_header(parts, format=2),
+    "format 3.*newer svm.py": lambda parts: with_header(parts, format=3),
     "'Tree'": lambda parts: with_header(parts, model="Tree"),
     "shape.*support_vectors_": lambda parts: parts | {"support_vectors_": np.zeros((3, 9))},
     "unknown.*predict": lambda parts: parts | {"predict": 1},
@@ -1254,6 +1753,15 @@ def test_plot_draws_several_classes_or_one(model, legend):
     assert (
         legend_of(svm.plot_decision_boundary(model.fit(X, y), X, ax=Figure().subplots())) == legend
     )
+
+
+def test_plot_draws_a_plain_function():
+    (X, y), ax = blobs(), Figure().subplots()
+    svm.plot_decision_boundary(lambda Z: Z[:, 1] - Z[:, 0], X, np.array(["a", "b"])[y], ax=ax)
+    assert legend_of(ax) == ["a", "b", "f = 0", "f = ±1"]
+    for lines, level in (ax.collections[-2], 0), (ax.collections[-1], 1):
+        points = np.vstack([path.vertices for path in lines.get_paths()])
+        assert_allclose(abs(points[:, 1] - points[:, 0]), level, atol=1e-9)
 
 
 def test_plot_convergence_draws_each_history():

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from matplotlib.figure import Figure
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import svm
 
@@ -59,6 +59,51 @@ def test_sparse_input(form):
     assert_array_equal(decisions(getattr(scipy.sparse, form)(X), y), decisions(X, y))
 
 
-def test_sparse_input_past_the_limit_is_refused():
+def test_sparse_input_that_must_be_made_dense_is_refused_past_the_limit():
     with pytest.raises(ValueError, match="320,000,000,000 bytes"):
-        svm.SVC().fit(scipy.sparse.csr_array((40, 10**9)), y)
+        svm.SVC(kernel=np.inner).fit(scipy.sparse.csr_array((40, 10**9)), y)
+
+
+@pytest.mark.parametrize("index", [np.int32, np.int64])
+@pytest.mark.parametrize("form", ["csr_array", "csr_matrix", "csc_array", "coo_array", "dok_array"])
+def test_untidy_wide_input_gives_the_tidy_model_and_is_not_changed(form, index):
+    """Each row lists its columns backwards and twice, with its zeros stored."""
+    columns = np.tile([5000, 70, 0], 80).astype(index)
+    halves = np.tile(X[:, ::-1] / 2, 2).ravel()
+    wide = scipy.sparse.csr_array((halves, columns, np.arange(0, 241, 6, dtype=index)), (40, 9999))
+    wide = getattr(scipy.sparse, form)(wide)
+    before = wide.copy().tocoo()
+    f = [svm.SVC(gamma=1, tol=1e-9).fit(A, y).decision_function(A) for A in (wide, X)]
+    assert_allclose(*f, atol=1e-7)
+    for part in "row", "col", "data":
+        assert_array_equal(getattr(wide.tocoo(), part), getattr(before, part))
+
+
+@pytest.mark.parametrize("name", ["toarray", "tocoo", "_mask", "shape", "features"])
+def test_a_column_may_have_any_name(name):
+    assert_array_equal(decisions(FRAME.rename(columns={"a": name}), y), decisions(X, y))
+
+
+@pytest.mark.parametrize(("fit", "then"), [(["a", "b", 0], [0, "b", "a"]), ("abc", ["b", "a", 0])])
+def test_mixed_column_labels_are_checked_too(fit, then):
+    model = svm.SVC().fit(FRAME.set_axis(list(fit), axis=1), y)
+    assert_array_equal(model.decision_function(FRAME.set_axis(list(fit), axis=1)), decisions(X, y))
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(FRAME.set_axis(then, axis=1))
+
+
+def test_a_tool_may_blank_the_feature_names(tmp_path):
+    """SHAP's KernelExplainer does."""
+    model = svm.SVC().fit(FRAME, y)
+    model.feature_names_in_ = None
+    model.save(tmp_path / "m.npz")
+    for each in model, svm.load(tmp_path / "m.npz"):
+        assert_array_equal(each.decision_function(FRAME), decisions(X, y))
+
+
+def test_a_series_of_strings_reaches_a_callable_by_position():
+    def kernel(A, B):
+        return [[a == b for b in B] for a in A]
+
+    texts = pd.Series(y, index=FRAME.index)
+    assert_array_equal(svm.SVC(kernel=kernel).fit(texts, y).predict(texts), y)

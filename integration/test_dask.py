@@ -17,7 +17,7 @@ if __name__ == "__main__":
         search = GridSearchCV(svm.SVC(n_jobs=1), {"C": [0.01, 10]}, n_jobs=-1, error_score="raise")
         with joblib.parallel_config(backend="dask"):
             search.fit(*load_iris(return_X_y=True))
-        worked = client.run(lambda: len(sys.modules["svm"]._sweep.signatures))
+        worked = client.run(lambda: len(sys.modules["svm"]._pair_steps.signatures))
         print(search.best_params_, any(worked.values()))
 """
 

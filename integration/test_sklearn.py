@@ -1,5 +1,7 @@
 """The estimators behave as scikit-learn's do, and work inside its tools."""
 
+import warnings
+
 import numpy as np
 import pytest
 import sklearn.svm
@@ -8,7 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_iris, load_wine
-from sklearn.exceptions import NotFittedError
+from sklearn.ensemble import VotingClassifier
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.gaussian_process.kernels import RBF
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
@@ -24,8 +28,9 @@ NAMES = ["SVC", "SVR", "OneClassSVM"]
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", NAMES)
-def test_check_estimator(name):
-    results = check_estimator(getattr(svm, name)(tol=1e-10), on_fail=None)
+@pytest.mark.parametrize("scale", [False, True])
+def test_check_estimator(name, scale):
+    results = check_estimator(getattr(svm, name)(tol=1e-10, scale=scale), on_fail=None)
     assert len(results) > 40
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
 
@@ -105,3 +110,30 @@ def test_plot_rings_a_pipelines_support_vectors_in_the_original_units(wrap):
     support, model = clone(pipeline).fit(Z, y)[-1].support_, wrap(pipeline).fit(Z, y)
     ax = svm.plot_decision_boundary(model, Z, y, ax=Figure().subplots())
     assert_array_equal(ax.collections[-1].get_offsets(), Z[support])
+
+
+@pytest.mark.parametrize("category", [ConvergenceWarning, svm.ConvergenceWarning])
+def test_a_filter_on_either_convergence_warning_catches_ours(category):
+    with warnings.catch_warnings(), pytest.raises(svm.ConvergenceWarning):
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("error", category)
+        svm.SVC(max_iter=1).fit(X, y)
+
+
+def test_a_kernel_objects_parameters_can_be_searched_and_leave_a_fitted_model_alone():
+    grid = {"kernel__length_scale": [0.1, 3]}
+    ours, theirs = (GridSearchCV(m.SVC(kernel=RBF()), grid).fit(X, y) for m in (svm, sklearn.svm))
+    assert ours.best_params_ == theirs.best_params_ == {"kernel__length_scale": 3}
+    before = ours.decision_function(X)
+    assert (
+        ours.best_estimator_.set_params(kernel__length_scale=9).get_params()["kernel__length_scale"]
+        == 9
+    )
+    assert_array_equal(ours.decision_function(X), before)
+
+
+def test_probabilities_serve_soft_voting_and_log_loss():
+    model = svm.SVC(probability=True)
+    assert VotingClassifier([("svc", model)], voting="soft").fit(X, y).score(X, y) > 0.98
+    assert cross_val_score(model, X, y, scoring="neg_log_loss", error_score="raise").mean() > -0.15
+    assert cross_val_score(model, X, y == 1, scoring="neg_log_loss").mean() > -0.15

@@ -12,13 +12,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 import svm
 
 FOLDER = Path(__file__).parent / "fixtures"
-EXPECTED = json.loads((FOLDER / "v1.json").read_text())
+EXPECTED = {
+    f"{version}-{name}": expected
+    for version in ("v1", "v2")
+    for name, expected in json.loads((FOLDER / f"{version}.json").read_text()).items()
+}
 
 
 @pytest.mark.parametrize("name", EXPECTED)
 @pytest.mark.parametrize("suffix", ["npz", "pickle"])
-def test_version_1_opens_whole(name, suffix):
-    path, expected = FOLDER / f"v1-{name}.{suffix}", EXPECTED[name]
+def test_every_version_opens_whole(name, suffix):
+    path, expected = FOLDER / f"{name}.{suffix}", EXPECTED[name]
     model = svm.load(path) if suffix == "npz" else pickle.loads(path.read_bytes())
     for key, value in expected["parameters"].items():
         assert repr(model.get_params()[key]) == value
@@ -26,10 +30,20 @@ def test_version_1_opens_whole(name, suffix):
         assert np.asarray(getattr(model, key)).tolist() == value, key
     method = getattr(model, "decision_function", model.predict)
     assert_allclose(method(expected["X"]), expected["output"], rtol=1e-10)
+    if "probabilities" in expected:
+        assert_allclose(model.predict_proba(expected["X"]), expected["probabilities"], rtol=1e-9)
+    if "scores" in expected:
+        assert model.cv_results_["mean_test_score"].tolist() == expected["scores"]
+
+
+def test_a_sparse_model_opens_without_scipy(root, python):
+    code = "import sys; sys.modules['scipy'] = None; import svm\n"
+    code += f"print(svm.load({str(FOLDER / 'v2-sparse.npz')!r}).predict([[0] * 200]).shape)"
+    assert python("-c", code, cwd=root) == "(1,)\n"
 
 
 def test_joblib_with_read_only_memory_maps(tmp_path):
-    model, X = svm.load(FOLDER / "v1-classes.npz"), EXPECTED["classes"]["X"]
+    model, X = svm.load(FOLDER / "v1-classes.npz"), EXPECTED["v1-classes"]["X"]
     joblib.dump(model, tmp_path / "model")
     again = joblib.load(tmp_path / "model", mmap_mode="r")
     assert_array_equal(again.decision_function(X), model.decision_function(X))

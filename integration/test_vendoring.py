@@ -37,7 +37,7 @@ def test_inside_a_package_and_then_at_top_level(vendored, python, tmp_path):
     vendored.rename(tmp_path / "pkg" / "svm.py")
     python("-c", f"from pkg.svm import SVC{FIT}")
     python("-c", f"from svm import SVC{FIT}", cwd=tmp_path / "pkg")
-    hits = "import svm; assert svm._lazy_steps.stats.cache_hits"
+    hits = "import svm; assert svm._pair_steps.stats.cache_hits"
     python("-c", f"from svm import SVC{FIT}{hits}", cwd=tmp_path / "pkg")
 
 
@@ -59,9 +59,19 @@ def test_with_no_writable_cache(vendored, python, tmp_path):
     folders = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     python(
         "-c",
-        f"from svm import SVC{FIT}import svm; assert not svm._lazy_steps.stats.cache_path",
+        f"from svm import SVC{FIT}import svm; assert not svm._pair_steps.stats.cache_path",
         **folders,
     )
+
+
+def test_after_an_edit_and_a_failed_write_the_cache_runs_no_old_code(vendored, python, tmp_path):
+    code = "import svm; print(svm.gram([[2]], kernel='linear')[0, 0])"
+    assert python("-c", code) == "4.0\n"
+    source = vendored.read_text("utf-8")
+    vendored.write_text(source.replace("return _dot(x, z)", "return -_dot(x, z)"), "utf-8")
+    full_disk = "from numba.core import caching\n"
+    full_disk += "caching.IndexDataCacheFile._save_data = lambda *_: None\n"
+    assert python("-c", full_disk + code) == python("-c", code) == "-4.0\n"
 
 
 def test_as_plain_python(root, python):
@@ -71,7 +81,7 @@ def test_as_plain_python(root, python):
 
 def test_the_tests_travel_with_it_and_nothing_reads_out_of_bounds(vendored, root, python, tmp_path):
     shutil.copy(root / "test_svm.py", tmp_path)
-    python("-m", "pytest", NUMBA_BOUNDSCHECK="1")
+    python("-m", "pytest", "-n2", NUMBA_BOUNDSCHECK="1")
 
 
 def test_after_a_fork(root, python):
