@@ -6,6 +6,8 @@ import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.animation import FuncAnimation
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from numba.core import event
 from numpy.typing import NDArray
@@ -88,6 +90,48 @@ def run(args: argparse.Namespace) -> Figure:
     return figure
 
 
+def animate(args: argparse.Namespace, path: str) -> None:
+    """Write a GIF of both solvers at work: every early step, and then ever larger strides."""
+    X, y = make_data(args.data, args.seed)
+    K = svm.gram(X, kernel=args.kernel, gamma=args.gamma)
+    traces = {
+        "SMO": svm.solve_smo(K, y, args.C, trace=True).alphas,
+        "Projected gradient descent": svm.solve_pgd(K, y, args.C, trace=True).alphas,
+    }
+    figure, axes = plt.subplots(1, 2, figsize=(9, 4.4))
+    figure.subplots_adjust(0.08, 0.12, 0.98, 0.92)
+
+    def draw(step: int) -> list[Artist]:
+        for ax, (name, alphas) in zip(axes, traces.items(), strict=True):
+            assert alphas is not None
+            k = min(step, len(alphas) - 1)
+            alpha, b = alphas[k], svm.recover_b(K, y, alphas[k], args.C)
+
+            def f(Z: Array, alpha: Array = alpha, b: float = b) -> Array:
+                used = alpha > 0
+                return (
+                    svm.gram(Z, X[used], kernel=args.kernel, gamma=args.gamma) @ (alpha * y)[used]
+                    + b
+                )
+
+            ax.clear()
+            svm.plot_decision_boundary(f, X, y, ax=ax)
+            marks = [ax.scatter(*X[alpha > 0].T, 110, fc="none", ec="k", label="support vectors")]
+            if name == "SMO":
+                pair = X[alpha != alphas[k - 1]]
+                marks += ax.plot(
+                    *pair.T, "D:", c="#D55E00", mfc="none", ms=13, label="this step's pair"
+                )
+            ax.legend(handles=marks, loc="upper left", fontsize="small")
+            ax.set_title(f"{name}: step {k} of {len(alphas) - 1}")
+        return []
+
+    last = max(len(alphas) for alphas in traces.values() if alphas is not None) - 1
+    steps = sorted(set(np.geomspace(1, last, 24).round().astype(int).tolist()))
+    FuncAnimation(figure, draw, steps + [last] * 3).save(path, "pillow", fps=2, dpi=75)
+    plt.close(figure)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -96,12 +140,17 @@ def main() -> None:
     add("--kernel", choices=["rbf", "linear", "poly", "sigmoid"], default="rbf")
     add("--C", type=float, default=10.0, help="the price of entering the margin (default 10)")
     add("--gamma", type=float, default=0.2, help="the kernel's gamma (default 0.2)")
-    add("--output", default="demo.png", help="the picture to write (default demo.png)")
+    add("--animate", action="store_true", help="write a GIF of both solvers at work instead")
+    add("--output", help="the picture to write (default demo.png, or demo.gif)")
     args = parser.parse_args()
+    args.output = args.output or ("demo.gif" if args.animate else "demo.png")
 
     try:
         with event.install_listener("numba:compile", CompileNotice()):
-            run(args).savefig(args.output, dpi=110)
+            if args.animate:
+                animate(args, args.output)
+            else:
+                run(args).savefig(args.output, dpi=110)
     except (ValueError, OSError) as error:
         parser.error(str(error))
     print(f"Wrote {args.output}")

@@ -4,6 +4,7 @@ import re
 import shutil
 
 import pytest
+from PIL import Image
 
 
 def test_demo_says_when_it_compiles_and_both_solvers_agree(vendored, root, python, tmp_path):
@@ -22,3 +23,9 @@ def test_demo_flags(root, python, tmp_path):
         root / "demo.py", *flags.split(), MPLBACKEND="agg"
     )
     assert (tmp_path / "ring.png").exists()
+
+
+def test_demo_animates(root, python, tmp_path):
+    assert python(root / "demo.py", "--animate", MPLBACKEND="agg").endswith("Wrote demo.gif\n")
+    with Image.open(tmp_path / "demo.gif") as gif:
+        assert gif.n_frames > 10  # equal frames would have been merged
