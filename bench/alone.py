@@ -1,4 +1,4 @@
-"""Measures of svm.py by itself: hard problems, growth with n, threads and start-up."""
+"""Measures of svm.py by itself: hard problems, threads and start-up."""
 
 import os
 import subprocess
@@ -10,42 +10,28 @@ from pathlib import Path
 from sklearn.model_selection import GridSearchCV
 
 import svm
-from bench.cases import generate, ill_conditioned
+from bench.cases import generate, ill_conditioned, mostly_free
 from bench.timing import header, progress, race, row
-from bench.verify import linear_primal
+from bench.verify import linear_primal, objective_and_violation
 
 CHILD = """
-import sys, time
+import sys
 import numpy as np, svm
-def peak():
-    status = open("/proc/self/status").read()  # ru_maxrss would include the parent's
-    return int(status.split("VmHWM:")[1].split()[0]) / 1024
-rng = np.random.default_rng(0)
-X = rng.normal(size=(int(sys.argv[1]), 10))
-y = X[:, 0] * X[:, 1] + X[:, 2] + 0.3 * rng.normal(size=len(X)) > 0
-svm.SVC().fit(X[:100], y[:100])
-if sys.argv[2:] == ["everything"]:
+X = np.random.default_rng(0).normal(size=(300, 10))
+svm.SVC().fit(X[:100], X[:100, 0] > 0).predict(X[:100])
+if sys.argv[1:]:
     for kernel in "rbf", "linear":
         svm.SVC(kernel=kernel, C=100).fit(X, np.arange(len(X)) % 3).predict(X)
-if sys.argv[2:] == ["memory"]:
-    print(peak())
-    model = svm.SVC()
-    for job in lambda: model.fit(X, y), lambda: model.predict(X):
-        began = time.perf_counter()
-        job()
-        print(time.perf_counter() - began, peak())
-    print(len(model.support_))
 """
 
 
-def child(*arguments: str, **environment: str) -> list[float]:
+def child(*arguments: str, **environment: str) -> None:
     command, folder = [sys.executable, "-c", CHILD, *arguments], Path(svm.__file__).parent
-    out = subprocess.check_output(command, cwd=folder, env=os.environ | environment)
-    return [float(word) for word in out.split()]
+    subprocess.check_call(command, cwd=folder, env=os.environ | environment)
 
 
 def hard(folder: Path | None) -> None:
-    header("Ill-conditioned: linear kernel, tol 1e-5", "set", "C", "s", "violation", "primal error")
+    header("Ill-conditioned", "set", "C", "s", "violation", "primal error")
     for case, optimum in ill_conditioned(folder):
         model = svm.SVC(**case.params)
         seconds = race({"": partial(model.fit, case.X, case.y)})[""]
@@ -54,29 +40,17 @@ def hard(folder: Path | None) -> None:
         row(
             name, f"{model.C:g}", f"{seconds:.2g}", f"{model.kkt_violation_[0]:.0e}", f"{error:.0e}"
         )
-
-
-def growth(_: Path | None) -> None:
-    if sys.platform != "linux":
-        return print("Growth is SKIPPED: it reads peak memory from Linux's /proc.")
-    columns = (
-        "support vectors",
-        "fit, s",
-        "predict, s",
-        "peak MB: before",
-        "after fit",
-        "at the end",
-    )
-    header("Growth with n, at 10 features", "rows", *columns)
-    for n in 20_000, 200_000:
-        progress(f"{n:,} rows")
-        before, fit, fitted, predict, end, count = child(str(n), "memory")
+    if folder:
+        case = mostly_free(folder)
+        regression = svm.SVR(**case.params)
+        seconds = race({"": partial(regression.fit, case.X, case.y)})[""]
+        violation = objective_and_violation(case, regression)[1]
         row(
-            f"{n:,}",
-            f"{count:,.0f}",
-            f"{fit:.2f}",
-            f"{predict:.2f}",
-            *map(round, (before, fitted, end)),
+            f"{case.name} (3,000 × 12)",
+            f"{regression.C:g}",
+            f"{seconds:.2g}",
+            f"{violation:.0e}",
+            "",
         )
 
 
@@ -97,12 +71,12 @@ def threads(_: Path | None) -> None:
 
 def startup(_: Path | None) -> None:
     columns = "first ever, s", "later, s", "first ever, with harder fits and predictions, s"
-    header("A process that imports svm and fits 100 rows", *columns)
+    header("A process that imports svm and fits and predicts 100 rows", *columns)
 
     def first(*arguments: str) -> None:
         with tempfile.TemporaryDirectory() as empty:
             child(*arguments, NUMBA_CACHE_DIR=empty)
 
-    child("100")
-    jobs = partial(first, "100"), partial(child, "100"), partial(first, "300", "everything")
+    child()
+    jobs = first, child, partial(first, "everything")
     row(*(f"{s:.2f}" for s in race(dict(zip(columns, jobs, strict=True))).values()))

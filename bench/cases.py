@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 from sklearn import datasets
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import scale
 
 # name: features, preparation, C, gamma
 FILES = {
@@ -26,6 +29,7 @@ FILES = {
     "cpusmall": (12, "regression", 10, 1 / 12),
     "calhousing": (8, "regression", 10, 1 / 8),
 }
+TEXTS = {"r8": 19_956, "polarity": 124_615}  # name: features
 LARGE = ["magic04", "a9a", "ijcnn1", "w8a", "cod-rna_std", "fashion10k"]
 TASKS = ["letter", "usps", "abalone", "cpusmall", "calhousing"]
 
@@ -58,10 +62,32 @@ def read(folder: Path, name: str, split: str = "", raw: bool = False) -> Case:
     return Case(name, X, y, {"C": C, "gamma": gamma})
 
 
+def read_text(folder: Path, name: str, split: str = "") -> Case:
+    """Word counts as TF-IDF, by the training set's frequencies."""
+
+    def counts(split: str) -> Any:
+        with lzma.open(folder / f"{name}{split}.xz") as file:
+            return datasets.load_svmlight_file(file, n_features=TEXTS[name])
+
+    X, y = counts(split)
+    X = TfidfTransformer().fit(counts("")[0]).transform(X)
+    X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)  # as LIBSVM needs
+    return Case(name, X, y, {"C": 1, "gamma": 1})
+
+
 def generate(name: str, n: int, d: int, **options: Any) -> Case:
     options = {"n_informative": min(d // 2, 20), "n_redundant": 0, "random_state": 0} | options
     X, y = datasets.make_classification(n, d, **options)
     return Case(name, X, y, {"C": 1, "gamma": 1 / (d * X.var())})
+
+
+def documents(n: int, width: int) -> Case:
+    """n rows of 30 words, drawn by Zipf's law from 20,000 that are spread over `width` columns."""
+    rng, chance = np.random.default_rng(0), 1 / np.arange(10, 20_010)
+    effect, words = rng.normal(size=20_000), rng.choice(20_000, (n, 30), p=chance / chance.sum())
+    places = np.arange(n).repeat(30), words.ravel() * (width // 20_000)
+    X = scipy.sparse.csr_array((np.full(30 * n, 30**-0.5), places), (n, width))
+    return Case(f"generated, {n:,} × {width:,}", X, effect[words].sum(axis=1) > 0, {"gamma": 1})
 
 
 def bundled(name: str) -> Case:
@@ -98,7 +124,14 @@ def shapes(_: Path | None) -> Iterator[Case]:
     yield generate("30% random labels", 15_000, 20, flip_y=0.3)
     yield generate("4 features", 30_000, 4)
     yield generate("100 features", 10_000, 100)
+    yield generate("1,500 features", 3_000, 1500)
     yield generate("5,000 features", 2_500, 5000)
+    for n, d in (10_000, 100), (20_000, 50):
+        case = generate("noisy, mostly free", n, d, flip_y=0.05, n_redundant=2)
+        yield replace(case, X=scale(case.X), params={"C": 10, "gamma": 1 / d})
+    yield from (
+        generate("a few thousand rows", n, d) for n, d in [(3000, 20), (4500, 15), (6000, 40)]
+    )
 
 
 def small(_: Path | None) -> Iterator[Case]:
@@ -109,6 +142,14 @@ def small(_: Path | None) -> Iterator[Case]:
     for n, d, k in (450, 40, 2), (1500, 2, 2), (5000, 2, 2), (600, 200, 2), (300, 2, 10):
         yield blobs(n, d, k)
     yield from (blobs(n, d, k, "linear") for n, d, k in [(100, 2000, 2), (500, 5, 100)])
+
+
+def mostly_free(folder: Path) -> Case:
+    """A regression with so large a C that nearly every row is a free support vector."""
+    case = read(folder, "cpusmall", raw=True)
+    rows = np.random.default_rng(0).choice(len(case.y), 3000, replace=False)
+    params = {"C": 2**15, "gamma": 0.125, "epsilon": 0.001}
+    return Case("cpusmall, RBF regression", scale(case.X[rows]), scale(case.y[rows]), params, "SVR")
 
 
 def ill_conditioned(folder: Path | None) -> Iterator[tuple[Case, float | None]]:

@@ -4,10 +4,16 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import sklearn.svm
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_iris
+from sklearn.metrics import log_loss
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import svm
-from bench.cases import ill_conditioned, read
+from bench.cases import ill_conditioned, read, read_text
 from bench.verify import linear_primal, objective_and_violation
 
 pytestmark = pytest.mark.filterwarnings("error::svm.ConvergenceWarning")
@@ -93,3 +99,53 @@ def test_iris_with_a_huge_polynomial_kernel_is_optimal_in_exact_arithmetic():
         margin = np.where(y == a, 1, -1) * ((K @ exact(beta)).astype(float) + intercept)
         assert margin[(y == a) | (y == b)].min() > 1 - 1e-3
         assert margin[model.support_[beta != 0]].max() < 1 + 1e-3
+
+
+@pytest.mark.parametrize(("kernel", "percent"), [("rbf", 94.70), ("linear", 97.03)])
+def test_r8(data, kernel, percent):
+    model, test = (
+        fit(read_text(data, "r8"), kernel=kernel, break_ties=False),
+        read_text(data, "r8", ".t"),
+    )
+    assert 100 * model.score(test.X, test.y) == pytest.approx(percent, abs=0.005)
+
+
+def test_polarity(data):
+    model = fit(read_text(data, "polarity"), kernel="linear", tol=1e-5)
+    assert model.objective_[0] == pytest.approx(-3914.677, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"), [("svmguide1", 3089), ("a9a", 3000), ("usps", 1500), ("letter", 2000)]
+)
+def test_log_loss_is_as_good_as_calibrated_classifier_cv(data, name, rows):
+    case, test = read(data, name), read(data, name, ".t")
+    theirs = CalibratedClassifierCV(sklearn.svm.SVC(), ensemble=False)
+    losses = [
+        log_loss(
+            test.y[:3000], model.fit(case.X[:rows], case.y[:rows]).predict_proba(test.X[:3000])
+        )
+        for model in (svm.SVC(probability=True), theirs)
+    ]
+    assert losses[0] < 1.03 * losses[1]
+
+
+def test_three_lines_tune_raw_svmguide1_without_scipy(data, root, python, tmp_path):
+    train, test = (read(data, "svmguide1", split, raw=True) for split in ("", ".t"))
+    np.savez(tmp_path / "data.npz", train.X, train.y, test.X, test.y)
+    code = f"""
+import sys; sys.modules.update(scipy=None, sklearn=None); sys.path.append({str(root)!r})
+import numpy as np, svm
+X, y, X_new, y_new = np.load("data.npz").values()
+svm.tune(svm.SVC(scale=True, probability=True), X, y).save("model.npz")
+print((svm.load("model.npz").predict_proba(X_new).argmax(axis=1) == y_new).mean())
+"""
+    assert float(python("-c", code)) >= 0.965
+
+
+def test_scale_matches_a_pipeline_on_raw_calhousing(data):
+    case = read(data, "calhousing", raw=True)
+    X, y, pipeline = case.X[::5], case.y[::5], make_pipeline(StandardScaler(), sklearn.svm.SVR())
+    theirs = TransformedTargetRegressor(pipeline, transformer=StandardScaler()).fit(X, y)
+    difference = svm.SVR(scale=True).fit(X, y).predict(case.X) - theirs.predict(case.X)
+    assert abs(difference).max() < 0.005 * y.std()
