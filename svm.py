@@ -173,11 +173,11 @@ def _gram(formula: _Formula, X: _Array, Z: _Array) -> _Array:
 # where q = y and Δ = 0. They have letters of their own because in section 5 other values give other
 # models. A β that meets the constraints is called feasible.
 #
-# When is β optimal? On a bowl, when no feasible move goes downhill. Downhill, the negative gradient,
-# is g = q − Kβ. To keep Σβ, a move's rises and falls must total the same, so they pair off into
-# trades: one βᵢ rises as another βⱼ falls, which pays if gᵢ > gⱼ. No trade pays when some number b
-# has gᵢ ≤ b wherever βᵢ can rise, and gⱼ ≥ b wherever βⱼ can fall. These are the Karush-Kuhn-Tucker
-# (KKT) conditions.
+# When is β optimal? On a bowl, when no feasible move goes downhill. Downhill, the negative
+# gradient, is g = q − Kβ. To keep Σβ, a move's rises and falls must total the same, so they pair
+# off into trades: one βᵢ rises as another βⱼ falls, which pays if gᵢ > gⱼ. No trade pays when some
+# number b has gᵢ ≤ b wherever βᵢ can rise, and gⱼ ≥ b wherever βⱼ can fall. These are the
+# Karush-Kuhn-Tucker (KKT) conditions.
 #
 # Take that b as the intercept. Then f(xᵢ) = (Kβ)ᵢ + b = yᵢ − gᵢ + b. Multiply by yᵢ to get
 # yᵢ f(xᵢ) = 1 + yᵢ(b − gᵢ). As αᵢ grows, βᵢ moves in the direction yᵢ, so the conditions say that
@@ -240,9 +240,9 @@ def _gap(g: _Array, beta: _Array, lo: _Array, hi: _Array, b: float) -> float:
     """The duality gap: this model's primal value minus the lower bound.
 
     No model's primal value is lower than this one's by more. Call gᵢ − b the pull on βᵢ, and endᵢ
-    the end of the box that it is pulled to: yᵢCᵢ if the pull has yᵢ's sign, and otherwise 0. Point i
-    falls short by ξᵢ = max(0, 1 − yᵢ f(xᵢ)) = max(0, yᵢ · pullᵢ), so in both cases
-    Cᵢξᵢ = pullᵢ · endᵢ. Also βᵀKβ − qᵀβ = −Σ gᵢβᵢ = −Σ pullᵢ βᵢ, because Σβ = 0. Together,
+    the end of the box that it is pulled to: yᵢCᵢ if the pull has yᵢ's sign, and otherwise 0. Point
+    i falls short by ξᵢ = max(0, 1 − yᵢ f(xᵢ)) = max(0, yᵢ · pullᵢ), so in both cases Cᵢξᵢ = pullᵢ ·
+    endᵢ. Also βᵀKβ − qᵀβ = −Σ gᵢβᵢ = −Σ pullᵢ βᵢ, because Σβ = 0. Together,
 
         gap = (½ βᵀKβ + Σ Cᵢξᵢ) − (qᵀβ − ½ βᵀKβ) = Σ pullᵢ (endᵢ − βᵢ).
 
@@ -422,10 +422,11 @@ def _accelerated_descent(K: _Array, dual: _Dual, beta: _Array) -> _Iterates:
 
     Plain descent crawls along a flat valley. This takes the same step from a point z ahead of β,
     in the direction of its last move, and so gathers speed: after k steps the objective's error is
-    of order 1/k², not 1/k. (We take that, and the schedule of the momentum, on trust.) It finds its own step: try a longer one
-    each time, and halve it until step · curvature ≤ 1 (Beck and Teboulle, "A fast iterative
-    shrinkage-thresholding algorithm", 2009). If momentum would carry β uphill, stay and start again
-    (O'Donoghue and Candès, "Adaptive restart for accelerated gradient schemes", 2015).
+    of order 1/k², not 1/k. (We take that, and the schedule of the momentum, on trust.) It finds its
+    own step: try a longer one each time, and halve it until step · curvature ≤ 1 (Beck and
+    Teboulle, "A fast iterative shrinkage-thresholding algorithm", 2009). If momentum would carry β
+    uphill, stay and start again (O'Donoghue and Candès, "Adaptive restart for accelerated gradient
+    schemes", 2015).
     """
     safe_step = 1 / (len(K) * max(K.max(), -K.min()) + _TINY)  # no eigenvalue exceeds 1 / this
     step = safe_step * len(K)
@@ -460,10 +461,11 @@ def _accelerated_descent(K: _Array, dual: _Dual, beta: _Array) -> _Iterates:
 #
 #     −t (gᵢ − gⱼ) + ½ t² a,    where  a = dᵀKd / t² = Kᵢᵢ + Kⱼⱼ − 2Kᵢⱼ = ‖φ(xᵢ) − φ(xⱼ)‖².
 #
-# That is a parabola in t, and a is its curvature. It is lowest at t = (gᵢ − gⱼ) / a, where it has gained (gᵢ − gⱼ)² / 2a. So take the i
-# that most wants to rise, then the j with the greatest gain, and step as far towards that t as the
-# box allows. The pair is called the working set, and this way to choose it is LIBSVM's (Fan, Chen
-# and Lin, "Working set selection using second order information", 2005).
+# That is a parabola in t, and a is its curvature. It is lowest at t = (gᵢ − gⱼ) / a, where it has
+# gained (gᵢ − gⱼ)² / 2a. So take the i that most wants to rise, then the j with the greatest gain,
+# and step as far towards that t as the box allows. The pair is called the working set, and this way
+# to choose it is LIBSVM's (Fan, Chen and Lin, "Working set selection using second order
+# information", 2005).
 # ==================================================================================================
 
 
@@ -567,13 +569,15 @@ def _dual(y: _Array, C: _Array, p: _Array | float = -1.0, delta: float = 0.0) ->
 def _regression_dual(target: _Array, C: _Array, epsilon: float) -> _Dual:
     """Regression: keep f within ε of each target tᵢ, and pay Cᵢ for each unit outside that tube.
 
-    Here a small ‖w‖ keeps f flat. The tube is two constraints for each point, so it gets two variables, side by side:
+    Here a small ‖w‖ keeps f flat. The tube is two constraints for each point, so it gets two
+    variables, side by side:
 
         not too low:     f(xᵢ) ≥  tᵢ − ε − ξ     which is  y = +1,  p = ε − tᵢ
         not too high:   −f(xᵢ) ≥ −tᵢ − ε − ξ′    which is  y = −1,  p = ε + tᵢ
 
-    The caller gives K each point's row and column twice. A point's weight in f is the sum of its two β. A point
-    inside the tube has none. (Smola and Schölkopf, "A tutorial on support vector regression", 2004)
+    The caller gives K each point's row and column twice. A point's weight in f is the sum of its
+    two β. A point inside the tube has none. (Smola and Schölkopf, "A tutorial on support vector
+    regression", 2004)
     """
     y = np.tile([1.0, -1.0], len(target))
     return _dual(y, C.repeat(2), p=epsilon - y * target.repeat(2))
@@ -685,8 +689,8 @@ def _require_room(what: str, n: int, m: int, advice: str) -> None:
 
 
 def _frozen(array: Any) -> _Array:
-    """A read-only view in C order. It protects the caller's data, and Numba compiles for one type."""
-    view = np.require(array, float, "CAE").view()  # C order, aligned, and of no subclass
+    """A read-only view in C order, which protects the caller's data and is one type to Numba."""
+    view = np.require(array, float, ["C", "ALIGNED", "ENSUREARRAY"]).view()
     view.flags.writeable = False
     return view
 
@@ -889,7 +893,8 @@ def _column_names(X: Any) -> list[str]:
 # Pairs zigzag for millions of steps down a long, narrow valley, which unscaled features or a large
 # C create. The cure is to move all free variables at once. Pair each with the same partner r: the
 # curvature a becomes the matrix Hᵢⱼ = Kᵢⱼ − Kᵢᵣ − Kᵣⱼ + Kᵣᵣ, and t = (gᵢ − gⱼ) / a becomes Newton's
-# step d = H⁻¹(g − gᵣ). H is often singular, which NumPy's linear algebra refuses, so this has its own.
+# step d = H⁻¹(g − gᵣ). H is often singular, which NumPy's linear algebra refuses, so this has its
+# own.
 # ==================================================================================================
 
 
@@ -994,7 +999,9 @@ def _downhill(K: _Array, beta: _Array, q: _Array) -> _Array:
     return g
 
 
-_WORK = 10**9  # multiplications in one compiled call. Ctrl-C is heard only between calls
+# Ctrl-C is heard only between compiled calls, so we limit their multiplications. (In a call that
+# returns an array that it was given, or one in a tuple, it would become a SystemError.)
+_WORK = 10**9
 
 
 def _smo_steps(K: _Array, *arguments: Any, pair_steps: _Task = _pair_steps) -> Any:
@@ -1009,7 +1016,7 @@ def _smo_steps(K: _Array, *arguments: Any, pair_steps: _Task = _pair_steps) -> A
         work += taken * len(g)
         if taken < burst or n_iter == limit:
             return n_iter
-        if 8 * work > int(np.count_nonzero((lo < beta) & (beta < hi))) ** 3:
+        if 32 * work > int(np.count_nonzero((lo < beta) & (beta < hi))) ** 3:
             work = 0
             while _newton_step(K, *state):
                 pass
@@ -1047,7 +1054,7 @@ class _Problem(_Dual):
     norms: _Array  # ‖φ(xᵢ)‖ = √Kᵢᵢ
     stop: _Stop
 
-    def noise(self, beta: _Array) -> _Array:
+    def noise(self, beta: _Array) -> Any:
         """The rounding in each gᵢ. It sums terms βⱼKᵢⱼ, and |Kᵢⱼ| ≤ normᵢ · normⱼ."""
         return _EPS * self.norms * (abs(beta) * self.norms).sum()
 
@@ -1074,8 +1081,9 @@ class _Problem(_Dual):
         w_squared = (beta * (self.q - g)).sum()
         _require(
             math.isfinite(w_squared) and not (grows and w_squared <= margin_floor**2),
-            "The dual has no minimum within float64: the data is not separable with this kernel (in "
-            "regression, no f fits within epsilon). Use a smaller, finite C, or scale the features.",
+            "The dual has no minimum within float64: the data is not separable with this kernel "
+            "(in regression, no f fits within epsilon). Use a smaller, finite C, or scale the "
+            "features (scale=True in an estimator).",
         )
 
     def solve(self, iterates: Any, callback: _Callback) -> Solution:
@@ -1135,11 +1143,8 @@ def _checked_dual(y: _Array, C: Any, p: Any, delta: Any) -> _Dual:
 def _checked_problem(K: Any, y: Any, C: Any, p: Any, delta: Any = 0, stop: Any = None) -> Any:
     K = _symmetric("K", K)
     y = _checked_signs(y, len(K))
-    return (
-        K,
-        y,
-        _Problem(*vars(_checked_dual(y, C, p, delta)).values(), abs(K.diagonal()) ** 0.5, stop),
-    )
+    dual = _checked_dual(y, C, p, delta)
+    return K, y, _Problem(**vars(dual), norms=abs(K.diagonal()) ** 0.5, stop=stop)
 
 
 def _checked_point(K: Any, y: Any, alpha: Any, C: Any, p: Any) -> tuple[_Problem, _Array, _Array]:
@@ -1214,11 +1219,9 @@ def recover_w(X: ArrayLike, y: ArrayLike, alpha: ArrayLike) -> _Array:
     return _normal(X, _checked_signs(y, len(X)) * _vector("alpha", alpha, len(X)))
 
 
-def _solve_given(
-    given: tuple[Any, ...], alpha0: Any, stop: _Stop, callback: Any, trace: bool, descent: Any
-) -> Solution:
-    """Check the given (K, y, C, p, Δ), find a feasible start, and run `descent` or else SMO."""
-    K, y, problem = _checked_problem(*given, stop)
+def _solve_given(given: Any, alpha0: Any, callback: Any, trace: bool, descent: Any) -> Solution:
+    """Check the given (K, y, C, p, Δ, stop), find a feasible start, and run `descent` or else SMO."""
+    K, y, problem = _checked_problem(*given)
     _require(callback is None or callable(callback), f"callback={callback!r} is not callable.")
     guess = np.zeros(len(K)) if alpha0 is None else y * _vector("alpha0", alpha0, len(K))
     beta = problem.feasible(guess)
@@ -1233,22 +1236,22 @@ def _solve_given(
         alphas.extend(abs(beta).data)
 
     def traced_steps(*arguments: Any) -> Any:
-        *state, limit = arguments
+        K, g, beta, lo, hi, tol, limit = arguments
         for n_iter in range(limit):
-            if not _pair_steps(*state, 1):
+            if not _pair_steps(K, g, beta, lo, hi, tol, 1):
                 return n_iter
             keep()
         return limit
 
     def on_check(n_iter: int, *figures: float) -> None:
         if trace:
-            del alphas[n_iter * beta.nbytes :]  # SMO has kept this step, but β may have been tidied
+            del alphas[n_iter * beta.nbytes :]  # SMO has kept this step, but β may have moved
             keep()
         if callback is not None:
             callback(n_iter, *figures)
 
     steps = partial(_smo_steps, pair_steps=traced_steps if trace else _pair_steps)
-    iterates = descent(K, problem, beta) if descent else _smo(K, problem, beta, stop, steps)
+    iterates = descent(K, problem, beta) if descent else _smo(K, problem, beta, problem.stop, steps)
     solution: Solution = problem.solve(iterates, on_check)
     _warn(problem.complaint(solution), stacklevel=4)
     return replace(solution, alphas=np.frombuffer(alphas).reshape(-1, len(K)) if trace else None)
@@ -1277,7 +1280,7 @@ def solve_pgd(
     descent = _accelerated_descent
     if step is not None:
         descent = partial(_plain_descent, step=_number("step", step, "(0, 1e100)"))
-    return _solve_given((K, y, C, p, delta), alpha0, stop, callback, trace, descent)
+    return _solve_given((K, y, C, p, delta, stop), alpha0, callback, trace, descent)
 
 
 def solve_smo(
@@ -1300,7 +1303,7 @@ def solve_smo(
     ([0.5, 0.5], -1.0)
     """
     stop = _checked_stop(tol, max_iter, _STEP_LIMITS["smo"])
-    return _solve_given((K, y, C, p, delta), alpha0, stop, callback, trace, None)
+    return _solve_given((K, y, C, p, delta, stop), alpha0, callback, trace, None)
 
 
 # ==================================================================================================
@@ -1370,7 +1373,7 @@ class _Team(ThreadPoolExecutor):
         self.shutdown()
 
 
-@_compiled
+@partial(_compiled, fastmath=("contract", "reassoc"))
 def _add_sums(values: _Array, coef: _Array, ends: _Index, out: _Array) -> None:
     """out += values @ coef.T, for each pair of classes.
 
@@ -1378,13 +1381,16 @@ def _add_sums(values: _Array, coef: _Array, ends: _Index, out: _Array) -> None:
     with. With one class and one row, that is a single plain sum.
     """
     for r in range(len(out)):
-        start = 0
-        for c, end in enumerate(ends):
-            for slot in range(len(coef)):
+        for slot in range(len(coef)):
+            start = 0
+            for c, end in enumerate(ends):
                 a, b = min(c, slot), max(c, slot + 1)
                 pair = a * (2 * len(ends) - a - 3) // 2 + b - 1  # in the order (0, 1), (0, 2) …
-                out[r, pair] += _dot(values[r, start:end], coef[slot, start:end])
-            start = end
+                total = 0.0  # _dot, without the slices, which would cost more than a short sum
+                for t in range(np.uint64(start), np.uint64(end)):
+                    total += values[r, t] * coef[slot, t]
+                out[r, pair] += total
+                start = end
 
 
 class _Kernel:
@@ -1431,7 +1437,7 @@ class _Kernel:
             if coef is None:
                 part[:] = K[: len(part), :n]
             else:
-                _add_sums(K, _frozen(coef), np.intp(ends), part)
+                _add_sums(K, _frozen(coef), np.array(ends, np.intp), part)
 
         team.share(piece, range(0, len(i) if n else 0, step))
         return out
@@ -1518,8 +1524,9 @@ def _is_table(data: Any) -> Any:
             return _is_sparse(data) or _floats("X", data, finite=False).ndim == 2
 
 
-# The fast route, for the four built-in kernels. Each is a function of a dot product, even RBF, since
-# −½‖z − x‖² = z·x − ½‖z‖² − ½‖x‖². So make many dot products at once, and then apply that function.
+# The fast route, for the four built-in kernels. Each is a function of a dot product, even RBF,
+# since −½‖z − x‖² = z·x − ½‖z‖² − ½‖x‖². So make many dot products at once, and then apply that
+# function.
 
 _NODES = np.cos(np.pi * np.arange(0.5, 10) / 10) / 2  # Chebyshev's, which spread the error evenly
 _SERIES = (*np.polyfit(_NODES, np.expm1(_NODES * math.log(2)) / _NODES, 9).tolist(), 1.0)
@@ -1715,7 +1722,7 @@ class _FastKernel(_Kernel):
         squares = self.X.squares[i]
         _require_no_overflow(squares, *self.spec)
         K = np.tile(squares * (self.spec[0] != "rbf"), (4, 1))
-        _apply(_formula(*self.spec[:3], abs(self.spec[3])), K)
+        _apply((*self.formula[:3], abs(self.formula[3])), K)
         return K[0]
 
     def sums(self, team: _Team, i: _Index, j: _Index, coef: _Array) -> _Array:
@@ -1741,23 +1748,26 @@ def _add_sparse_dots(Z: Any, i: _Index, index: Any, s: _Array) -> None:
 
 
 class _SparseKernel(_FastKernel):
-    """The fast route for mostly zeros. A dot product costs only the features that both rows have."""
+    """The fast route on sparse data. A dot product costs only the features that both rows have."""
 
     convert = staticmethod(_sparse)
-    cost = 50
 
     def survey(self, sample: Any, movable: bool) -> None:
-        """Centre only the columns that are mostly filled, so that the data stays sparse."""
+        """Centre only the columns that are nearly full, so that the data stays sparse."""
         order = np.lexsort((sample.values, sample.features))
         used, first, counts = np.unique(sample.features[order], True, return_counts=True)
-        medians = sample.values[order][first + counts // 2] * (2 * counts * movable > len(sample))
+        medians = sample.values[order][first + counts // 2] * (
+            counts * movable > 0.85 * len(sample)
+        )
         self.centre = _from_entries((1, sample.shape[1]), 0 * used, used, medians)
+        shared = (counts[medians == 0] ** 2).sum() / (len(sample) ** 2 + 1)  # features, by two rows
+        self.cost = int(30 + 30 * shared)
 
     def less_centre(self, Z: Any) -> Any:
         return Z - self.centre[np.zeros(len(Z), int)]
 
     def by_feature(self, X: Any) -> Any:
-        """An index. Features share buckets, as in a hash table, so nothing is as long as X is wide."""
+        """An index. Features share buckets, as in a hash table, so X's width does not matter."""
         size = min(len(X.values) | 1, 65521)
         bucket = np.uint16(X.features % size)  # which NumPy sorts in linear time
         order = bucket.argsort(kind="stable")
@@ -1785,7 +1795,7 @@ class _KeptRows:
         self.slot = np.full(n, -1)
 
     def fetch(self, team: _Team, i: _Index) -> Any:
-        """Where the rows i are in the store, or −1. K is symmetric, so part of a new row is known."""
+        """Where the rows i are in the store, or −1. By symmetry, part of a new row is known."""
         own = self.rows.searchsorted(i)
         kept, missing = np.flatnonzero(self.slot >= 0), np.flatnonzero(self.slot < 0)
         new = np.flatnonzero(np.bincount(own[self.slot[own] < 0]))[: len(self.store) - len(kept)]
@@ -1868,7 +1878,7 @@ class _BlockSMO:
         watched = np.sort(_top(2 * (pull >= 0).sum() + _BLOCK / 2, np.arange(len(up)), pull))
         # Enough newcomers to outweigh a round's fixed costs, as far as the block has room for them.
         wanted = min(
-            max(_BLOCK / 6, len(watched) / 25, len(free) / 2), 100 + 4 * np.count_nonzero(self.beta)
+            max(_BLOCK / 6, len(watched) / 25, len(free) / 2), 100 + 4 * (self.beta != 0).sum()
         )
         newcomers = min(wanted, max(self.capacity - len(free), self.capacity / 8))
         if len(watched) <= min(len(free) + 2 * newcomers, self.capacity):
@@ -1880,7 +1890,7 @@ class _BlockSMO:
             np.where(can_rise, up, -np.inf).argmax(),
             np.where(can_fall, up, np.inf).argmin(),
         )
-        block = [
+        block: Any = [
             _top(max(self.capacity - newcomers - 4, 0), free, pull),
             rising,
             falling,
@@ -2021,7 +2031,7 @@ def _scale_gamma(X: _Table, weight: _Array) -> float:
     if isinstance(X, _Sparse):
         totals = np.bincount(X.rows, X.values, len(X))
     else:
-        X -= X[0, 0]  # which saves digits
+        X -= X[share.argmax(), 0]  # which saves digits
         totals = X.sum(axis=1)
     spread = float((share * _squares(X)).sum() - (share * totals).sum() ** 2 / X.shape[1])
     _require(spread == 0 or 1e-300 < spread < 1e300, "gamma='scale' overflows on this X; scale X.")
@@ -2034,7 +2044,7 @@ def _weighted(X: _Table, weight: _Array) -> Any:
 
 
 def _scaling(X: _Table, weight: _Array) -> _Array:
-    """Three rows: the features in use, their offsets and their divisors. Sparse X has no offsets."""
+    """Rows of the features in use, their offsets (0 if X is sparse), divisors, and if they vary."""
     X, share = _weighted(X, weight)
     if isinstance(X, _Sparse):
         used, which, counts = np.unique(X.features, return_inverse=True, return_counts=True)
@@ -2049,7 +2059,7 @@ def _scaling(X: _Table, weight: _Array) -> _Array:
         variance = np.average((X - mean) ** 2, 0, share)
     _require(np.isfinite(variance).all(), "scale=True overflows: X or y has values beyond 1e150.")
     varies = variance > (len(X) * _EPS * mean) ** 2  # by more than the rounding in the mean
-    return np.array([used, offset, np.where(varies, variance, 1) ** 0.5])
+    return np.array([used, offset, np.where(varies, variance, 1) ** 0.5, varies])
 
 
 def _standardised(X: Any, scaling: Any, centre: bool = True) -> Any:
@@ -2153,7 +2163,7 @@ class _Estimator:
         request = self.get_metadata_routing()
         if sample_weight != "$UNCHANGED$":  # scikit-learn's word for it
             getattr(request, method).add_request(param="sample_weight", alias=sample_weight)
-        self._metadata_request = request
+        vars(self)["_metadata_request"] = request
         return self
 
     set_fit_request = partialmethod(_request, "fit")
@@ -2189,7 +2199,7 @@ class _SVM(_Estimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> "Self":
         """Learn from the rows of X. If this fails or is interrupted, the earlier model stays."""
-        draft = copy.copy(self)
+        draft: Any = copy.copy(self)
         with np.errstate(all="ignore"), self._team() as team:
             table = _route(self.kernel).read(X)
             complaint = draft._fit(table, y, _weights(sample_weight, len(table)), team)
@@ -2218,16 +2228,18 @@ class _SVM(_Estimator):
     def _training_kernel(self, X: Any, weight: _Array, balanced: bool) -> tuple[Any, _Kernel]:
         """Settle the scaling and γ. Return X as the model will keep it, and its kernel."""
         route = _route(self.kernel)
+        gamma = self.gamma
         _require(self.scale in (False, True), f"scale must be True or False; got {self.scale!r}.")
         if self.scale:
             advice = "Scale the data that the kernel is computed from."
             _require(route.has_formula, f"scale=True needs a built-in kernel. {advice}")
-            self._scaling = _scaling(X, weight)
+            self._scaling, varies = np.split(_scaling(X, weight), [3])
+            if gamma == "scale":  # 1 / the sum of the variances, which ignores a sparse X's means
+                gamma = 1 / max(varies.sum(), 1)
         X = _narrowed(X)
         standard = _standardised(X, self._scaling)
         self._kernel: Any = (self.kernel, 0.0, 0, 0.0)
         if route.has_formula:
-            gamma = self.gamma
             if isinstance(gamma, str):
                 _one_of("gamma", gamma, "scale", "auto")
                 gamma = _scale_gamma(standard, weight) if gamma == "scale" else 1 / X.shape[1]
@@ -2252,7 +2264,7 @@ class _SVM(_Estimator):
     def _solve_all(self, batch: _Batch, K: _Kernel, stop: _Stop, team: _Team) -> str:
         """Solve every problem. Return the complaint of the one that is furthest from optimal."""
         rows = np.flatnonzero(np.bincount(batch.rows))
-        norms = np.bincount(rows, abs(K.diagonal(rows)) ** 0.5)
+        norms: Any = np.bincount(rows, abs(K.diagonal(rows)) ** 0.5)
         _require_no_overflow(norms**2, *self._kernel)
         progress = _Progress()
         complaints = [(-1.0, "")]
@@ -2331,9 +2343,9 @@ class _SVM(_Estimator):
             used = beta != 0
             problem = np.arange(len(b)).repeat(batch.sizes)[used]
             w = K.combine(K.X.centred, beta[used], batch.rows[used], problem, len(b))
-            w = w if isinstance(w, _Sparse) else w[:, : X.shape[1]]
+            w = w[:, : X.shape[1]] if w.shape[1] > X.shape[1] else w  # less any padding
             self._w = _standardised(w, self._scaling, centre=False)
-            origin = _standardised(K.centre - K.centre, self._scaling)
+            origin = _standardised(K.centre - K.centre, self._scaling)  # the user's, as K sees it
             self.intercept_ += gram(origin - K.centre, w, kernel="linear")[0]
 
     def _team(self) -> _Team:
@@ -2349,6 +2361,7 @@ class _SVM(_Estimator):
         """Their rows of X. A wide model keeps them sparse, and builds this when asked."""
         if "support_vectors_" not in vars(self):
             raise AttributeError("support_vectors_ exists only after a fit.")
+        self._predictor: Any = [None]  # the caller may be about to change them
         return _dense(vars(self)["support_vectors_"], "Use X[model.support_], which stays sparse.")
 
     @support_vectors_.setter
@@ -2356,7 +2369,7 @@ class _SVM(_Estimator):
         vars(self)["support_vectors_"] = vectors
 
     @property
-    def coef_(self) -> _Array:
+    def coef_(self) -> Any:
         """A copy of w = Σ βᵢxᵢ, with one row per dual problem."""
         if not len(getattr(self, "_w", ())):
             raise AttributeError("coef_ exists only after a fit with kernel='linear'.")
@@ -2381,7 +2394,7 @@ class _SVM(_Estimator):
         return X
 
     def _prepared(self, Z: Any, scaling: Any) -> Any:
-        """The kernel that predicts on rows like Z, and its `against`. They last until the next fit."""
+        """The kernel that predicts on rows like Z, and its `against`, kept until the next fit."""
         vectors = self._w if len(self._w) else vars(self)["support_vectors_"]
         made = getattr(self, "_predictor", [None])
         if made[0] is not vectors or made[1] is not type(Z):
@@ -2398,16 +2411,18 @@ class _SVM(_Estimator):
         A support vector serves every pair that its class is in, and is evaluated once for them all.
         """
         X = _narrowed(self._like_training(data))
-        scaling, ends, coef = self._scaling, self.n_support_.cumsum(), self.dual_coef_
+        scaling = self._scaling
+        terms: Any = self.n_support_.cumsum(), self.dual_coef_
         if len(self._w):  # a linear model needs only w, which is in the user's units already
-            scaling, ends, coef = None, [len(self._w)], None
+            scaling = None
+            terms = [len(self._w)], None
         step = 2**21 // len(self.intercept_) + 1  # 16 MB of f at a time
         parts = []
         with np.errstate(all="ignore"), self._team() as team:
             for top in range(0, len(X), step):
                 Z = _standardised(X[top : top + step], scaling)
                 K, values = self._prepared(Z, scaling)
-                f = K.evaluate(team, values, K.prepare(Z), np.arange(len(Z)), ends, coef)
+                f = K.evaluate(team, values, K.prepare(Z), np.arange(len(Z)), *terms)
                 f += self.intercept_
                 _require_no_overflow(f, *self._kernel)
                 parts.append(finish(f))
@@ -2423,7 +2438,8 @@ class _SVM(_Estimator):
 def _votes(f: _Array, k: int, break_ties: bool) -> _Array:
     """Each class's wins over the others, and to break ties, up to a third for how clear they were.
 
-    f = 0 counts for the first of a pair in scikit-learn's scores, but for the second in LIBSVM's vote.
+    f = 0 counts for the first of a pair in scikit-learn's scores, but for the second in LIBSVM's
+    vote.
     """
     scores = np.empty((len(f), k))
     for r in range(len(f)):
@@ -2505,7 +2521,9 @@ class SVC(_SVM):
         return complaint
 
     def _wants_probabilities(self) -> bool:
-        return bool(self.probability) and self.probability != "deprecated"  # scikit-learn's default
+        return (
+            bool(self.probability) and str(self.probability) != "deprecated"
+        )  # scikit-learn's False
 
     def decision_function(self, X: Any) -> _Array:
         """For two classes f(x), positive for classes_[1]. For more, a score per class or pair."""
@@ -2572,7 +2590,7 @@ class SVR(_SVM):
 
     def _problems(self, y: Any, weight: _Array) -> _Batch:
         y = _floats("y", _targets(y, len(weight)))
-        _, offset, unit = _scaling(y[:, None], weight).ravel().tolist() if self.scale else (0, 0, 1)
+        offset, unit = _scaling(y[:, None], weight)[1:3, 0].tolist() if self.scale else (0, 1)
         rows = np.flatnonzero(weight)
         C = _number("C", self.C, "(0, inf]") * weight[rows]
         epsilon = _number("epsilon", self.epsilon, "[0, inf)")
@@ -2598,6 +2616,8 @@ class SVR(_SVM):
 class _OneClassProblem(_Problem):
     """With q = 0, nothing but K gives g a size, and the free points lie right on the boundary."""
 
+    is_blurred = False
+
     def tighten(self, tol: float, beta: _Array, block: Any, rows: _Index) -> None:
         """The gᵢ differ by about Δ times a pair's curvature. If that is below 1, so must tol be."""
         near = rows[_sample(np.argsort(-beta)[: np.count_nonzero(beta) + 4])]
@@ -2606,6 +2626,13 @@ class _OneClassProblem(_Problem):
         spread = np.median(np.append(curvature[curvature > 0], 1))
         needed = max(tol * self.delta * spread, 8 * self.usual_noise(beta))
         self.stop.tol = float(min(self.stop.tol, tol * self.delta, needed))
+        self.is_blurred = bool(self.delta * spread < 5000 * self.usual_noise(beta))
+
+    def complaint(self, solution: Solution) -> str:
+        return super().complaint(solution) or self.is_blurred * (
+            "The kernel's values differ by little more than rounding, so too few rows may be "
+            "outliers. Drop wild values, scale the features (scale=True), or raise gamma."
+        )
 
     def intercept(self, g: _Array, beta: _Array) -> float:
         """The least b that leaves every point below its bound inside, so that ν is a true limit.
@@ -2666,8 +2693,10 @@ def _deal(y: _Values, takes_part: NDArray[np.bool_], folds: int) -> _Index:
 
 
 def _like(model: Any, **params: Any) -> Any:
-    """An unfitted copy, with these parameters changed."""
-    return type(model)(**model.get_params(deep=False)).set_params(**params)
+    """A copy with these parameters changed, and nothing for a warm start to start from."""
+    draft = copy.copy(model)
+    vars(draft).update(params, dual_coef_=())
+    return draft
 
 
 def _calibrate(model: SVC, X: Any, y: Any, weight: _Array, group: _Index, team: _Team) -> Any:
@@ -2727,8 +2756,8 @@ def _probabilities(sigmoids: _Array, k: int, f: _Array) -> _Array:
     """Each class's probability p, from rᵢⱼ = P(class i, given that it is i or j).
 
     Those should have rⱼᵢ pᵢ = rᵢⱼ pⱼ. The sum of the squared differences is pᵀQp, and it is least,
-    for Σp = 1, where all of Qp's entries are equal: where (Q + 1) p is a multiple of 1. (Wu, Lin and
-    Weng, "Probability estimates for multi-class classification by pairwise coupling", 2004)
+    for Σp = 1, where all of Qp's entries are equal: where (Q + 1) p is a multiple of 1. (Wu, Lin
+    and Weng, "Probability estimates for multi-class classification by pairwise coupling", 2004)
     """
     positive = np.clip(_sigmoid(f * sigmoids[:, 0] + sigmoids[:, 1]), 1e-7, 1 - 1e-7)
     first, second = np.triu_indices(k, 1)[:: 1 if k > 2 else -1]
@@ -2750,21 +2779,24 @@ def _default_grid(model: Any, X: Any, y: Any, weight: _Array) -> Any:
     has_width = model.kernel in ("rbf", "sigmoid")
     probe = _like(model, gamma="scale" if has_width else model.gamma)
     K = probe._training_kernel(X, weight, balanced=True)[1]
-    C = 1 / (np.median(abs(K.diagonal(np.flatnonzero(weight)))) or 1)
+    diagonal = abs(K.diagonal(np.flatnonzero(weight)))
+    _require_no_overflow(diagonal, *K.spec)
+    C = 1 / (np.median(diagonal) or 1)
     if has_width:
         grid["gamma"] = around(probe.gamma_, -8, 4)
     if isinstance(model, SVR) and not model.scale:
         spread = _scaling(_floats("y", y)[:, None], weight)[2, 0]
         grid["epsilon"] = [min(model.epsilon, spread / 10)]
+        grid["tol"] = [model.tol * min(spread, 1)]
         C *= spread
     return grid | {"C": around(C, -4, 10)}
 
 
 def _checked_folds(folds: Any, y: _Values, weight: _Array) -> _Index:
-    if np.ndim(folds) == 0:
+    if np.isscalar(folds):
         count = _number("folds", folds, f"[2, {np.count_nonzero(weight)}]", whole=True)
         return _deal(y, weight > 0, int(count))
-    valid = np.shape(folds) == y.shape and len(set(np.array(folds)[weight > 0])) > 1
+    valid = np.array(folds, object).shape == y.shape and len(set(np.array(folds)[weight > 0])) > 1
     _require(valid, f"folds must be a number, or put the {len(y)} rows in two folds or more.")
     return np.where(weight > 0, np.unique(folds, return_inverse=True)[1], -1)
 
@@ -2784,11 +2816,14 @@ def _cross_validate(
     def run(task: Any) -> None:
         chain, held = task
         draft = _like(model, verbose=False, warm_start=True, n_jobs=1)
+        table = _route(draft.set_params(**candidates[chain[0]]).kernel).read(X)
         rows = np.flatnonzero(fold == held)
+        has_score = isinstance(model, SVC) or len(set(y[rows])) > 1
+        _require(has_score, "R² needs two different targets in each fold. Use fewer folds.")
         for c in chain:
             draft.set_params(**candidates[c])
-            complaints.append(_SVM._fit(draft, X, y, weight * (fold != held), team))
-            scores[c, held] = draft.score(X[rows], y[rows], weight[rows])
+            complaints.append(_SVM._fit(draft, table, y, weight * (fold != held), team))
+            scores[c, held] = draft.score(table[rows], y[rows], weight[rows])
             if model.verbose:
                 total = len(candidates) * len(folds)
                 progress.show(f"{len(scores)}/{total} fits", final=len(scores) == total)
@@ -2816,7 +2851,8 @@ def tune(
     `grid` is a dict of lists, and `folds` is their number or each row's fold. The copy's
     `cv_results_` has every candidate's `params` and `mean_test_score`.
     """
-    _require(isinstance(model, SVC | SVR), f"tune needs an SVC or an SVR; got {model!r}.")
+    is_ours = isinstance(model, SVC | SVR) and type(model).fit is _SVM.fit
+    _require(is_ours, f"tune needs an SVC or an SVR whose fit is not overridden; got {model!r}.")
     table = _route(model.kernel).read(X)
     y = _targets(y, len(table))
     weight = _weights(sample_weight, len(y))
@@ -2826,7 +2862,7 @@ def tune(
     _require(valid, f"grid must be a dict of lists, like {{'C': [1, 10]}}; got {grid!r}.")
     choices = [[(name, value) for value in grid[name]] for name in sorted(grid)]
     candidates = list(map(dict, itertools.product(*choices)))
-    scores = _cross_validate(model, candidates, table, y, weight, fold)
+    scores = _cross_validate(model, candidates, X, y, weight, fold)
     best = min(itertools.compress(candidates, scores >= scores.max() - 1e-12), key=_roughness)
     for name, value in best.items():
         values = {v for v in grid[name] if isinstance(v, numbers.Real) and type(v) is not bool}
@@ -2835,7 +2871,7 @@ def tune(
                 f"The best {name}, {value}, is on the edge of the grid; one beyond may be better."
             )
             warnings.warn(edge, stacklevel=2)
-    tuned: Any = _like(model, **best).fit(X, y, weight)
+    tuned: Any = _like(model).set_params(**best).fit(X, y, weight)
     tuned.cv_results_ = {"params": candidates, "mean_test_score": scores}
     return cast(_Model, tuned)
 
@@ -2896,13 +2932,13 @@ def _save(model: _SVM, path: str) -> None:
     _require(type(model) in _MODELS.values(), "A subclass cannot be saved; pickle it instead.")
     params = _recode(model.get_params(deep=False))
     is_new = model.scale or vars(model).keys() & _FORMAT_2
-    arrays, rest = {}, {}
+    arrays: Any = {}
+    rest = {}
     for name in _layout(model):
         value = vars(model)[name]
         if isinstance(value, _Sparse):
-            arrays[name] = np.rec.fromarrays(
-                [value.rows, value.features, value.values], names="row,feature,value"
-            )
+            entries: Any = value.rows, value.features, value.values
+            arrays[name] = np.rec.fromarrays(entries, formats="i8,i8,f8", names="row,feature,value")
             is_new = True
         elif name == "cv_results_":
             rest[name] = value | {"params": list(map(_recode, value["params"]))}
@@ -3033,7 +3069,7 @@ class _PlainFunction:
     def decision_function(self, X: Any) -> _Array:
         return _vector("f(X)", self.f(_table("X", X)), len(X))
 
-    def predict(self, X: Any) -> _Values:
+    def predict(self, X: Any) -> Any:
         return self.classes_[1 * (self.decision_function(X) > 0)]
 
 

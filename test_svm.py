@@ -526,6 +526,9 @@ MISTAKES = {
     "two folds or more": lambda: svm.tune(SVC(), X4, Y4, folds=[1] * 4),
     "grid must be a dict of lists": lambda: svm.tune(SVC(), X4, Y4, {"C": 1}, folds=2),
     "Invalid parameter 'D'": lambda: svm.tune(SVC(), X4, Y4, {"D": [1]}, folds=2),
+    "square Gram": lambda: svm.tune(SVC(), X4, Y4, {"kernel": ["rbf", "precomputed"]}, folds=2),
+    "two different targets in each fold": lambda: svm.tune(SVR(), X4, range(4), folds=4),
+    "folds must be a number": lambda: svm.tune(SVC(), X4, Y4, folds=[([0], [1, 2, 3])] * 2),
     "X must be a sequence": lambda: SVC(kernel=np.inner).fit("abcd", Y4),
     "Complex data not supported, but X": lambda: SVC().fit(Sparse(X4 * 1j), Y4),
     "X.data.* is missing": lambda: SVC().fit(Sparse(X4 * np.nan), Y4),
@@ -787,6 +790,13 @@ def test_one_class_flags_close_to_nu_whatever_the_kernel_values(kernel, X, nu):
 @pytest.mark.parametrize("gamma", [1e-3, 1e-6, 1e-9])
 def test_one_class_flags_close_to_nu_when_rbf_is_nearly_constant(gamma):
     assert 94 <= (OneClassSVM(gamma=gamma, nu=0.2).fit_predict(blobs(500)[0]) == -1).sum() <= 100
+
+
+def test_one_class_says_when_rounding_hides_the_outliers():
+    X = np.random.default_rng(0).random((300, 3))
+    X[7, 0] = 1e8  # which makes γ tiny, and all other kernel values 1 to 13 digits
+    with pytest.warns(svm.ConvergenceWarning, match="too few rows may be outliers"):
+        OneClassSVM(nu=0.2).fit(X)
 
 
 def test_a_wild_support_vector_does_not_spoil_b():
@@ -1135,7 +1145,7 @@ def test_prediction_follows_every_change_of_the_model(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         rows = list(pool.map(model.decision_function, X[:, None]))
     assert_allclose(np.concatenate(rows), expected, rtol=0, atol=1e-12)
-    model.support_vectors_ = 0 * model.support_vectors_
+    model.support_vectors_[:] = 0
     assert_allclose(model.decision_function(X), model.intercept_[0])
 
 
@@ -1254,6 +1264,7 @@ def test_regression_by_hand():
 def test_one_class_satisfies_kkt_conditions_and_nu_bounds_the_outliers(solver, data, rows, nu):
     X, parameters = rows[0], data.draw(st.sampled_from(KERNELS).flatmap(kernel_parameters))
     with small_blocks(data.draw(st.sampled_from([16, 2048]))):
+        warnings.filterwarnings("ignore", "The kernel's values differ")  # rows may be 1e-9 apart
         model, n = OneClassSVM(nu=nu, solver=solver, **parameters).fit(X), len(X)
     dual = Dual(kernel_matrix(X, X, **parameters), np.ones(n), 1.0, 0.0, nu * n)
     assert_model_solves(model, dual, coefficients(model, n))
@@ -1469,6 +1480,24 @@ def test_scale_does_not_centre_sparse_data(width):
     assert_allclose(model.decision_function(Sparse(X, width)), expected, atol=1e-6)
 
 
+def test_scale_gives_sparse_data_the_same_rbf_model_even_with_a_far_or_constant_column():
+    X, y = blobs()
+    X = np.c_[X + [0, 2000], np.full(60, 1000)]
+    dense, sparse = (SVC(scale=True, tol=1e-9).fit(A, y) for A in (X, Sparse(X)))
+    assert dense.gamma_ == sparse.gamma_ == 1 / 2
+    assert_allclose(sparse.decision_function(Sparse(X)), dense.decision_function(X), atol=1e-6)
+
+
+def test_a_subclass_with_its_own_parameters_has_probabilities():
+    class Mine(SVC):
+        def __init__(self, strength=1):
+            super().__init__(C=strength, probability=True)
+
+    X, y = blobs()
+    expected = SVC(C=2, probability=True).fit(X, y).predict_proba(X)
+    assert_array_equal(Mine(2).fit(X, y).predict_proba(X), expected)
+
+
 @pytest.mark.parametrize("classes", [2, 4])
 def test_probabilities_are_close_to_the_true_ones_and_leave_the_fit_alone(classes):
     (X, y), Z = blobs(2000, classes, classes), blobs(500, classes, classes, seed=1)[0]
@@ -1524,7 +1553,7 @@ def any_best():
 @pytest.mark.usefixtures("any_best")
 @pytest.mark.parametrize("Model", [SVC, SVR])
 def test_tune_scores_each_fold_by_a_model_that_never_saw_it(Model):
-    (X, y), folds, weight = blobs(90, classes=3), np.array(list("aabbbc") * 15), np.arange(90) % 4
+    (X, y), folds, weight = blobs(90, classes=3), np.array(list("aabbc") * 18), np.arange(90) % 4
     X[folds == "c"] *= 30  # these would change the scaling and γ of any fit that saw them
     model, grid = Model(scale=True, tol=1e-9), {"gamma": ["scale", 2.0], "C": [10, 0.1]}
     tuned = svm.tune(model, X, y, grid, folds=folds, sample_weight=weight)
@@ -1559,7 +1588,7 @@ def test_the_default_grid_suits_the_units_of_the_data(kernel, unit):
     X = blobs(60)[0] - 0.75
     y, X = X[:, 0] - X[:, 1], X * unit
     X = X @ X.T if kernel == "precomputed" else X
-    for model, target in (SVC(), y > 0), (SVR(), y * 1000):
+    for model, target in (SVC(), y > 0), (SVR(), y * unit):
         tuned = svm.tune(model.set_params(kernel=kernel, coef0=1), X, target, folds=3)
         assert tuned.cv_results_["mean_test_score"].max() > 0.93
 

@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV
 
 import svm
 from bench.cases import generate, ill_conditioned, mostly_free
-from bench.timing import header, progress, race, row
+from bench.timing import header, race, row
 from bench.verify import linear_primal, objective_and_violation
 
 CHILD = """

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-import warnings
 from functools import partial
 from pathlib import Path
 
@@ -43,13 +42,46 @@ def paths() -> Figure:
         ("descent, step 0.3", partial(svm.solve_pgd, step=0.3), ".-", "#009E73"),
         ("descent with momentum", svm.solve_pgd, "^--", "#E69F00"),
     ]:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", svm.ConvergenceWarning)
-            steps = solve(K, y, C).n_iter
-            path = np.array([solve(K, y, C, max_iter=k).alpha for k in range(steps + 1)])
+        path = solve(K, y, C, trace=True).alphas
+        steps = len(path) - 1
         ax.plot(*path.T[:2], style, color=colour, markersize=5, label=f"{label} ({steps} steps)")
     ax.set(xlabel="α₁", ylabel="α₂", xlim=(-0.15, 2.3), ylim=(-0.15, 1.6), aspect="equal")
     ax.legend(loc="upper left")
+    return figure
+
+
+def grid_scores() -> Figure:
+    """The example of docs/guide.md."""
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    y = np.hypot(*X.T) + np.random.default_rng(1).normal(0, 0.2, 300) < 1.2
+    model = svm.tune(svm.SVC(scale=True), X * [1, 1000], y)
+    results = model.cv_results_
+    C, gamma = (sorted({params[name] for params in results["params"]}) for name in ("C", "gamma"))
+    figure = Figure(figsize=(6.4, 4.4), layout="constrained")
+    ax = figure.subplots(
+        subplot_kw={"xscale": "log", "yscale": "log", "xlabel": "γ", "ylabel": "C"}
+    )
+    scores = results["mean_test_score"].reshape(len(C), len(gamma))
+    edges = (np.append(values, 4 * values[-1]) / 2 for values in (gamma, C))
+    figure.colorbar(ax.pcolormesh(*edges, scores), label="accuracy on held-out folds")
+    ax.plot(model.gamma, model.C, "k*", markersize=14, label="chosen")
+    ax.legend(loc="lower left")
+    return figure
+
+
+def tube() -> Figure:
+    rng = np.random.default_rng(0)
+    x, line = np.sort(rng.uniform(0, 600, 60)), np.linspace(0, 600, 200)
+    y = 50 + 20 * np.sin(x / 90) + rng.normal(0, 3, 60)
+    model = svm.SVR(scale=True, C=10, epsilon=0.25).fit(x[:, None], y)
+    f, half = model.predict(line[:, None]), model.epsilon * y.std()
+    figure = Figure(figsize=(6.4, 4), layout="constrained")
+    ax = figure.subplots(subplot_kw={"xlabel": "x", "ylabel": "y"})
+    ax.fill_between(line, f - half, f + half, color="#56B4E9", alpha=0.3, label="the ε-tube")
+    ax.plot(line, f, color="#0072B2", label="f")
+    ax.scatter(x, y, 14, "k")
+    ax.scatter(x[model.support_], y[model.support_], 90, fc="none", ec="k", label="support vectors")
+    ax.legend()
     return figure
 
 
@@ -59,3 +91,6 @@ if __name__ == "__main__":
     demo.run(defaults).savefig(folder / "demo.png", dpi=90)
     c_and_gamma().savefig(folder / "c-and-gamma.png", dpi=90)
     paths().savefig(folder / "paths.png", dpi=90)
+    grid_scores().savefig(folder / "grid.png", dpi=90)
+    tube().savefig(folder / "tube.png", dpi=90)
+    demo.animate(defaults, str(folder / "demo.gif"))

@@ -29,13 +29,14 @@ def test_references(page):
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists(), target
     for name in re.findall(r"`(_[A-Za-z][\w.]*)`", text):
-        fitted = svm.SVC(kernel="linear").fit([[0], [1]], [0, 1])
+        fitted = svm.SVC(kernel="linear", probability=True).fit([[0], [1]], [0, 1])
         assert hasattr(fitted, name) or reduce(getattr, name.split("."), svm)
 
 
 def test_the_pictures_can_be_made_again(root, python, tmp_path):
     python("-m", "docs.pictures", tmp_path, cwd=root, MPLBACKEND="agg")
     made, kept = (
-        {path.name for path in folder.glob("*.png")} for folder in (tmp_path, root / "docs")
+        {path.name for path in folder.glob("*.[pg][ni][gf]")}
+        for folder in (tmp_path, root / "docs")
     )
     assert made == kept - {"performance.png"}

@@ -5,7 +5,7 @@ LAPLACIAN = """
 import numpy as np, scipy.sparse, svm
 from scipy.spatial.distance import cdist
 rng = np.random.default_rng(0)
-for n in 40, 6500:
+for n in 40, 6200:
     X = rng.normal(size=(n, 3)) + 50
     y, K = np.digitize(X[:, 0], [49.5, 50.5]), np.exp(-0.5 * cdist(X, X, "cityblock"))
     assert np.allclose(svm.gram(X[:40], X, kernel="laplacian", gamma=0.5), K[:40])
@@ -16,7 +16,8 @@ for n in 40, 6500:
             given = Model(kernel="precomputed", tol=1e-6, **options).fit(K, y)
             for each in model, given:
                 each.decision_function_shape = "ovo"
-            f = [getattr(m, "decision_function", m.predict)(Z[:99]) for m, Z in [(model, X), (given, K)]]
+            pairs = (model, X[:99]), (given, K[:99])
+            f = [getattr(m, "decision_function", m.predict)(Z) for m, Z in pairs]
             assert np.allclose(*f, atol=1e-4), (n, Model, solver)
             assert (svm.load("model.npz").predict(X[:9]) == model.predict(X[:9])).all()
 """
