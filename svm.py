@@ -1220,7 +1220,7 @@ def recover_w(X: ArrayLike, y: ArrayLike, alpha: ArrayLike) -> _Array:
 
 
 def _solve_given(given: Any, alpha0: Any, callback: Any, trace: bool, descent: Any) -> Solution:
-    """Check the given (K, y, C, p, Δ, stop), find a feasible start, and run `descent` or else SMO."""
+    """Check (K, y, C, p, Δ, stop), find a feasible start, and run `descent` or else SMO."""
     K, y, problem = _checked_problem(*given)
     _require(callback is None or callable(callback), f"callback={callback!r} is not callable.")
     guess = np.zeros(len(K)) if alpha0 is None else y * _vector("alpha0", alpha0, len(K))
