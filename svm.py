@@ -2639,9 +2639,10 @@ class _OneClassProblem(_Problem):
 
         Each gets room for rounding, but one whose g is wildly less exact than the rest has no say.
         """
-        room = 500 * self.noise(beta)
-        most = max(self.stop.tol, 1000 * self.usual_noise(beta))
-        floor = _bracket(g + np.minimum(room, 2 * most - room), beta, self.lo, self.hi)[0]
+        noise = self.noise(beta)
+        most = max(self.stop.tol, 1e6 * self.usual_noise(beta))
+        room = np.minimum(500 * noise, most - 8 * noise)
+        floor = _bracket(g + room, beta, self.lo, self.hi)[0]
         return float(floor) if math.isfinite(floor) else super().intercept(g, beta)
 
 

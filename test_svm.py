@@ -792,6 +792,13 @@ def test_one_class_flags_close_to_nu_when_rbf_is_nearly_constant(gamma):
     assert 94 <= (OneClassSVM(gamma=gamma, nu=0.2).fit_predict(blobs(500)[0]) == -1).sum() <= 100
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_large_free_support_vector_is_not_an_outlier_by_rounding(seed):
+    X = 100 * np.random.default_rng(seed).lognormal(0, 2, (200, 3))
+    model = OneClassSVM(kernel="poly", gamma=0.2)
+    assert (quietly(model.fit_predict, X)[coefficients(model, 200) < 1] == 1).all()
+
+
 def test_one_class_says_when_rounding_hides_the_outliers():
     X = np.random.default_rng(0).random((300, 3))
     X[7, 0] = 1e8  # which makes γ tiny, and all other kernel values 1 to 13 digits
