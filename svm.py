@@ -4,11 +4,12 @@ Sections 1 to 5 are a lesson, which also runs by itself. The rest builds a libra
 scikit-learn's interface: `SVC(C=10).fit(X, y).predict(X_new)`. It changes none of the mathematics.
 
     The lesson                           The library
-    1. Kernels and the Gram matrix       6. Checking input            11. Estimators
-    2. The dual problem                  7. The Newton step           12. Probabilities and tuning
-    3. Projected gradient descent        8. The public solvers        13. Saving and loading
-    4. Sequential minimal optimisation   9. Kernel values at speed    14. Plots
-    5. Three models, one dual            10. Large and small problems
+    1. Kernels and the Gram matrix       6. Checking input           12. Large and small problems
+    2. The dual problem                  7. Sparse tables            13. Scaling
+    3. Projected gradient descent        8. The Newton step          14. Estimators
+    4. Sequential minimal optimisation   9. The public solvers       15. Probabilities and tuning
+    5. Three models, one dual            10. Kernels by row number   16. Saving and loading
+                                         11. Kernel values at speed  17. Plots
 
 Notation, for looking up. Sections 1 and 2 introduce each symbol.
 
@@ -81,7 +82,7 @@ def _compiled(function: _Function, fastmath: tuple[str, ...] = ("contract",)) ->
 # sigmoid only imitates a kernel. In general it has no φ, and it may have false minima.
 #
 # To add a kernel, give it a name in _Kind and a branch in _kernel_value. Every model then takes
-# that name. Leave these four as they are, because section 9 has a faster route to their values.
+# that name. Leave these four as they are, as section 11 has a faster route to their values.
 # ==================================================================================================
 
 
@@ -727,87 +728,14 @@ def _vector(name: str, value: Any, n: int, finite: bool = True) -> _Array:
     return v.copy()
 
 
-@dataclass(eq=False)
-class _Sparse:
-    """A table that is mostly zeros. Row i has the entries from starts[i] up to starts[i + 1]."""
-
-    starts: _Index
-    features: _Index
-    values: _Array
-    shape: Any
-
-    def __len__(self) -> int:
-        return len(self.starts) - 1
-
-    def __getitem__(self, i: Any) -> "_Sparse":
-        first = self.starts[:-1][i]
-        counts = self.starts[1:][i] - first
-        starts = np.append(0, counts.cumsum())
-        k = (first - starts[:-1]).repeat(counts) + np.arange(starts[-1])
-        return _Sparse(starts, self.features[k], self.values[k], (len(counts), self.shape[1]))
-
-    @property
-    def rows(self) -> _Index:
-        return np.arange(len(self)).repeat(np.diff(self.starts))
-
-    def __sub__(self, other: "_Sparse") -> "_Sparse":
-        rows = np.append(self.rows, other.rows)
-        features = np.append(self.features, other.features)
-        return _from_entries(self.shape, rows, features, np.append(self.values, -other.values))
-
-
-_Table = _Array | _Sparse
-
-
-def _from_entries(shape: Any, rows: Any, features: Any, values: Any) -> _Sparse:
-    """Entries in any order. Repeats are summed."""
-    try:
-        places = np.ravel_multi_index((rows, features), shape)
-    except ValueError as error:
-        raise ValueError(f"A sparse table of shape {shape} has an index out of range") from error
-    places, which = np.unique(places, return_inverse=True)
-    sums = 1.0 * np.bincount(which, values)
-    rows, features = np.divmod(places[sums != 0], shape[1])
-    return _Sparse(rows.searchsorted(np.arange(shape[0] + 1)), features, sums[sums != 0], shape)
-
-
-def _squares(X: _Table) -> Any:
-    """Each row's ‖x‖²."""
-    if isinstance(X, _Sparse):
-        return 1.0 * np.bincount(X.rows, X.values**2, len(X))
-    return np.einsum("if,if->i", X, X)
-
-
-def _is_sparse(value: Any) -> bool:
-    return hasattr(type(value), "tocoo")  # SciPy's formats. A DataFrame may have such a column
-
-
-def _sparse(X: _Table) -> _Sparse:
-    if isinstance(X, _Sparse):
-        return X
-    places = np.flatnonzero(X != 0)
-    return _from_entries(X.shape, *np.divmod(places, X.shape[1]), X.take(places))
-
-
-def _dense(X: Any, advice: str = "Use a built-in kernel, or fewer rows or features.") -> Any:
-    if not isinstance(X, _Sparse):
-        return X
-    _require_room("A dense copy of sparse data", len(X), X.shape[1], advice)
-    table = np.zeros(X.shape)
-    table[X.rows, X.features] = X.values
-    return table
-
-
-def _rows(name: str, value: Any, finite: bool = True) -> _Table:
+def _rows(name: str, value: Any, finite: bool = True) -> "_Table":
     """A table with a row for each sample. Sparse data stays sparse."""
     X = value if _is_sparse(value) or isinstance(value, _Sparse) else _floats(name, value, finite)
     shape = f"(shape={X.shape})"
     advice = "Reshape your data to one row per sample."
     _require(len(X.shape) == 2, f"{name} must be 2-D {shape}. {advice}")
-    empty = (
-        f"0 {'feature' if X.shape[0] else 'sample'}(s) {shape} while a minimum of 1 is required."
-    )
-    _require(min(X.shape), f"{name} is empty: {empty}")
+    lack = f"0 {'feature' if X.shape[0] else 'sample'}(s) {shape}"
+    _require(min(X.shape), f"{name} is empty: {lack} while a minimum of 1 is required.")
     if _is_sparse(X):
         entries = value.tocoo()
         X = _from_entries(X.shape, entries.row, entries.col, _floats(f"{name}.data", entries.data))
@@ -888,13 +816,92 @@ def _column_names(X: Any) -> list[str]:
 
 
 # ==================================================================================================
-# 7. The Newton step
+# 7. Sparse tables
+#
+# As much of a sparse matrix as we need, so that a model needs no SciPy. Nothing in it is as long as
+# the table is wide.
+# ==================================================================================================
+
+
+@dataclass(eq=False)
+class _Sparse:
+    """A table that is mostly zeros. Row i has the entries from starts[i] up to starts[i + 1]."""
+
+    starts: _Index
+    features: _Index
+    values: _Array
+    shape: Any
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, i: Any) -> "_Sparse":
+        first = self.starts[:-1][i]
+        counts = self.starts[1:][i] - first
+        starts = np.append(0, counts.cumsum())
+        k = (first - starts[:-1]).repeat(counts) + np.arange(starts[-1])
+        return _Sparse(starts, self.features[k], self.values[k], (len(counts), self.shape[1]))
+
+    @property
+    def rows(self) -> _Index:
+        return np.arange(len(self)).repeat(np.diff(self.starts))
+
+    def __sub__(self, other: "_Sparse") -> "_Sparse":
+        rows = np.append(self.rows, other.rows)
+        features = np.append(self.features, other.features)
+        return _from_entries(self.shape, rows, features, np.append(self.values, -other.values))
+
+
+_Table = _Array | _Sparse
+
+
+def _from_entries(shape: Any, rows: Any, features: Any, values: Any) -> _Sparse:
+    """Entries in any order. Repeats are summed."""
+    try:
+        places = np.ravel_multi_index((rows, features), shape)
+    except ValueError as error:
+        raise ValueError(f"A sparse table of shape {shape} has an index out of range") from error
+    places, which = np.unique(places, return_inverse=True)
+    sums = 1.0 * np.bincount(which, values)
+    rows, features = np.divmod(places[sums != 0], shape[1])
+    return _Sparse(rows.searchsorted(np.arange(shape[0] + 1)), features, sums[sums != 0], shape)
+
+
+def _squares(X: _Table) -> Any:
+    """Each row's ‖x‖²."""
+    if isinstance(X, _Sparse):
+        return 1.0 * np.bincount(X.rows, X.values**2, len(X))
+    return np.einsum("if,if->i", X, X)
+
+
+def _is_sparse(value: Any) -> bool:
+    return hasattr(type(value), "tocoo")  # SciPy's formats. A DataFrame may have such a column
+
+
+def _sparse(X: _Table) -> _Sparse:
+    if isinstance(X, _Sparse):
+        return X
+    places = np.flatnonzero(X != 0)
+    rows, features = np.divmod(places, X.shape[1])
+    return _Sparse(rows.searchsorted(np.arange(len(X) + 1)), features, X.take(places), X.shape)
+
+
+def _dense(X: Any, advice: str = "Use a built-in kernel, or fewer rows or features.") -> Any:
+    if not isinstance(X, _Sparse):
+        return X
+    _require_room("A dense copy of sparse data", len(X), X.shape[1], advice)
+    table = np.zeros(X.shape)
+    table[X.rows, X.features] = X.values
+    return table
+
+
+# ==================================================================================================
+# 8. The Newton step
 #
 # Pairs zigzag for millions of steps down a long, narrow valley, which unscaled features or a large
 # C create. The cure is to move all free variables at once. Pair each with the same partner r: the
 # curvature a becomes the matrix Hᵢⱼ = Kᵢⱼ − Kᵢᵣ − Kᵣⱼ + Kᵣᵣ, and t = (gᵢ − gⱼ) / a becomes Newton's
-# step d = H⁻¹(g − gᵣ). H is often singular, which NumPy's linear algebra refuses, so this has its
-# own.
+# step d = H⁻¹(g − gᵣ). H is often singular, and NumPy's linear algebra would refuse it.
 # ==================================================================================================
 
 
@@ -1004,26 +1011,34 @@ def _downhill(K: _Array, beta: _Array, q: _Array) -> _Array:
 _WORK = 10**9
 
 
-def _smo_steps(K: _Array, *arguments: Any, pair_steps: _Task = _pair_steps) -> Any:
+def _smo_steps(
+    K: _Array,
+    g: _Array,
+    beta: _Array,
+    lo: _Array,
+    hi: _Array,
+    tol: float,
+    limit: int,
+    pair_steps: _Task = _pair_steps,
+) -> Any:
     """_pair_steps, with a Newton step whenever they have done as much work as it will cost."""
-    *state, tol, limit = arguments
-    g, beta, lo, hi = state
+    state = K, g, beta, lo, hi
     n_iter = work = 0
     while True:
         burst = min(max(len(g), 256), _WORK // 10 // len(g), limit - n_iter)
-        taken = pair_steps(K, *state, tol, burst)
+        taken = pair_steps(*state, tol, burst)
         n_iter += taken
         work += taken * len(g)
         if taken < burst or n_iter == limit:
             return n_iter
-        if 32 * work > int(np.count_nonzero((lo < beta) & (beta < hi))) ** 3:
+        if 32 * work > int(np.count_nonzero((lo < beta) & (beta < hi))) ** 3:  # Cholesky's m³
             work = 0
-            while _newton_step(K, *state):
+            while _newton_step(*state):
                 pass
 
 
 # ==================================================================================================
-# 8. The public solvers
+# 9. The public solvers
 #
 # The lesson's solvers, for input of any kind, and with an eye on what rounding does to g.
 # ==================================================================================================
@@ -1059,6 +1074,7 @@ class _Problem(_Dual):
         return _EPS * self.norms * (abs(beta) * self.norms).sum()
 
     def usual_noise(self, beta: _Array) -> float:
+        """Its mean, weighted by α. A wild row has next to no α."""
         return float((self.noise(beta) * abs(beta)).sum() / (abs(beta).sum() + _TINY))
 
     def intercept(self, g: _Array, beta: _Array) -> float:
@@ -1066,7 +1082,7 @@ class _Problem(_Dual):
         doubt = 8 * self.noise(beta)
         floor = _bracket(g - doubt, beta, self.lo, self.hi)[0]
         ceiling = _bracket(g + doubt, beta, self.lo, self.hi)[1]
-        return float(sorted([floor, ceiling, super().intercept(g, beta)])[1])
+        return float(sorted([floor, ceiling, super().intercept(g, beta)])[1])  # the middle one
 
     def require_bounded(self, g: _Array, beta: _Array, checks: int) -> None:
         """With C = ∞ and overlapping classes, α grows for ever while ‖w‖² = βᵀKβ does not.
@@ -1175,12 +1191,10 @@ def gram(
     _formula(*spec)
     _require_room("The Gram matrix", len(A), len(B), "SVC(solver='smo') works without one.")
     sparse = [table for table in (A, B) if isinstance(table, _Sparse)]
-    j = np.arange(len(B))
+    i, j = np.arange(len(A)), np.arange(len(B))
     with np.errstate(all="ignore"):
         K = (_route(kernel, sparse[0]) if sparse else _Kernel)(spec, B, j)
-        values: _Array = K.evaluate(
-            _Team(), K.against(j), K.prepare(A), np.arange(len(A)), [len(B)]
-        )
+        values: _Array = K.evaluate(_Team(), K.against(j), K.prepare(A), i, [len(j)])
     _require_no_overflow(values, *spec)
     return values
 
@@ -1307,7 +1321,7 @@ def solve_smo(
 
 
 # ==================================================================================================
-# 9. Kernel values at speed
+# 10. Kernels by row number
 #
 # K for 50,000 points would take 20 GB, so the estimators never hold it. They ask a _Kernel, by row
 # number, for a block of its values, or for sums Σⱼ cⱼ k(z, xⱼ): a prediction is such a sum, and so
@@ -1524,9 +1538,12 @@ def _is_table(data: Any) -> Any:
             return _is_sparse(data) or _floats("X", data, finite=False).ndim == 2
 
 
-# The fast route, for the four built-in kernels. Each is a function of a dot product, even RBF,
-# since −½‖z − x‖² = z·x − ½‖z‖² − ½‖x‖². So make many dot products at once, and then apply that
-# function.
+# ==================================================================================================
+# 11. Kernel values at speed
+#
+# The fast route, for the four built-in kernels. Each is a function of a dot product, even RBF:
+# −½‖z − x‖² = z·x − ½‖z‖² − ½‖x‖². So make many dot products at once, then apply that function.
+# ==================================================================================================
 
 _NODES = np.cos(np.pi * np.arange(0.5, 10) / 10) / 2  # Chebyshev's, which spread the error evenly
 _SERIES = (*np.polyfit(_NODES, np.expm1(_NODES * math.log(2)) / _NODES, 9).tolist(), 1.0)
@@ -1668,7 +1685,9 @@ class _FastKernel(_Kernel):
     def survey(self, sample: Any, movable: bool) -> None:
         """Find the cost, and the centre: a table whose one row has each column's median."""
         self.cost = 20 + sample.shape[1]
-        self.centre = np.sort(sample, axis=0)[len(sample) // 2 :][: int(movable)].sum(axis=0)[None]
+        self.centre = np.zeros((1, sample.shape[1]))
+        if movable and len(sample):
+            self.centre[0] = np.sort(sample, axis=0)[len(sample) // 2]
 
     def prepare(self, Z: Any) -> Any:
         Z = self.convert(Z)
@@ -1756,11 +1775,10 @@ class _SparseKernel(_FastKernel):
         """Centre only the columns that are nearly full, so that the data stays sparse."""
         order = np.lexsort((sample.values, sample.features))
         used, first, counts = np.unique(sample.features[order], True, return_counts=True)
-        medians = sample.values[order][first + counts // 2] * (
-            counts * movable > 0.85 * len(sample)
-        )
+        is_centred = (counts > 0.85 * len(sample)) & movable
+        medians = sample.values[order][first + counts // 2] * is_centred
         self.centre = _from_entries((1, sample.shape[1]), 0 * used, used, medians)
-        shared = (counts[medians == 0] ** 2).sum() / (len(sample) ** 2 + 1)  # features, by two rows
+        shared = (counts[~is_centred] ** 2).sum() / (len(sample) ** 2 + 1)  # by two typical rows
         self.cost = int(30 + 30 * shared)
 
     def less_centre(self, Z: Any) -> Any:
@@ -1779,9 +1797,8 @@ class _SparseKernel(_FastKernel):
 
     def combine(self, X: Any, coef: _Array, i: _Index, problem: _Index, count: int) -> Any:
         X = X[i]
-        return _from_entries(
-            (count, X.shape[1]), problem[X.rows], X.features, coef[X.rows] * X.values
-        )
+        terms = coef[X.rows] * X.values
+        return _from_entries((count, X.shape[1]), problem[X.rows], X.features, terms)
 
 
 class _KeptRows:
@@ -1807,12 +1824,10 @@ class _KeptRows:
         return self.slot[own]
 
     def block(self, team: _Team, i: _Index, j: _Index) -> Any:
-        """Whole rows are wasted on variables that do not move, so a small block goes without."""
+        """K[i, j] for j = i. A small block goes without whole rows, as many would be wasted."""
         own = self.rows.searchsorted(i)
-        if (
-            4 * len(i) ** 2 < (self.slot[own] < 0).sum() * len(self.rows)
-            or self.fetch(team, i).min() < 0
-        ):
+        is_small = 4 * len(i) ** 2 < (self.slot[own] < 0).sum() * len(self.rows)
+        if is_small or self.fetch(team, i).min() < 0:
             return self.K.block(team, i, j)
         return _gather(_frozen(self.store), self.slot[own], own)
 
@@ -1824,7 +1839,7 @@ class _KeptRows:
 
 
 # ==================================================================================================
-# 10. Large and small problems
+# 12. Large and small problems
 #
 # For a large problem, pick a block of promising variables, compute only their part of K, run SMO on
 # it, update g for the βᵢ that moved, and repeat. The constants here affect only the speed: whatever
@@ -1876,25 +1891,20 @@ class _BlockSMO:
         free = np.flatnonzero(is_free)
         pull = np.where(is_free, abs(up), np.where(can_rise, up, -up))
         watched = np.sort(_top(2 * (pull >= 0).sum() + _BLOCK / 2, np.arange(len(up)), pull))
-        # Enough newcomers to outweigh a round's fixed costs, as far as the block has room for them.
-        wanted = min(
-            max(_BLOCK / 6, len(watched) / 25, len(free) / 2), 100 + 4 * (self.beta != 0).sum()
+        # Enough newcomers to outweigh a round's fixed costs: Python, updating g, the free ones' K.
+        newcomers = min(
+            max(_BLOCK / 6, len(watched) / 25, len(free) / 2),
+            100 + 4 * (self.beta != 0).sum(),  # but few while there is hardly a model to judge by
+            max(self.capacity - len(free), self.capacity / 8),  # and mostly the room that is left
         )
-        newcomers = min(wanted, max(self.capacity - len(free), self.capacity / 8))
         if len(watched) <= min(len(free) + 2 * newcomers, self.capacity):
             return active[watched], active[watched]
         lot = pull / _ticket(active + self.n_iter)
-        rising = _top(newcomers / 2 + 1, np.flatnonzero((up > 0) & ~can_fall), lot)
-        falling = _top(newcomers / 2 + 1, np.flatnonzero((up < 0) & ~can_rise), lot)
-        worst_pair = (
-            np.where(can_rise, up, -np.inf).argmax(),
-            np.where(can_fall, up, np.inf).argmin(),
-        )
         block: Any = [
             _top(max(self.capacity - newcomers - 4, 0), free, pull),
-            rising,
-            falling,
-            worst_pair,
+            _top(newcomers / 2 + 1, np.flatnonzero((up > 0) & ~can_fall), lot),
+            _top(newcomers / 2 + 1, np.flatnonzero((up < 0) & ~can_rise), lot),
+            [np.where(can_rise, up, -np.inf).argmax(), np.where(can_fall, up, np.inf).argmin()],
         ]
         return active[watched], active[np.unique(np.concatenate(block))]
 
@@ -1902,7 +1912,7 @@ class _BlockSMO:
         """Solve blocks of the `active` variables, until `share` of their violation is left."""
         problem, beta, stop = self.problem, self.beta, self.problem.stop
         goal = 0.0
-        for checks in range(200):
+        for checks in range(200):  # and then let _solve look, in case we have stalled
             state = g_active, now, lo, hi = [v[active] for v in (g, beta, problem.lo, problem.hi)]
             violation = _violation(*state)
             goal = goal or max(stop.tol, share * violation)
@@ -1914,7 +1924,8 @@ class _BlockSMO:
             active, block = self.choose(active, g_active - _intercept(*state), now < hi, now > lo)
             outside = active[~np.isin(active, block)]
             before = beta.copy()
-            self.solve_block(block, g, max(0.9 * goal, 0.1 * violation * bool(len(outside))))
+            rough = 0.1 * violation if len(outside) else 0  # the others will disturb it anyway
+            self.solve_block(block, g, max(0.9 * goal, rough))
             if not len(outside) or (beta == before).all():
                 return
             g[outside] -= self.times(outside, beta - before)
@@ -1937,7 +1948,7 @@ class _BlockSMO:
         beta, problem, q = self.beta, self.problem, self.problem.q
         every = np.arange(len(q))
         halvings = (len(q) // (3 * _BLOCK)).bit_length()
-        share = 0.05 * bool(halvings)
+        share = 0.05 if halvings else 0
         for k in range(0 if beta.any() else halvings, 0, -1):
             sample = every[_ticket(self.rows) < 0.5**k]
             g = q.copy()
@@ -1981,9 +1992,10 @@ class _Batch:
 
     def solve_small(self, K: _Kernel, stop: _Stop, team: _Team) -> None:
         """Give each small problem a few pair steps, and prove those that are then optimal."""
-        small = np.flatnonzero(self.sizes**2 * K.cost <= 16 * _BLOCK**2)
+        small = np.flatnonzero(self.sizes**2 * K.cost <= 16 * _BLOCK**2)  # all of their K is cheap
         counts = np.bincount(self.group + 1)[1:]
         classes = np.transpose(np.triu_indices(len(counts), 1))[small]
+        # Cut the classes into runs of a quarter of a block, and number each pair of runs.
         neighbourhoods = (4 * counts.cumsum() // _BLOCK)[classes] @ [len(self.group), 1]
 
         def solve(neighbourhood: int) -> None:
@@ -2019,9 +2031,9 @@ def _solve_each(
 
 
 # ==================================================================================================
-# 11. Estimators
+# 13. Scaling
 #
-# The interface of scikit-learn. _SVM fits and predicts. Each subclass only states its dual.
+# RBF and the rest measure all features with one ruler. These choose γ, and each feature's unit.
 # ==================================================================================================
 
 
@@ -2073,6 +2085,13 @@ def _standardised(X: Any, scaling: Any, centre: bool = True) -> Any:
     place = np.where(np.isin(features, used), used.searchsorted(features), -1)
     divisor = np.append(divisor, 1)[place]  # 1 for a feature that the fit never saw
     return replace(X, values=X.values / divisor) if is_sparse else X / divisor
+
+
+# ==================================================================================================
+# 14. Estimators
+#
+# The interface of scikit-learn. _SVM fits and predicts. Each subclass only states its dual.
+# ==================================================================================================
 
 
 def _narrowed(X: Any) -> Any:
@@ -2245,9 +2264,8 @@ class _SVM(_Estimator):
                 gamma = _scale_gamma(standard, weight) if gamma == "scale" else 1 / X.shape[1]
             self._kernel = (self.kernel, *_formula(self.kernel, gamma, self.degree, self.coef0)[1:])
         self.gamma_ = self._kernel[1]
-        return X, _route(self.kernel, standard)(
-            self._kernel, standard, np.flatnonzero(weight), balanced
-        )
+        route = _route(self.kernel, standard)
+        return X, route(self._kernel, standard, np.flatnonzero(weight), balanced)
 
     def _start(self, batch: _Batch) -> None:
         """For a warm start, take β from the last fit, rescaled with C."""
@@ -2277,21 +2295,20 @@ class _SVM(_Estimator):
                 progress.show(f"{where}  {state}", final)
 
         def solve(k: int) -> None:
-            if not is_proved[k]:
-                problem, s = self._solve_one(batch, k, K, norms, stop, team, partial(report, k))
-                batch.steps[k] = s.n_iter
-                batch.proofs[k] = s.b, s.objective, s.kkt_violation, s.duality_gap
-                if complaint := problem.complaint(s):
-                    complaints.append((s.kkt_violation, complaint))
-            report(k, batch.steps[k], batch.proofs[k, 2], final=True)
+            problem, s = self._solve_one(batch, k, K, norms, stop, team, partial(report, k))
+            batch.steps[k] = s.n_iter
+            batch.proofs[k] = s.b, s.objective, s.kkt_violation, s.duality_gap
+            report(k, s.n_iter, s.kkt_violation, final=True)
+            if complaint := problem.complaint(s):
+                complaints.append((s.kkt_violation, complaint))
 
         if len(batch.sizes) > 1 and self.solver == "smo":
             batch.solve_small(K, stop, team)
         is_proved = np.isfinite(batch.proofs).all(axis=1)
+        for k in np.flatnonzero(is_proved).tolist() if self.verbose else ():
+            report(k, batch.steps[k], batch.proofs[k, 2], final=True)
         is_large = batch.sizes.max() > 1.5 * _BLOCK  # then one problem keeps every thread busy
-        (_Team() if is_large else team).share(
-            solve, np.flatnonzero(~is_proved | bool(self.verbose))
-        )
+        (_Team() if is_large else team).share(solve, np.flatnonzero(~is_proved))
         return max(complaints)[1]
 
     def _solve_one(
@@ -2678,7 +2695,7 @@ class OneClassSVM(_SVM):
 
 
 # ==================================================================================================
-# 12. Probabilities and tuning
+# 15. Probabilities and tuning
 #
 # A model flatters the rows that it was fitted to. So deal the rows into folds, and judge each fold
 # by a model fitted to the others. A weight of zero is all that it takes to leave a row out.
@@ -2738,9 +2755,8 @@ def _fit_sigmoid(f: _Array, is_positive: Any, weight: _Array) -> _Array:
     """
     doubt = 1 / (np.bincount(is_positive)[1 * is_positive] + 2)
     target = abs(is_positive - doubt)
-    terms = np.array(
-        [f.clip(-10, 10), np.ones(len(f))]
-    )  # so that no wild row can outweigh the rest
+    f = f.clip(-10, 10)  # so that no wild row can outweigh the rest
+    terms = np.array([f, np.ones(len(f))])
     AB = np.zeros(2)
     for _ in range(50):
         p = _sigmoid(AB @ terms)
@@ -2829,7 +2845,7 @@ def _cross_validate(
                 total = len(candidates) * len(folds)
                 progress.show(f"{len(scores)}/{total} fits", final=len(scores) == total)
 
-    with np.errstate(all="ignore"), model._team() as team:
+    with model._team() as team:
         team.share(run, list(itertools.product(chains.values(), folds)))
     _warn(max(complaints), stacklevel=4)
     return np.mean([[scores[c, held] for held in folds] for c in range(len(candidates))], axis=1)
@@ -2868,9 +2884,7 @@ def tune(
     for name, value in best.items():
         values = {v for v in grid[name] if isinstance(v, numbers.Real) and type(v) is not bool}
         if len(values) > 1 and value in (min(values), max(values)):
-            edge = (
-                f"The best {name}, {value}, is on the edge of the grid; one beyond may be better."
-            )
+            edge = f"The best {name}, {value}, is on the edge of the grid. Try going beyond it."
             warnings.warn(edge, stacklevel=2)
     tuned: Any = _like(model).set_params(**best).fit(X, y, weight)
     tuned.cv_results_ = {"params": candidates, "mean_test_score": scores}
@@ -2878,7 +2892,7 @@ def tune(
 
 
 # ==================================================================================================
-# 13. Saving and loading
+# 16. Saving and loading
 #
 # A saved model is a .npz of the fitted arrays, and a JSON header with all the rest.
 # ==================================================================================================
@@ -3014,7 +3028,7 @@ def load(path: str | os.PathLike[str]) -> SVC | SVR | OneClassSVM:
 
 
 # ==================================================================================================
-# 14. Plots
+# 17. Plots
 # ==================================================================================================
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.
