@@ -1685,7 +1685,7 @@ class _FastKernel(_Kernel):
     def survey(self, sample: Any, movable: bool) -> None:
         """Find the cost, and the centre: a table whose one row has each column's median."""
         self.cost = 20 + sample.shape[1]
-        self.centre = np.zeros((1, sample.shape[1]))
+        self.centre: Any = np.zeros((1, sample.shape[1]))
         if movable and len(sample):
             self.centre[0] = np.sort(sample, axis=0)[len(sample) // 2]
 
@@ -1932,12 +1932,13 @@ class _BlockSMO:
 
     def solve_block(self, block: _Index, g: _Array, tol: float) -> None:
         """Run SMO on these variables, which keeps their part of g up to date."""
-        state = [v[block] for v in (g, self.beta, self.problem.lo, self.problem.hi)]
+        g_block, beta = g[block], self.beta[block]
+        lo, hi = self.problem.lo[block], self.problem.hi[block]
         step_budget = len(block) * max(len(block) // 6, 50) + 10_000  # enough for a Newton step
         limit = min(self.problem.stop.limit - self.n_iter, step_budget)
         K = self.K.block(self.team, self.rows[block], self.rows[block])
-        self.n_iter += _smo_steps(_frozen(K), *state, tol, limit)
-        g[block], self.beta[block] = state[:2]
+        self.n_iter += _smo_steps(_frozen(K), g_block, beta, lo, hi, tol, limit)
+        g[block], self.beta[block] = g_block, beta
 
     def __iter__(self) -> _Iterates:
         """Alternate `improve` with a check of every variable, which catches any wrongly shrunk.

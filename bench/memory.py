@@ -20,7 +20,8 @@ def peak():
     return int(status.split("VmHWM:")[1].split()[0]) / 1024
 X, y, params = pickle.load(open(sys.argv[1], "rb"))
 model = svm.SVC(**params)
-model.fit(X[:300], y[:300]).predict(X[:9])  # loads the compiled code
+some = slice(0, None, len(y) // 300)
+model.fit(X[some], y[some]).predict(X[:9])  # loads the compiled code
 before = peak()
 for job in lambda: model.fit(X, y), lambda: model.predict(X):
     began = time.perf_counter()
