@@ -32,7 +32,7 @@ def test_a_search_routes_weights_to_fit_and_by_alias_to_score(name):
         model = getattr(library, name)(**OPTIONS)
         assert make_pipeline(model).fit(X, y).score(X, y) > 0.9
         model.set_fit_request(sample_weight=True).set_score_request(sample_weight="other")
-        search = GridSearchCV(make_pipeline(model), {f"{name.lower()}__C": [0.02, 1]})
+        search = GridSearchCV(model, {"C": [0.02, 1]}, error_score="raise")
         return search.fit(X, y, sample_weight=WEIGHT, other=1 / WEIGHT).cv_results_
 
     assert_allclose(*(scores(m)["mean_test_score"] for m in (svm, sklearn.svm)), atol=1e-4)
