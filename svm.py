@@ -25,7 +25,6 @@ It needs NumPy and Numba, and matplotlib to plot. With NUMBA_DISABLE_JIT=1 it is
 debugger can step through. Left out: ν-SVC and ν-SVR.
 """
 
-import bisect
 import contextlib
 import itertools
 import math
@@ -381,27 +380,21 @@ def _project(v: _Array, dual: _Dual) -> _Array:
 def _price(v: _Array, dual: _Dual) -> float:
     """The λ at which the clipped vᵢ − λ sum to Δ.
 
-    As λ rises, βᵢ sits at hiᵢ, then falls with slope 1, then sits at loᵢ. So the sum falls along
-    straight lines, with a kink wherever a βᵢ leaves or meets a bound. Bisect the kinks for the line
-    that crosses Δ, and solve on that line.
+    Try the λ that would be right with no box. If clipping then makes the sum too high, the true λ
+    is higher, so any vᵢ − λ that is already below its box ends at loᵢ. If the sum is too low, any
+    above its box ends at hiᵢ. Set those aside, and try again with the rest. (Bitran and Hax,
+    "Disaggregation and resource allocation using convex knapsack problems with bounded variables",
+    1981)
     """
-
-    def excess(price: float) -> float:
-        return float(np.minimum(np.maximum(v - price, dual.lo), dual.hi).sum() - dual.delta)
-
-    leaves_hi = v - dual.hi
-    meets_lo = v - dual.lo
-    every_kink = np.sort(np.append(leaves_hi, meets_lo))
-    kinks: list[float] = every_kink[np.isfinite(every_kink)].tolist()
-    k = bisect.bisect_left(kinks, True, key=lambda price: excess(price) <= 0)
-    left, right = [-math.inf, *kinks, math.inf][k : k + 2]
-    falling = int(np.count_nonzero((leaves_hi <= left) & (meets_lo >= right)))
-    if falling:
-        start = min(max(0.0, left), right)  # any finite point of the line will do
-        return start + excess(start) / falling
-    # The line is flat, so the sum meets Δ at one of its ends.
-    sum_is_too_high = excess((left + right) / 2) > 0
-    return kinks[min(k, len(kinks) - 1) if sum_is_too_high else max(k - 1, 0)]
+    lo, hi, delta = dual.lo, dual.hi, dual.delta
+    while True:
+        price = float(v.sum() - delta) / len(v)
+        beta = np.clip(v - price, lo, hi)
+        is_open = v - price >= lo if beta.sum() > delta else v - price <= hi
+        if is_open.all() or not is_open.any():
+            return price
+        delta -= beta[~is_open].sum()
+        v, lo, hi = v[is_open], lo[is_open], hi[is_open]
 
 
 def _plain_descent(K: _Array, dual: _Dual, beta: _Array, step: float) -> _Iterates:
@@ -847,6 +840,7 @@ class _Sparse:
         return np.arange(len(self)).repeat(np.diff(self.starts))
 
     def __sub__(self, other: "_Sparse") -> "_Sparse":
+        other = other[np.arange(len(self)) % len(other)]  # a single row is taken from every row
         rows = np.append(self.rows, other.rows)
         features = np.append(self.features, other.features)
         return _from_entries(self.shape, rows, features, np.append(self.values, -other.values))
@@ -902,6 +896,9 @@ def _dense(X: Any, advice: str = "Use a built-in kernel, or fewer rows or featur
 # C create. The cure is to move all free variables at once. Pair each with the same partner r: the
 # curvature a becomes the matrix Hᵢⱼ = Kᵢⱼ − Kᵢᵣ − Kᵣⱼ + Kᵣᵣ, and t = (gᵢ − gⱼ) / a becomes Newton's
 # step d = H⁻¹(g − gᵣ). H is often singular, and NumPy's linear algebra would refuse it.
+#
+# So we factor H = RᵀR ourselves, with R triangular. The partner's own column of H would be zero, so
+# it carries g − gᵣ instead. Factoring turns that into a z with Rᵀz = g − gᵣ, which leaves Rd = z.
 # ==================================================================================================
 
 
@@ -939,71 +936,62 @@ def _hold(R: _Array, k: int) -> None:
 
 
 @_compiled
-def _divide(R: _Array, d: _Array) -> None:
-    """Overwrite d with H⁻¹d: substitute forwards through Rᵀ, then backwards through R."""
-    for i in range(len(R)):
-        d[i] /= R[i, i]
-        if d[i]:
-            _add_multiple(d[i + 1 :], -d[i], R[i, i + 1 :])
-    for i in range(len(R) - 1, -1, -1):
-        d[i] = (d[i] - _dot(R[i, i + 1 :], d[i + 1 :])) / R[i, i] if R[i, i] < np.inf else 0.0
+def _slide(R: _Array, beta: _Array, lo: _Array, hi: _Array, limit: int) -> bool:
+    """Move along d, hold the first variable to meet a bound, and go on with the rest.
 
-
-@_compiled
-def _slide(R: _Array, slope: _Array, beta: _Array, lo: _Array, hi: _Array, limit: int) -> bool:
-    """Move along d = H⁻¹ slope, hold the first variable to meet a bound, and go on with the rest.
-
-    The partner r comes last and takes up the sum. Return whether the minimum was reached.
+    The partner r comes last and takes up the sum. Return whether there is still a way to go.
     """
-    r = len(R)
+    r = len(R) - 1
+    left = 1.0  # the share of the slope g − gᵣ that the moves so far have left
+    d = beta.copy()
     for _ in range(limit):
-        d = slope.copy()  # slope[r] is gᵣ − gᵣ = 0
-        _divide(R, d)
-        for i in range(r):
-            d[r] -= d[i]
+        d[r] = -left
+        total = 0.0
+        for i in range(r - 1, -1, -1):  # solve Rd = left · z from the bottom up
+            d[i] = -_dot(R[i, i + 1 :], d[i + 1 :]) / R[i, i]
+            total += d[i]
+        d[r] = -total
         t = 1.0
         first = r
-        for i in range(r + 1):
-            reach = ((hi[i] if d[i] > 0 else lo[i]) - beta[i]) / d[i]
-            if d[i] != 0 and reach < t:
+        for i, move in enumerate(d):
+            reach = ((hi[i] if move > 0 else lo[i]) - beta[i]) / move
+            if move and reach < t:
                 t, first = reach, i
-        for i in range(r + 1):
-            beta[i] = _towards(beta[i], t * d[i], hi[i] if d[i] > 0 else lo[i])
-            slope[i] *= 1 - t
+        for i, move in enumerate(d):
+            beta[i] = _towards(beta[i], t * move, hi[i] if move > 0 else lo[i])
         if first == r:
-            return t == 1
+            return t < 1
+        left *= 1 - t
         _hold(R, first)
-    return False
+    return True
 
 
 def _newton_step(K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array) -> bool:
     """Head for the minimum over the free variables. Return whether there is still a way to go."""
     room = np.minimum(hi - beta, beta - lo)
-    free = np.flatnonzero(room > 0)
+    free = room.argsort()[(room <= 0).sum() :]
     if len(free) < 2:
         return False
-    free = free[room[free].argsort()]
-    others, r = free[:-1], free[-1]  # the partner is the one with the most room
-    H = _gather(K, others, others)
-    H -= K[r, others]
-    H -= K[others, r, None] - K[r, r]
-    H.flat[:: len(H) + 1] += 1e-14 * abs(K[others, others] + K[r, r]) + _TINY  # if it is singular
+    r = free[-1]  # the partner is the one with the most room
+    H = _gather(K, free, free)
+    H -= K[r, free]
+    H -= K[free, r, None] - K[r, r]
+    H.flat[:: len(H) + 1] += 1e-14 * abs(K[free, free] + K[r, r]) + _TINY  # if it is singular
+    H[:, -1] = g[free] - g[r]
     _cholesky(H)
     before = beta.copy()
     new = beta[free]
-    arrived = _slide(H, g[free] - g[r], new, lo[free], hi[free], _WORK // len(free) ** 2 + 1)
+    goes_on = _slide(H, new, lo[free], hi[free], _WORK // H.size + 1)
     beta[free] = new
-    g[:] = _downhill(K, beta - before, g)
-    return not arrived
+    _downhill(K, beta - before, g, g)
+    return goes_on
 
 
 @_compiled
-def _downhill(K: _Array, beta: _Array, q: _Array) -> _Array:
-    """g = q − Kβ on this thread. Compiled, K @ β would need SciPy."""
-    g = q.copy()
+def _downhill(K: _Array, beta: _Array, q: _Array, g: _Array) -> None:
+    """Set g = q − Kβ, on this thread. Compiled, K @ β would need SciPy."""
     for i in range(len(q)):
-        g[i] -= _dot(K[i], beta)
-    return g
+        g[i] = q[i] - _dot(K[i], beta)
 
 
 # Ctrl-C is heard only between compiled calls, so we limit their multiplications. (In a call that
@@ -1068,14 +1056,11 @@ class _Problem(_Dual):
 
     norms: _Array  # ‖φ(xᵢ)‖ = √Kᵢᵢ
     stop: _Stop
+    report: Any  # hears (steps, objective, violation) along the way
 
     def noise(self, beta: _Array) -> Any:
         """The rounding in each gᵢ. It sums terms βⱼKᵢⱼ, and |Kᵢⱼ| ≤ normᵢ · normⱼ."""
         return _EPS * self.norms * (abs(beta) * self.norms).sum()
-
-    def usual_noise(self, beta: _Array) -> float:
-        """Its mean, weighted by α. A wild row has next to no α."""
-        return float((self.noise(beta) * abs(beta)).sum() / (abs(beta).sum() + _TINY))
 
     def intercept(self, g: _Array, beta: _Array) -> float:
         """The lesson's b, kept within the bracket that the gᵢ give beyond doubt."""
@@ -1102,13 +1087,14 @@ class _Problem(_Dual):
             "features (scale=True in an estimator).",
         )
 
-    def solve(self, iterates: Any, callback: _Callback) -> Solution:
-        def watch(history: list[Any], beta: _Array, g: _Array) -> None:
-            self.require_bounded(g, beta, len(history) - 1)
-            callback(*history[-1])
+    def watch(self, history: Any, beta: _Array, g: _Array) -> None:
+        self.g = g
+        self.require_bounded(g, beta, len(history) - 1)
+        self.report(*history[-1])
 
+    def solve(self, iterates: Any) -> Solution:
         with np.errstate(all="ignore"):
-            solution = _solve(iterates, self, self.stop, watch)
+            solution = _solve(iterates, self, self.stop, self.watch)
         if solution.converged or np.isfinite(self.hi - self.lo).all():
             return solution
         return replace(solution, duality_gap=math.inf)
@@ -1160,7 +1146,7 @@ def _checked_problem(K: Any, y: Any, C: Any, p: Any, delta: Any = 0, stop: Any =
     K = _symmetric("K", K)
     y = _checked_signs(y, len(K))
     dual = _checked_dual(y, C, p, delta)
-    return K, y, _Problem(**vars(dual), norms=abs(K.diagonal()) ** 0.5, stop=stop)
+    return K, y, _Problem(**vars(dual), norms=abs(K.diagonal()) ** 0.5, stop=stop, report=None)
 
 
 def _checked_point(K: Any, y: Any, alpha: Any, C: Any, p: Any) -> tuple[_Problem, _Array, _Array]:
@@ -1266,7 +1252,8 @@ def _solve_given(given: Any, alpha0: Any, callback: Any, trace: bool, descent: A
 
     steps = partial(_smo_steps, pair_steps=traced_steps if trace else _pair_steps)
     iterates = descent(K, problem, beta) if descent else _smo(K, problem, beta, problem.stop, steps)
-    solution: Solution = problem.solve(iterates, on_check)
+    problem.report = on_check
+    solution: Solution = problem.solve(iterates)
     _warn(problem.complaint(solution), stacklevel=4)
     return replace(solution, alphas=np.frombuffer(alphas).reshape(-1, len(K)) if trace else None)
 
@@ -1415,6 +1402,9 @@ class _Kernel:
     """
 
     has_formula = True  # so X is a table of features, and γ applies
+    has_vectors = True  # so a model must keep its support vectors
+    is_linear = False  # so a model has a w
+    team: _Team  # the threads of the fit
     cost = 100  # of one value, in multiplications
     piece = 2**18  # the values to make at once. So many stay in the processor's cache
 
@@ -1458,13 +1448,13 @@ class _Kernel:
 
     # What the solvers ask.
 
-    def block(self, team: _Team, i: _Index, j: _Index, coef: Any = None) -> _Array:
+    def block(self, i: _Index, j: _Index, coef: Any = None) -> _Array:
         """K[i, j]."""
-        return self.evaluate(team, self.against(j), self.X, i, [len(j)], coef)
+        return self.evaluate(self.team, self.against(j), self.X, i, [len(j)], coef)
 
-    def sums(self, team: _Team, i: _Index, j: _Index, coef: _Array) -> _Array:
+    def sums(self, i: _Index, j: _Index, coef: _Array) -> _Array:
         """K[i, j] @ coef, without holding K[i, j]."""
-        return self.block(team, i, j, coef[None]).ravel()
+        return self.block(i, j, coef[None]).ravel()
 
     def diagonal(self, i: _Index) -> Any:
         pieces = np.array_split(i, len(i) // 16 + 1)
@@ -1484,7 +1474,7 @@ def _gather(K: _Array, i: _Index, j: _Index) -> _Array:
 class _GivenKernel(_Kernel):
     """A precomputed kernel. Each row of X or Z is that point's kernel value with every xⱼ."""
 
-    has_formula = False
+    has_formula = has_vectors = False
 
     @staticmethod
     def read(data: Any, like: Any = None) -> Any:
@@ -1608,9 +1598,9 @@ def _outer_sum(a: _Array, b: _Array, s: _Array) -> None:
             s[r, t] = a[r] + b[t]
 
 
-@_compiled
+@partial(_compiled, fastmath=("contract", "reassoc"))
 def _add_dots(Z: _Array, i: _Index, X: _Array, s: _Array) -> None:
-    """s += Z[i] @ X, where the rows i and the features both come in whole fours.
+    """s += Z[i] @ X, where i and X's rows, the features, are padded to whole fours.
 
     The plain loops would wait for memory. These take a patch of X that fits in the cache, and four
     rows and four features at a time, so that each value that is loaded serves four products.
@@ -1626,20 +1616,15 @@ def _add_dots(Z: _Array, i: _Index, X: _Array, s: _Array) -> None:
                     z3 = _four(Z[i[r + 3]], f)
                     for t in span:
                         x = X[f, t], X[f + 1, t], X[f + 2, t], X[f + 3, t]
-                        s[r, t] = _plus_dot(s[r, t], z0, x)
-                        s[r + 1, t] = _plus_dot(s[r + 1, t], z1, x)
-                        s[r + 2, t] = _plus_dot(s[r + 2, t], z2, x)
-                        s[r + 3, t] = _plus_dot(s[r + 3, t], z3, x)
+                        for k in range(4):
+                            s[r + k, t] += _dot((z0, z1, z2, z3)[k], x)
 
 
 @_compiled
-def _four(values: _Array, f: int) -> Any:
-    return values[f], values[f + 1], values[f + 2], values[f + 3]
-
-
-@_compiled
-def _plus_dot(total: float, z: Any, x: Any) -> Any:
-    return total + z[0] * x[0] + z[1] * x[1] + z[2] * x[2] + z[3] * x[3]
+def _four(z: _Array, f: int) -> Any:
+    """z[f : f + 4]. Past the end any of its values will do, as they meet zeros."""
+    last = len(z) - 1
+    return z[f], z[min(f + 1, last)], z[min(f + 2, last)], z[min(f + 3, last)]
 
 
 @_compiled
@@ -1678,8 +1663,9 @@ class _FastKernel(_Kernel):
 
     def __init__(self, spec: Any, X: Any, rows: _Index, balanced: bool = False) -> None:
         self.formula = _formula(*spec)
-        movable = spec[0] == "rbf" or spec[0] == "linear" and balanced
-        self.survey(self.convert(X[_sample(rows)]), movable)
+        self.is_linear = spec[0] == "linear"
+        self.is_rbf = spec[0] == "rbf"
+        self.survey(self.convert(X[_sample(rows)]), self.is_rbf or self.is_linear and balanced)
         super().__init__(spec, X, rows)
 
     def survey(self, sample: Any, movable: bool) -> None:
@@ -1691,26 +1677,22 @@ class _FastKernel(_Kernel):
 
     def prepare(self, Z: Any) -> Any:
         Z = self.convert(Z)
-        centred = self.less_centre(Z)
+        centred = Z - self.centre
         return _Points(Z, centred, _squares(centred))
-
-    def less_centre(self, Z: Any) -> Any:
-        n, d = Z.shape
-        centred = np.zeros((n, d + -d % 4))  # whole fours
-        np.subtract(Z, self.centre, out=centred[:, :d])
-        return centred
 
     def by_feature(self, X: Any) -> Any:
         """The points X, laid out for add_dots."""
-        out = _aligned(*X.T.shape)
-        out[:] = X.T
+        n, d = X.shape
+        out = _aligned(d + -d % 4, n)
+        out[:d] = X.T
+        out[d:] = 0
         return out
 
     def against(self, j: _Index, X: Any = None) -> _Task:
         X = X or self.X
         j = _padded(j, 8)
         features = self.by_feature(X.centred[j])
-        factor = -0.5 * (self.spec[0] == "rbf")
+        factor = -0.5 * self.is_rbf
         x_terms = factor * X.squares[j]
 
         def values(Z: _Points, i: _Index) -> _Array:
@@ -1719,7 +1701,7 @@ class _FastKernel(_Kernel):
             _outer_sum(factor * Z.squares[i], x_terms, K)
             self.add_dots(Z.centred, i, features, K)
             _apply(self.formula, K.reshape(4, -1))
-            if factor:
+            if self.is_rbf:
                 self.mend(K, Z, i, j)
             return K
 
@@ -1740,16 +1722,16 @@ class _FastKernel(_Kernel):
         """With |coef0|, so that this bounds the other values even for a false kernel."""
         squares = self.X.squares[i]
         _require_no_overflow(squares, *self.spec)
-        K = np.tile(squares * (self.spec[0] != "rbf"), (4, 1))
+        K = np.tile(squares * (not self.is_rbf), (4, 1))
         _apply((*self.formula[:3], abs(self.formula[3])), K)
         return K[0]
 
-    def sums(self, team: _Team, i: _Index, j: _Index, coef: _Array) -> _Array:
-        if self.spec[0] != "linear":
-            return super().sums(team, i, j, coef)
+    def sums(self, i: _Index, j: _Index, coef: _Array) -> _Array:
+        if not self.is_linear:
+            return super().sums(i, j, coef)
         w = self.combine(self.X.centred, coef, j, 0 * j, 1)  # Σ cⱼ (z·xⱼ) = z·(Σ cⱼxⱼ)
         values = self.against(np.arange(1), _Points(w, w, np.zeros(1)))
-        return self.evaluate(team, values, self.X, i, [1]).ravel()
+        return self.evaluate(self.team, values, self.X, i, [1]).ravel()
 
 
 @_compiled
@@ -1772,17 +1754,14 @@ class _SparseKernel(_FastKernel):
     convert = staticmethod(_sparse)
 
     def survey(self, sample: Any, movable: bool) -> None:
-        """Centre only the columns that are nearly full, so that the data stays sparse."""
-        order = np.lexsort((sample.values, sample.features))
-        used, first, counts = np.unique(sample.features[order], True, return_counts=True)
-        is_centred = (counts > 0.85 * len(sample)) & movable
-        medians = sample.values[order][first + counts // 2] * is_centred
-        self.centre = _from_entries((1, sample.shape[1]), 0 * used, used, medians)
-        shared = (counts[~is_centred] ** 2).sum() / (len(sample) ** 2 + 1)  # by two typical rows
+        """A column that is mostly zeros has a median of zero, so the data stays sparse."""
+        used, which = np.unique(sample.features, return_inverse=True)
+        columns = _dense(replace(sample, features=which, shape=(len(sample), len(used))))
+        super().survey(columns, movable)
+        counts = (columns != self.centre).sum(axis=0)
+        shared = (counts**2).sum() / (len(sample) ** 2 + 1)  # features, by two typical rows
         self.cost = int(30 + 30 * shared)
-
-    def less_centre(self, Z: Any) -> Any:
-        return Z - self.centre[np.zeros(len(Z), int)]
+        self.centre = _from_entries((1, sample.shape[1]), 0 * used, used, self.centre[0])
 
     def by_feature(self, X: Any) -> Any:
         """An index. Features share buckets, as in a hash table, so X's width does not matter."""
@@ -1811,31 +1790,30 @@ class _KeptRows:
         self.store = np.empty((int(min(n, size / n)), n))
         self.slot = np.full(n, -1)
 
-    def fetch(self, team: _Team, i: _Index) -> Any:
-        """Where the rows i are in the store, or −1. By symmetry, part of a new row is known."""
-        own = self.rows.searchsorted(i)
-        kept, missing = np.flatnonzero(self.slot >= 0), np.flatnonzero(self.slot < 0)
-        new = np.flatnonzero(np.bincount(own[self.slot[own] < 0]))[: len(self.store) - len(kept)]
+    def fetch(self, own: _Index) -> Any:
+        """Where these rows are in the store, or −1. By symmetry, part of a new row is known."""
+        kept = np.flatnonzero(self.slot >= 0)
+        new = np.setdiff1d(own, kept)[: len(self.store) - len(kept)]
         if len(new):
-            self.slot[new] = len(kept) + np.arange(len(new))
             room = self.store[len(kept) :][: len(new)].T
-            room[missing] = self.K.block(team, self.rows[missing], self.rows[new])
-            room[kept] = _gather(_frozen(self.store), self.slot[kept], new)
+            room[self.slot < 0] = self.K.block(self.rows[self.slot < 0], self.rows[new])
+            room[kept] = _gather(self.store, self.slot[kept], new)
+            self.slot[new] = len(kept) + np.arange(len(new))
         return self.slot[own]
 
-    def block(self, team: _Team, i: _Index, j: _Index) -> Any:
+    def block(self, i: _Index, j: _Index) -> Any:
         """K[i, j] for j = i. A small block goes without whole rows, as many would be wasted."""
         own = self.rows.searchsorted(i)
         is_small = 4 * len(i) ** 2 < (self.slot[own] < 0).sum() * len(self.rows)
-        if is_small or self.fetch(team, i).min() < 0:
-            return self.K.block(team, i, j)
-        return _gather(_frozen(self.store), self.slot[own], own)
+        if is_small or self.fetch(own).min() < 0:
+            return self.K.block(i, j)
+        return _gather(self.store, self.slot[own], own)
 
-    def sums(self, team: _Team, i: _Index, j: _Index, coef: _Array) -> Any:
-        slots = self.fetch(team, j)
+    def sums(self, i: _Index, j: _Index, coef: _Array) -> Any:
+        slots = self.fetch(self.rows.searchsorted(j))
         kept = slots >= 0
         total = _combine(self.store, coef[kept], slots[kept], 0 * slots[kept], 1)
-        return total[0, self.rows.searchsorted(i)] + self.K.sums(team, i, j[~kept], coef[~kept])
+        return total[0, self.rows.searchsorted(i)] + self.K.sums(i, j[~kept], coef[~kept])
 
 
 # ==================================================================================================
@@ -1852,76 +1830,75 @@ def _ticket(i: _Index) -> _Array:
     return ((i * 2654435769 & 2**32 - 1) + 1) / 2**32
 
 
-def _top(k: float, among: _Index, score: _Array) -> _Index:
-    """The k of these that score highest."""
-    return among if len(among) <= k else among[np.argpartition(-score[among], int(k))[: int(k)]]
+def _top(k: float, score: _Array) -> Any:
+    """Whether each is one of the k that score highest, and above −∞."""
+    is_top = score > -np.inf
+    if is_top.sum() > k:
+        is_top[np.argpartition(-score, int(k))[int(k) :]] = False
+    return is_top
 
 
 @dataclass
-class _BlockSMO:
-    """SMO on the problem whose variable v stands for row rows[v] of K."""
+class _KernelProblem(_Problem):
+    """A problem whose variable v stands for row rows[v] of a _Kernel."""
 
     K: Any
     rows: _Index
-    problem: _Problem
     beta: _Array
-    capacity: float  # the most variables in a block
-    team: _Team
-    report: _Task
     n_iter: int
 
     def times(self, i: _Index, change: _Array) -> Any:
         """K[i] @ change, skipping its zeros, and repeats in i: regression has each row twice."""
-        moved = np.flatnonzero(change)
+        moved = change != 0
         rows = self.rows[i]
         is_first = np.diff(rows, prepend=-1) != 0
-        sums = self.K.sums(self.team, rows[is_first], self.rows[moved], change[moved])
-        return sums[is_first.cumsum() - 1]
+        return self.K.sums(rows[is_first], self.rows[moved], change[moved])[is_first.cumsum() - 1]
 
-    def choose(self, active: _Index, up: _Array, can_rise: Any, can_fall: Any) -> Any:
+    def choose(self, active: _Index, rise: _Array, fall: _Array) -> Any:
         """Which of the active variables to go on watching, and which of those make the next block.
 
-        up = g − b pulls each βᵢ up or down. One that is pressed hard against its bound will
-        probably stay, so stop watching it: that is called shrinking. A block takes the free
-        variables and some newcomers from each bound. The most pulled are often near copies of each
-        other, so they draw lots, with chances in proportion to the pull. The worst pair always
-        comes, so that every block makes progress.
+        g − b pulls each βᵢ to `rise` and b − g to `fall`, but the pull is −∞ if a bound forbids it.
+        One that is pressed hard against its bound will probably stay, so stop watching it: that is
+        called shrinking. A block takes the free variables and some newcomers from each bound. The
+        most pulled are often near copies of each other, so they draw lots, with chances in
+        proportion to the pull. The worst pair always comes, so that every block makes progress.
         """
-        is_free = can_rise & can_fall
-        free = np.flatnonzero(is_free)
-        pull = np.where(is_free, abs(up), np.where(can_rise, up, -up))
-        watched = np.sort(_top(2 * (pull >= 0).sum() + _BLOCK / 2, np.arange(len(up)), pull))
+        pull = np.maximum(rise, fall)
+        is_free = np.isfinite(rise + fall)
+        free = is_free.sum()
+        watched = active[_top(2 * (pull >= 0).sum() + _BLOCK / 2, pull)]
         # Enough newcomers to outweigh a round's fixed costs: Python, updating g, the free ones' K.
         newcomers = min(
-            max(_BLOCK / 6, len(watched) / 25, len(free) / 2),
+            max(_BLOCK / 6, len(watched) / 25, free / 2),
             100 + 4 * (self.beta != 0).sum(),  # but few while there is hardly a model to judge by
-            max(self.capacity - len(free), self.capacity / 8),  # and mostly the room that is left
+            max(self.capacity - free, self.capacity / 8),  # and mostly the room that is left
         )
-        if len(watched) <= min(len(free) + 2 * newcomers, self.capacity):
-            return active[watched], active[watched]
-        lot = pull / _ticket(active + self.n_iter)
-        block: Any = [
-            _top(max(self.capacity - newcomers - 4, 0), free, pull),
-            _top(newcomers / 2 + 1, np.flatnonzero((up > 0) & ~can_fall), lot),
-            _top(newcomers / 2 + 1, np.flatnonzero((up < 0) & ~can_rise), lot),
-            [np.where(can_rise, up, -np.inf).argmax(), np.where(can_fall, up, np.inf).argmin()],
-        ]
-        return active[watched], active[np.unique(np.concatenate(block))]
+        if len(watched) <= min(free + 2 * newcomers, self.capacity):
+            return watched, watched
+        chosen = _top(self.capacity - newcomers - 4, np.where(is_free, pull, -np.inf))
+        lots = _ticket(active + self.n_iter)
+        for side in rise, fall:
+            chosen |= _top(newcomers / 2 + 1, np.where(is_free | (side <= 0), -np.inf, side / lots))
+            chosen[side.argmax()] = True
+        return watched, active[chosen]
 
     def improve(self, active: _Index, g: _Array, share: float) -> None:
         """Solve blocks of the `active` variables, until `share` of their violation is left."""
-        problem, beta, stop = self.problem, self.beta, self.problem.stop
+        beta = self.beta
         goal = 0.0
         for checks in range(200):  # and then let _solve look, in case we have stalled
-            state = g_active, now, lo, hi = [v[active] for v in (g, beta, problem.lo, problem.hi)]
+            state = g_active, now, lo, hi = [v[active] for v in (g, beta, self.lo, self.hi)]
             violation = _violation(*state)
-            goal = goal or max(stop.tol, share * violation)
-            self.report(self.n_iter, violation)
-            if not violation > goal or self.n_iter >= stop.limit:
+            goal = goal or max(self.stop.tol, share * violation)
+            self.report(self.n_iter, None, violation)
+            if not violation > goal or self.n_iter >= self.stop.limit:
                 return
             if np.isinf(hi - lo).any():
-                problem.require_bounded(g, beta, checks)
-            active, block = self.choose(active, g_active - _intercept(*state), now < hi, now > lo)
+                self.require_bounded(g, beta, checks)
+            up = g_active - _intercept(*state)
+            rise = np.where(now < hi, up, -np.inf)
+            fall = np.where(now > lo, -up, -np.inf)
+            active, block = self.choose(active, rise, fall)
             outside = active[~np.isin(active, block)]
             before = beta.copy()
             rough = 0.1 * violation if len(outside) else 0  # the others will disturb it anyway
@@ -1932,21 +1909,24 @@ class _BlockSMO:
 
     def solve_block(self, block: _Index, g: _Array, tol: float) -> None:
         """Run SMO on these variables, which keeps their part of g up to date."""
-        g_block, beta = g[block], self.beta[block]
-        lo, hi = self.problem.lo[block], self.problem.hi[block]
+        rows, *state = (v[block] for v in (self.rows, g, self.beta, self.lo, self.hi))
         step_budget = len(block) * max(len(block) // 6, 50) + 10_000  # enough for a Newton step
-        limit = min(self.problem.stop.limit - self.n_iter, step_budget)
-        K = self.K.block(self.team, self.rows[block], self.rows[block])
-        self.n_iter += _smo_steps(_frozen(K), g_block, beta, lo, hi, tol, limit)
-        g[block], self.beta[block] = g_block, beta
+        limit = min(self.stop.limit - self.n_iter, step_budget)
+        self.n_iter += _smo_steps(_frozen(self.K.block(rows, rows)), *state, tol, limit)
+        g[block], self.beta[block] = state[:2]
 
-    def __iter__(self) -> _Iterates:
+    def smo(self, cache: float) -> _Iterates:
         """Alternate `improve` with a check of every variable, which catches any wrongly shrunk.
 
         From a cold start, first solve roughly on a small sample of the rows, then on twice as many,
-        and so on. Each model already rules out most of the next sample as support vectors.
+        and so on. Each model already rules out most of the next sample as support vectors. There is
+        room for `cache` values of K: whole rows if they are dear, and otherwise a larger block.
         """
-        beta, problem, q = self.beta, self.problem, self.problem.q
+        if self.K.cost > 200 and not self.K.is_linear:
+            self.K = _KeptRows(self.K, self.rows, cache)
+            cache = 0
+        self.capacity: float = max(_BLOCK, cache**0.5)  # the most variables in a block
+        beta, q = self.beta, self.q
         every = np.arange(len(q))
         halvings = (len(q) // (3 * _BLOCK)).bit_length()
         share = 0.05 if halvings else 0
@@ -1957,10 +1937,10 @@ class _BlockSMO:
             self.improve(sample, g, share)
         checked = 0 * q
         while True:
-            beta[:] = problem.feasible(beta)
+            beta[:] = self.feasible(beta)
             # Update g from the last check only if that is less work, and rounding cannot matter.
-            before, now = problem.noise(checked).max(), problem.noise(beta).max()
-            is_noisy = before + now > 1e-4 * problem.stop.tol or before > 10 * now
+            before, now = self.noise(checked).max(), self.noise(beta).max()
+            is_noisy = before + now > 1e-4 * self.stop.tol or before > 10 * now
             if is_noisy or np.count_nonzero(beta - checked) >= np.count_nonzero(beta):
                 g, checked = q, 0 * q
             g = g - self.times(every, beta - checked)
@@ -1969,29 +1949,38 @@ class _BlockSMO:
             self.improve(every, g.copy(), share)
             share = 0
 
+    def pgd(self, cache: float) -> _Iterates:
+        _require_room("solver='pgd'", len(self.rows), len(self.rows), "Use solver='smo'.")
+        return _accelerated_descent(self.K.block(self.rows, self.rows), self, self.beta)
+
 
 # k classes make k(k − 1)/2 problems. If they are small, calling NumPy for each would cost more than
 # solving it. So neighbouring classes share one piece of K, and one compiled loop takes their pairs.
 
 
+@dataclass
 class _Batch:
     """Duals laid end to end. Variable v stands for row rows[v] of X, and slots[v] of dual_coef_."""
 
-    offset, unit = 0.0, 1.0  # they take f back to the user's units, if the targets were scaled
+    dual: _Dual
+    rows: _Index
+    group: Any  # each row's class, or −1 if it takes no part
+    slots: Any = 0
+    starts: Any = 0  # each problem's first variable
+    offset: float = 0.0  # with the unit, it takes f back to the user's, if the targets were scaled
+    unit: float = 1.0
 
-    def __init__(self, dual: _Dual, rows: _Index, group: _Index, slots: Any = 0, sizes: Any = None):
-        self.dual, self.rows, self.slots = dual, rows, slots
-        self.group = group  # each row's class, or −1 if it takes no part
-        self.sizes = np.array([len(rows)]) if sizes is None else sizes
-        self.starts = np.append(0, self.sizes.cumsum())
-        self.beta = 0 * dual.q
+    def __post_init__(self) -> None:
+        self.edges = np.append(self.starts, len(self.rows))
+        self.sizes = np.diff(self.edges)
+        self.beta, self.g = np.zeros((2, len(self.rows)))
         self.steps = 0 * self.sizes
         self.proofs = np.full((len(self.sizes), 4), np.nan)  # b, objective, violation and gap
 
     def part(self, k: int) -> slice:
-        return slice(*self.starts[k : k + 2])
+        return slice(*self.edges[k : k + 2])
 
-    def solve_small(self, K: _Kernel, stop: _Stop, team: _Team) -> None:
+    def solve_small(self, K: _Kernel, stop: _Stop) -> None:
         """Give each small problem a few pair steps, and prove those that are then optimal."""
         small = np.flatnonzero(self.sizes**2 * K.cost <= 16 * _BLOCK**2)  # all of their K is cheap
         counts = np.bincount(self.group + 1)[1:]
@@ -2003,12 +1992,13 @@ class _Batch:
             own = neighbourhoods == neighbourhood
             takes_part = np.isin(self.group, classes[own])
             rows = np.flatnonzero(takes_part)
-            layout = small[own], self.starts, self.rows, takes_part.cumsum() - 1
-            state = self.dual.q, self.dual.lo, self.dual.hi, self.beta
-            shared = _frozen(K.block(team, rows, rows))
-            _solve_each(shared, layout, state, stop.tol, stop.limit, self.steps, self.proofs)
+            layout = small[own], self.edges, self.rows, takes_part.cumsum() - 1
+            state = self.dual.q, self.dual.lo, self.dual.hi, self.beta, self.g
+            _solve_each(
+                K.block(rows, rows), layout, state, stop.tol, stop.limit, self.steps, self.proofs
+            )
 
-        team.share(solve, np.unique(neighbourhoods))
+        K.team.share(solve, np.unique(neighbourhoods))
 
 
 @_compiled
@@ -2016,16 +2006,16 @@ def _solve_each(
     shared: _Array, layout: Any, state: Any, tol: float, limit: int, steps: _Index, proofs: _Array
 ) -> None:
     """The lesson's SMO and proof for each of the `problems`. Row i of X is shared[place[i]]."""
-    problems, starts, rows, place = layout
+    problems, edges, rows, place = layout
     for k in problems:
-        v = slice(starts[k], starts[k + 1])
-        q, lo, hi, beta = state[0][v], state[1][v], state[2][v], state[3][v]
+        v = slice(edges[k], edges[k + 1])
+        q, lo, hi, beta, g = [values[v] for values in state]
         own = place[rows[v]]
         K = _gather(shared, own, own)
-        budget = min(limit, 1000 + 4 * len(q))
-        steps[k] = _pair_steps(K, _downhill(K, beta, q), beta, lo, hi, tol, budget)
-        g = _downhill(K, beta, q)
         point = g, beta, lo, hi
+        _downhill(K, beta, q, g)
+        steps[k] = _pair_steps(K, *point, tol, min(limit, 1000 + 4 * len(q)))
+        _downhill(K, beta, q, g)
         if _is_optimal(*point, 0.0, tol):
             b = _intercept(*point)
             proofs[k] = b, _objective(g, beta, q), _violation(*point), _gap(*point, b)
@@ -2221,16 +2211,17 @@ class _SVM(_Estimator):
         """Learn from the rows of X. If this fails or is interrupted, the earlier model stays."""
         draft: Any = copy.copy(self)
         with np.errstate(all="ignore"), self._team() as team:
-            table = _route(self.kernel).read(X)
-            complaint = draft._fit(table, y, _weights(sample_weight, len(table)), team)
+            complaint = draft._fit(X, y, sample_weight, team)
         if names := _column_names(X):
             draft.feature_names_in_ = np.array(names, object)
         _warn(complaint)
         self.__dict__ = draft.__dict__
         return self
 
-    def _fit(self, X: Any, y: Any, weight: _Array, team: _Team) -> str:
-        """Fit to a checked X. Return what to warn of, if anything."""
+    def _fit(self, X: Any, y: Any, sample_weight: Any, team: _Team) -> str:
+        """Fit in place. Return what to warn of, if anything."""
+        X = _route(self.kernel).read(X)
+        weight = _weights(sample_weight, len(X))
         _one_of("solver", self.solver, *_STEP_LIMITS)
         _number("cache_size", self.cache_size, "[0, inf)")
         limit = max(_STEP_LIMITS[self.solver], 100 * len(X) * (self.solver == "smo"))
@@ -2239,10 +2230,15 @@ class _SVM(_Estimator):
             vars(self).pop(name, None)
         batch = self._problems(y, weight)
         X, K = self._training_kernel(X, weight, balanced=batch.dual.delta == 0)
+        K.team = team
         self._start(batch)
-        complaint = self._solve_all(batch, K, stop, team)
+        solve = partial(self._solve_all, K, stop)
+        complaint = solve(batch)
         self.fit_status_ = int(bool(complaint))
         self._record(batch, X, K)
+        if isinstance(self, SVC) and self.probability == 1:
+            self._sigmoids, fold_complaint = _calibrate(batch, weight, solve)
+            return complaint or fold_complaint
         return complaint
 
     def _training_kernel(self, X: Any, weight: _Array, balanced: bool) -> tuple[Any, _Kernel]:
@@ -2271,16 +2267,15 @@ class _SVM(_Estimator):
     def _start(self, batch: _Batch) -> None:
         """For a warm start, take β from the last fit, rescaled with C."""
         C = float(getattr(self, "C", 1.0))
-        shape = max(batch.group.max(), 1), len(batch.group)
-        if self.warm_start and len(getattr(self, "dual_coef_", ())) == shape[0]:
+        last = getattr(self, "dual_coef_", ())
+        if self.warm_start and len(last) == np.max(batch.slots) + 1:
             ratio = C / self._C if max(C, self._C) < np.inf else 1 / batch.unit
-            still = self.support_ < shape[1]
-            coef = np.zeros(shape)
-            coef[:, self.support_[still]] = ratio * self.dual_coef_[:, still]
+            coef = np.zeros((len(last), max(len(batch.group), self.shape_fit_[0])))
+            coef[:, self.support_] = ratio * last
             batch.beta = np.clip(coef[batch.slots, batch.rows], batch.dual.lo, batch.dual.hi)
         self._C: float = C * batch.unit
 
-    def _solve_all(self, batch: _Batch, K: _Kernel, stop: _Stop, team: _Team) -> str:
+    def _solve_all(self, K: _Kernel, stop: _Stop, batch: _Batch) -> str:
         """Solve every problem. Return the complaint of the one that is furthest from optimal."""
         rows = np.flatnonzero(np.bincount(batch.rows))
         norms: Any = np.bincount(rows, abs(K.diagonal(rows)) ** 0.5)
@@ -2288,7 +2283,7 @@ class _SVM(_Estimator):
         progress = _Progress()
         complaints = [(-1.0, "")]
 
-        def report(k: int, steps: int, violation: float, final: bool = False) -> None:
+        def report(k: int, steps: int, _: Any, violation: float, final: bool = False) -> None:
             if self.verbose:
                 support = np.count_nonzero(batch.beta[batch.part(k)])
                 where = f"problem {k + 1}/{len(batch.sizes)}  {steps} steps"
@@ -2296,48 +2291,28 @@ class _SVM(_Estimator):
                 progress.show(f"{where}  {state}", final)
 
         def solve(k: int) -> None:
-            problem, s = self._solve_one(batch, k, K, norms, stop, team, partial(report, k))
+            v, dual = batch.part(k), batch.dual
+            rows, beta = batch.rows[v], batch.beta[v]
+            kind = _OneClassProblem if dual.delta else _KernelProblem
+            terms = dual.q[v], dual.lo[v], dual.hi[v], dual.delta, norms[rows], replace(stop)
+            problem = kind(*terms, partial(report, k), K, rows, beta, int(batch.steps[k]))
+            beta[:] = problem.feasible(beta)
+            s = problem.solve(getattr(problem, self.solver)(self.cache_size * 2**20 / 8))
+            batch.g[v] = problem.g
             batch.steps[k] = s.n_iter
             batch.proofs[k] = s.b, s.objective, s.kkt_violation, s.duality_gap
-            report(k, s.n_iter, s.kkt_violation, final=True)
+            report(k, s.n_iter, s.objective, s.kkt_violation, final=True)
             if complaint := problem.complaint(s):
                 complaints.append((s.kkt_violation, complaint))
 
         if len(batch.sizes) > 1 and self.solver == "smo":
-            batch.solve_small(K, stop, team)
+            batch.solve_small(K, stop)
         is_proved = np.isfinite(batch.proofs).all(axis=1)
         for k in np.flatnonzero(is_proved).tolist() if self.verbose else ():
-            report(k, batch.steps[k], batch.proofs[k, 2], final=True)
+            report(k, batch.steps[k], None, batch.proofs[k, 2], final=True)
         is_large = batch.sizes.max() > 1.5 * _BLOCK  # then one problem keeps every thread busy
-        (_Team() if is_large else team).share(solve, np.flatnonzero(~is_proved))
+        (_Team() if is_large else K.team).share(solve, np.flatnonzero(~is_proved))
         return max(complaints)[1]
-
-    def _solve_one(
-        self, batch: _Batch, k: int, K: Any, norms: _Array, stop: _Stop, team: _Team, report: _Task
-    ) -> Any:
-        v, dual = batch.part(k), batch.dual
-        rows, beta = batch.rows[v], batch.beta[v]
-        kind = _OneClassProblem if dual.delta else _Problem
-        problem = kind(dual.q[v], dual.lo[v], dual.hi[v], dual.delta, norms[rows], replace(stop))
-        beta[:] = problem.feasible(beta)
-        if self.solver == "pgd":
-            _require_room("solver='pgd'", len(rows), len(rows), "Use solver='smo'.")
-            iterates: Any = _accelerated_descent(K.block(team, rows, rows), problem, beta)
-        else:  # the cache holds rows of K if they are dear, and otherwise a larger block
-            size = self.cache_size * 2**20 / 8
-            if K.cost > 200 and self.kernel != "linear":
-                K, size = _KeptRows(K, rows, size), 0
-            capacity = max(_BLOCK, size**0.5)
-            iterates = _BlockSMO(
-                K, rows, problem, beta, capacity, team, report, int(batch.steps[k])
-            )
-
-        def on_check(steps: int, _: float, violation: float) -> None:
-            if isinstance(problem, _OneClassProblem) and violation <= problem.stop.tol:
-                problem.tighten(stop.tol, beta, partial(K.block, team), rows)
-            report(steps, violation)
-
-        return problem, problem.solve(iterates, on_check)
 
     def _record(self, batch: _Batch, X: Any, K: Any) -> None:
         """Lay the solutions out as scikit-learn does."""
@@ -2348,7 +2323,7 @@ class _SVM(_Estimator):
         support = support[np.argsort(group[support], kind="stable")]
         self.support_ = support.astype(np.int32)
         self.dual_coef_ = coef.take(support, axis=1)
-        self.support_vectors_ = np.empty((0, 0)) if self.kernel == "precomputed" else X[support]
+        self.support_vectors_ = X[support] if K.has_vectors else np.empty((0, 0))
         self.n_support_ = np.bincount(group[support], minlength=group.max() + 1).astype(np.int32)
         b, self.objective_, self.kkt_violation_, self.duality_gap_ = batch.proofs.T.copy()
         self.intercept_ = b * batch.unit + batch.offset
@@ -2357,11 +2332,10 @@ class _SVM(_Estimator):
         if len(X.shape) == 2:
             self.n_features_in_ = X.shape[1]
         self._w = np.empty((0, X.shape[-1]))
-        if self.kernel == "linear":  # move w and b from the kernel's centre and units to the user's
+        if K.is_linear:  # move w and b from the kernel's centre and units to the user's
             used = beta != 0
             problem = np.arange(len(b)).repeat(batch.sizes)[used]
             w = K.combine(K.X.centred, beta[used], batch.rows[used], problem, len(b))
-            w = w[:, : X.shape[1]] if w.shape[1] > X.shape[1] else w  # less any padding
             self._w = _standardised(w, self._scaling, centre=False)
             origin = _standardised(K.centre - K.centre, self._scaling)  # the user's, as K sees it
             self.intercept_ += gram(origin - K.centre, w, kernel="linear")[0]
@@ -2394,10 +2368,10 @@ class _SVM(_Estimator):
         advice = "Use dual_coef_ with X[model.support_], which stays sparse."
         return _dense(copy.copy(self._w), advice)
 
-    def _require_fitted(self) -> None:
-        if not hasattr(self, "support_"):
+    def _require_fitted(self, attribute: str = "support_", how: str = "yet") -> None:
+        if not hasattr(self, attribute):
             error = _sklearn_or(ValueError, "NotFittedError")
-            raise error(f"This {type(self).__name__} is not fitted yet; call fit first.")
+            raise error(f"This {type(self).__name__} is not fitted {how}; call fit first.")
 
     def _like_training(self, data: Any) -> Any:
         self._require_fitted()
@@ -2482,10 +2456,10 @@ def _pairs_of_classes(group: _Index, k: int, C: _Array) -> _Batch:
     other = slots + (slots >= own)
     pair = np.minimum(own, other) * k + np.maximum(own, other)
     order = pair.astype(np.min_scalar_type(k * k)).argsort(kind="stable")
-    sizes = np.bincount(pair)
     is_positive = own < other if k > 2 else own > other  # as in scikit-learn
     dual = _dual(np.where(is_positive, 1.0, -1.0)[order], C[rows[order]])
-    return _Batch(dual, rows[order], group, slots[order], sizes[sizes > 0])
+    starts = np.flatnonzero(np.diff(pair[order], prepend=0))
+    return _Batch(dual, rows[order], group, slots[order], starts)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -2529,20 +2503,6 @@ class SVC(_SVM):
             raise ValueError(f"class_weight names {unknown}, but the classes are {labels}.")
         return np.array([_number("class_weight", given.get(c, 1), "[0, inf)") for c in labels])
 
-    def _fit(self, X: Any, y: Any, weight: _Array, team: _Team) -> str:
-        complaint = super()._fit(X, y, weight, team)
-        if self._wants_probabilities():
-            y = np.ravel(y)
-            group = np.where(np.isin(y, self.classes_) * weight, self.classes_.searchsorted(y), -1)
-            self._sigmoids, fold_complaint = _calibrate(self, X, y, weight, group, team)
-            return complaint or fold_complaint
-        return complaint
-
-    def _wants_probabilities(self) -> bool:
-        return (
-            bool(self.probability) and str(self.probability) != "deprecated"
-        )  # scikit-learn's False
-
     def decision_function(self, X: Any) -> _Array:
         """For two classes f(x), positive for classes_[1]. For more, a score per class or pair."""
 
@@ -2567,7 +2527,7 @@ class SVC(_SVM):
     @property
     def predict_proba(self) -> Callable[[Any], _Array]:
         """predict_proba(X) has a column for each of classes_. It needs probability=True."""
-        if not self._wants_probabilities():
+        if self.probability != 1:  # scikit-learn's word for False is "deprecated"
             raise AttributeError("Probabilities are not available when probability=False.")
         return self._predict_proba
 
@@ -2581,9 +2541,7 @@ class SVC(_SVM):
         return predict_log_proba
 
     def _predict_proba(self, X: Any) -> _Array:
-        if not hasattr(self, "_sigmoids"):
-            error = _sklearn_or(ValueError, "NotFittedError")
-            raise error("This SVC is not fitted with probability=True; call fit first.")
+        self._require_fitted("_sigmoids", "with probability=True")
         return self._evaluate(X, partial(_probabilities, self._sigmoids, len(self.classes_)))
 
     _predict_proba.__name__ = "predict_proba"  # scikit-learn tells its methods apart by name
@@ -2613,9 +2571,7 @@ class SVR(_SVM):
         C = _number("C", self.C, "(0, inf]") * weight[rows]
         epsilon = _number("epsilon", self.epsilon, "[0, inf)")
         dual = _regression_dual((y[rows] - offset) / unit, C, epsilon)
-        batch = _Batch(dual, rows.repeat(2), np.zeros(len(y), np.intp))
-        batch.offset, batch.unit = offset, unit
-        return batch
+        return _Batch(dual, rows.repeat(2), np.zeros(len(y), int), offset=offset, unit=unit)
 
     def predict(self, X: Any) -> _Array:
         return self._evaluate(X, np.ravel)
@@ -2630,21 +2586,28 @@ class SVR(_SVM):
         return float(1 - left / total if total else left == 0)
 
 
-@dataclass
-class _OneClassProblem(_Problem):
+class _OneClassProblem(_KernelProblem):
     """With q = 0, nothing but K gives g a size, and the free points lie right on the boundary."""
 
     is_blurred = False
+    asked = 0.0  # the user's tol
 
-    def tighten(self, tol: float, beta: _Array, block: Any, rows: _Index) -> None:
+    def usual_noise(self) -> Any:
+        """The rounding in g, averaged with α as the weights. A wild row has next to no α."""
+        return np.average(self.noise(self.beta), weights=self.beta)
+
+    def watch(self, history: Any, beta: _Array, g: _Array) -> None:
         """The gᵢ differ by about Δ times a pair's curvature. If that is below 1, so must tol be."""
-        near = rows[_sample(np.argsort(-beta)[: np.count_nonzero(beta) + 4])]
-        K = block(near, near)
-        curvature = K.diagonal() + K.diagonal()[:, None] - 2 * K
-        spread = np.median(np.append(curvature[curvature > 0], 1))
-        needed = max(tol * self.delta * spread, 8 * self.usual_noise(beta))
-        self.stop.tol = float(min(self.stop.tol, tol * self.delta, needed))
-        self.is_blurred = bool(self.delta * spread < 5000 * self.usual_noise(beta))
+        super().watch(history, beta, g)
+        tol = self.asked = self.asked or self.stop.tol
+        if history[-1][2] <= self.stop.tol:
+            near = self.rows[_sample(np.argsort(-beta)[: np.count_nonzero(beta) + 4])]
+            K = self.K.block(near, near)
+            curvature = K.diagonal() + K.diagonal()[:, None] - 2 * K
+            spread = self.delta * np.median(np.append(curvature[curvature > 0], 1))
+            needed = max(tol * spread, 8 * self.usual_noise())
+            self.stop.tol = float(min(self.stop.tol, tol * self.delta, needed))
+            self.is_blurred = bool(spread < 5000 * self.usual_noise())
 
     def complaint(self, solution: Solution) -> str:
         return super().complaint(solution) or self.is_blurred * (
@@ -2658,7 +2621,7 @@ class _OneClassProblem(_Problem):
         Each gets room for rounding, but one whose g is wildly less exact than the rest has no say.
         """
         noise = self.noise(beta)
-        most = max(self.stop.tol, 1e6 * self.usual_noise(beta))
+        most = max(self.stop.tol, 1e6 * self.usual_noise())
         room = np.minimum(500 * noise, most - 8 * noise)
         floor = _bracket(g + room, beta, self.lo, self.hi)[0]
         return float(floor) if math.isfinite(floor) else super().intercept(g, beta)
@@ -2675,7 +2638,7 @@ class OneClassSVM(_SVM):
     def _problems(self, y: Any, weight: _Array) -> _Batch:
         rows = np.flatnonzero(weight)
         dual = _one_class_dual(weight[rows], _number("nu", self.nu, "(0, 1]"))
-        return _Batch(dual, rows, np.zeros(len(weight), np.intp))
+        return _Batch(dual, rows, np.zeros(len(weight), int))
 
     @property
     def offset_(self) -> _Array:
@@ -2718,30 +2681,22 @@ def _like(model: Any, **params: Any) -> Any:
     return draft
 
 
-def _calibrate(model: SVC, X: Any, y: Any, weight: _Array, group: _Index, team: _Team) -> Any:
+def _calibrate(batch: _Batch, weight: _Array, solve: _Task) -> Any:
     """Each pair's sigmoid, from values of f on held-out rows, and any complaint of those fits."""
-    k = len(model.classes_)
-    pairs = np.transpose(np.triu_indices(k, 1))
-    members = [np.flatnonzero(group == c) for c in range(k)]
+    group, dual = batch.group, batch.dual
     is_alone = np.bincount(group + 1)[group + 1] == 1  # then no fit can do without it
-    fold = _deal(group, (group >= 0) & ~is_alone, 5)
-    f = np.zeros((len(group), k - 1))  # against each other class
+    fold = _deal(group, (group >= 0) & ~is_alone, 5)[batch.rows]
+    f = 0 * dual.q
     complaint = ""
-    for held in np.unique(fold[group >= 0]):
-        judge = model
-        if held >= 0:
-            judge = _like(model, verbose=False)
-            complaint = _SVM._fit(judge, X, y, weight * (fold != held), team) or complaint
-        for c, rows in enumerate(members):
-            if len(rows := rows[fold[rows] == held]):
-                own = partial(np.compress, (pairs == c).any(axis=1), axis=1)
-                f[rows] = judge._evaluate(X[rows], own)
-    sigmoids = []
-    for a, b in pairs:
-        rows = np.append(members[a], members[b])
-        values = np.append(f[members[a], b - 1], f[members[b], a])
-        sigmoids.append(_fit_sigmoid(values, group[rows] == (a if k > 2 else b), weight[rows]))
-    return np.array(sigmoids), complaint
+    for held in np.unique(fold):
+        is_held = fold == held
+        judge = batch
+        if held >= 0:  # a box of [0, 0] leaves a row out, and the solver still finds its g
+            judge = replace(batch, dual=_Dual(dual.q, *np.where(is_held, 0, [dual.lo, dual.hi]), 0))
+            complaint = solve(judge) or complaint
+        f[is_held] = (dual.q - judge.g + judge.proofs[:, 0].repeat(batch.sizes))[is_held]
+    parts = (np.split(v, batch.starts[1:]) for v in (f, dual.q > 0, weight[batch.rows]))
+    return np.array(list(map(_fit_sigmoid, *parts))), complaint
 
 
 def _sigmoid(z: _Array) -> _Array:
@@ -2820,36 +2775,31 @@ def _checked_folds(folds: Any, y: _Values, weight: _Array) -> _Index:
 
 
 def _cross_validate(
-    model: Any, candidates: Any, X: Any, y: Any, weight: _Array, fold: _Index
+    model: Any, candidates: Any, chains: int, X: Any, y: Any, weight: _Array, fold: _Index
 ) -> Any:
-    """Each candidate's mean score. Those that differ only in C start each from the one before."""
-    chains: Any = {}
-    for c, params in enumerate(candidates):
-        chains.setdefault(str(params | {"C": None}), []).append(c)
-    scores: Any = {}
+    """Each candidate's mean score. Those `chains` apart differ only in C, and start warm."""
+    folds = np.unique(fold[fold >= 0])
+    scores = np.full((len(candidates), len(folds)), np.nan)
     complaints = [""]
     progress = _Progress()
-    folds = np.unique(fold[fold >= 0])
 
-    def run(task: Any) -> None:
-        chain, held = task
-        draft = _like(model, verbose=False, warm_start=True, n_jobs=1)
-        table = _route(draft.set_params(**candidates[chain[0]]).kernel).read(X)
-        rows = np.flatnonzero(fold == held)
-        has_score = isinstance(model, SVC) or len(set(y[rows])) > 1
+    def run(task: int) -> None:
+        first, k = divmod(task, len(folds))
+        rows = fold == folds[k]
+        has_score = isinstance(model, SVC) or np.ptp(y[rows])
         _require(has_score, "R² needs two different targets in each fold. Use fewer folds.")
-        for c in chain:
-            draft.set_params(**candidates[c])
-            complaints.append(_SVM._fit(draft, table, y, weight * (fold != held), team))
-            scores[c, held] = draft.score(table[rows], y[rows], weight[rows])
+        draft = _like(model, verbose=False, warm_start=True, n_jobs=1, probability=False)
+        for c in range(first, len(candidates), chains):
+            complaints.append(draft.set_params(**candidates[c])._fit(X, y, weight * ~rows, team))
+            scores[c, k] = draft.score(X[rows], y[rows], weight[rows])
             if model.verbose:
-                total = len(candidates) * len(folds)
-                progress.show(f"{len(scores)}/{total} fits", final=len(scores) == total)
+                done = (scores == scores).sum()
+                progress.show(f"{done}/{scores.size} fits", final=done == scores.size)
 
     with model._team() as team:
-        team.share(run, list(itertools.product(chains.values(), folds)))
+        team.share(run, range(chains * len(folds)))
     _warn(max(complaints), stacklevel=4)
-    return np.mean([[scores[c, held] for held in folds] for c in range(len(candidates))], axis=1)
+    return scores.mean(axis=1)
 
 
 def _roughness(params: Any) -> Any:
@@ -2880,7 +2830,8 @@ def tune(
     _require(valid, f"grid must be a dict of lists, like {{'C': [1, 10]}}; got {grid!r}.")
     choices = [[(name, value) for value in grid[name]] for name in sorted(grid)]
     candidates = list(map(dict, itertools.product(*choices)))
-    scores = _cross_validate(model, candidates, X, y, weight, fold)
+    chains = len(candidates) // len(grid.get("C", [1]))  # "C" sorts first, so it changes slowest
+    scores = _cross_validate(model, candidates, chains, table, y, weight, fold)
     best = min(itertools.compress(candidates, scores >= scores.max() - 1e-12), key=_roughness)
     for name, value in best.items():
         values = {v for v in grid[name] if isinstance(v, numbers.Real) and type(v) is not bool}

@@ -838,9 +838,9 @@ def test_every_prediction_meets_the_kkt_conditions_to_within_its_own_rounding(
 def test_a_wild_cell_sends_no_other_pair_of_classes_the_slow_way():
     X, y = blobs(300, 5, 30)
     X[7, 0] = 1e4
-    with mock.patch.object(svm, "_BlockSMO", wraps=svm._BlockSMO) as blocks:
+    with mock.patch.object(svm, "_KernelProblem", wraps=svm._KernelProblem) as blocks:
         quietly(SVC(kernel="poly", gamma=0.2).fit, X, y)
-    assert all(7 in call.args[1] for call in blocks.call_args_list)
+    assert all(7 in call.args[8] for call in blocks.call_args_list)
 
 
 # ==================================================================================================
@@ -977,7 +977,7 @@ def test_gamma_scale_counts_the_zeros_of_sparse_data():
 @pytest.mark.parametrize(("n", "classes"), [(3, 3), (41, 20), (150, 3), (1500, 100)])
 def test_small_easy_pairs_of_classes_need_no_block(kernel, n, classes):
     X, y = blobs(n, 20, classes)
-    with mock.patch.object(svm, "_BlockSMO", side_effect=AssertionError):
+    with mock.patch.object(svm, "_KernelProblem", side_effect=AssertionError):
         model = SVC(kernel=kernel).fit(svm.gram(X) if kernel == "precomputed" else X / 20, y)
     assert model.kkt_violation_.max() <= model.tol
 
@@ -998,7 +998,7 @@ def test_an_estimator_takes_the_steps_of_the_lesson(kernel, d):
 def test_blocks_go_on_from_where_the_compiled_loop_gave_up():
     X, y = blobs(60, 4, 3)
     X *= [1, 10, 100, 1000]
-    with mock.patch.object(svm, "_BlockSMO", wraps=svm._BlockSMO) as blocks:
+    with mock.patch.object(svm, "_KernelProblem", wraps=svm._KernelProblem) as blocks:
         model = SVC(kernel="linear").fit(X, y)
     assert blocks.called
     assert_every_pair_is_optimal(model, X, y, np.ones(60))
