@@ -60,6 +60,10 @@ def _compiled(function: _Function, fastmath: tuple[str, ...] = ("contract",)) ->
     return cast(_Function, njit(function))
 
 
+# The same for a sum, with leave to add in any order, and so several terms at once.
+_compiled_sum = partial(_compiled, fastmath=("contract", "reassoc"))
+
+
 # ==================================================================================================
 # 1. Kernels and the Gram matrix
 #
@@ -108,7 +112,7 @@ def _kernel_value(formula: _Formula, x: _Array, z: _Array) -> float:
     return _dot(x, z)
 
 
-@partial(_compiled, fastmath=("contract", "reassoc"))  # may add in any order, so several at once
+@_compiled_sum
 def _dot(x: _Array, z: _Array) -> float:
     total = 0.0
     for k in range(len(x)):
@@ -116,7 +120,7 @@ def _dot(x: _Array, z: _Array) -> float:
     return total
 
 
-@partial(_compiled, fastmath=("contract", "reassoc"))
+@_compiled_sum
 def _squared_distance(x: _Array, z: _Array) -> float:
     total = 0.0
     for k in range(len(x)):
@@ -331,12 +335,12 @@ _Iterates = Iterator[tuple[int, _Array, _Array]]
 
 def _solve(iterates: _Iterates, dual: _Dual, stop: _Stop, watch: Any = None) -> Solution:
     """Run a solver until β is optimal, the steps run out, or it stalls. `watch` sees each check."""
-    history: list[tuple[int, float, float]] = []
+    history = []
     best_objective = best_violation = math.inf
     last_gain = 0
     for n_iter, beta, g in iterates:
-        objective = float(_objective(g, beta, dual.q))
-        violation = float(_violation(g, beta, dual.lo, dual.hi))
+        objective = _objective(g, beta, dual.q)
+        violation = _violation(g, beta, dual.lo, dual.hi)
         history.append((n_iter, objective, violation))
         if watch:
             watch(history, beta, g)
@@ -349,8 +353,8 @@ def _solve(iterates: _Iterates, dual: _Dual, stop: _Stop, watch: Any = None) -> 
         converged = bool(_is_optimal(g, beta, dual.lo, dual.hi, dual.delta, stop.tol))
         if converged or stalled or n_iter >= stop.limit:
             break
-    b = float(dual.intercept(g, beta))
-    gap = float(_gap(g, beta, dual.lo, dual.hi, b))
+    b = dual.intercept(g, beta)
+    gap = _gap(g, beta, dual.lo, dual.hi, b)
     return Solution(abs(beta), b, objective, violation, gap, n_iter, converged, np.array(history))
 
 
@@ -670,16 +674,21 @@ def _one_of(name: str, value: Any, *allowed: str) -> None:
 def _number(name: str, value: Any, allowed: str, whole: bool = False) -> float:
     """`value`, if it lies in the interval `allowed`, which is written like "(0, 1]"."""
     low, high = map(float, allowed[1:-1].split(","))
-    closed_ends = (low,) * (allowed[0] == "[") + (high,) * (allowed[-1] == "]")
     is_number = isinstance(value, numbers.Real) and not (whole and float(value) % 1)
-    inside = is_number and (low < value < high or value in closed_ends)
+    inside = is_number and (
+        low < value < high
+        or (value == low and "[" in allowed)
+        or (value == high and "]" in allowed)
+    )
     _require(inside, f"{name} must be a {'whole ' * whole}number in {allowed}; got {value!r}.")
     return float(value)
 
 
-def _require_room(what: str, n: int, m: int, advice: str) -> None:
-    size = f"{8 * n * m:,} bytes for {n:,} × {m:,} values"
-    _require(8 * n * m <= _MAX_BYTES, f"{what} needs {size}; the limit is {_MAX_BYTES:,}. {advice}")
+def _require_room(what: str, count: int, advice: str) -> None:
+    size = 8 * count
+    _require(
+        size <= _MAX_BYTES, f"{what} needs {size:,} bytes; the limit is {_MAX_BYTES:,}. {advice}"
+    )
 
 
 def _frozen(array: Any) -> _Array:
@@ -705,8 +714,8 @@ def _floats(name: str, value: Any, finite: bool = True) -> _Array:
     if array.dtype.kind not in "biuf":
         for kind, item in {type(item): item for item in array.flat}.items():
             is_text = issubclass(kind, str | bytes | np.datetime64 | np.timedelta64)
-            found = f"{name} holds text or dates ({item!r}); encode them as numbers."
-            _require(not (is_text or hasattr(kind, "isoformat")), found)
+            if is_text or hasattr(kind, "isoformat"):
+                raise ValueError(f"{name} holds text or dates ({item!r}); encode them as numbers.")
             _require(kind.__name__ != "NAType", f"{name} has missing values; fill or drop them.")
     array = _frozen(array)
     if finite and not np.isfinite(array).all():
@@ -724,14 +733,18 @@ def _vector(name: str, value: Any, n: int, finite: bool = True) -> _Array:
 def _rows(name: str, value: Any, finite: bool = True) -> "_Table":
     """A table with a row for each sample. Sparse data stays sparse."""
     X = value if _is_sparse(value) or isinstance(value, _Sparse) else _floats(name, value, finite)
-    shape = f"(shape={X.shape})"
-    advice = "Reshape your data to one row per sample."
-    _require(len(X.shape) == 2, f"{name} must be 2-D {shape}. {advice}")
-    lack = f"0 {'feature' if X.shape[0] else 'sample'}(s) {shape}"
-    _require(min(X.shape), f"{name} is empty: {lack} while a minimum of 1 is required.")
+    shape = X.shape
+    _require(
+        len(shape) == 2, f"{name} must be 2-D ({shape=}). Reshape your data to a row per sample."
+    )
+    _require(
+        min(shape),
+        f"{name} is empty: 0 {'feature' if shape[0] else 'sample'}(s) ({shape=}) "
+        "while a minimum of 1 is required.",
+    )
     if _is_sparse(X):
         entries = value.tocoo()
-        X = _from_entries(X.shape, entries.row, entries.col, _floats(f"{name}.data", entries.data))
+        X = _from_entries(shape, entries.row, entries.col, _floats(f"{name}.data", entries.data))
     return X
 
 
@@ -766,10 +779,12 @@ def _formula(kernel: Any, gamma: Any, degree: Any, coef0: Any) -> _Formula:
     )
 
 
-def _require_no_overflow(values: _Array, kernel: Any, gamma: Any, degree: Any, coef0: Any) -> None:
-    if not _largest(values) < 1e300:
-        name = f"The {kernel} kernel with gamma={gamma:g}, degree={degree}, coef0={coef0:g}"
-        raise ValueError(f"{name} overflows on this data. Scale X, or lower those values.")
+def _require_no_overflow(values: _Array, spec: Any) -> None:
+    message = (
+        "The {} kernel with gamma={:g}, degree={}, coef0={:g} overflows on this data. "
+        "Scale X, or lower those values."
+    )
+    _require(_largest(values) < 1e300, message.format(*spec))
 
 
 def _sklearn_or(default: type[Exception], name: str) -> Any:
@@ -875,15 +890,14 @@ def _is_sparse(value: Any) -> bool:
 def _sparse(X: _Table) -> _Sparse:
     if isinstance(X, _Sparse):
         return X
-    places = np.flatnonzero(X != 0)
-    rows, features = np.divmod(places, X.shape[1])
-    return _Sparse(rows.searchsorted(np.arange(len(X) + 1)), features, X.take(places), X.shape)
+    is_used = X != 0
+    return _from_entries(X.shape, *is_used.nonzero(), X[is_used])
 
 
 def _dense(X: Any, advice: str = "Use a built-in kernel, or fewer rows or features.") -> Any:
     if not isinstance(X, _Sparse):
         return X
-    _require_room("A dense copy of sparse data", len(X), X.shape[1], advice)
+    _require_room("A dense copy of sparse data", math.prod(X.shape), advice)
     table = np.zeros(X.shape)
     table[X.rows, X.features] = X.values
     return table
@@ -908,18 +922,13 @@ def _cholesky(R: _Array) -> None:
     for i in range(len(R)):
         row = R[i, i:]
         for k in range(i):
-            _add_multiple(row, -R[k, i], R[k, i:])
+            above = R[k, i:]
+            factor = above[0]
+            for j in range(len(row)):
+                row[j] -= factor * above[j]
         root = math.sqrt(row[0]) if row[0] > 0 else np.inf
-        for j in range(len(row)):
-            row[j] /= root
+        row /= root
         row[0] = root
-
-
-@_compiled
-def _add_multiple(target: _Array, factor: float, source: _Array) -> None:
-    """target += factor · source, without the temporary array."""
-    for j in range(len(source)):
-        target[j] += factor * source[j]
 
 
 @_compiled
@@ -1104,17 +1113,19 @@ class _Problem(_Dual):
         if solution.converged:
             return ""
         noise = self.noise(solution.alpha).max() + _EPS * abs(solution.b)
-        remedy = "Scale the features (scale=True in an estimator)"
+        why = "It has stalled: K is ill-conditioned, or a fixed step too long."
+        if solution.n_iter >= self.stop.limit:
+            why = "That is the step limit. Raise max_iter, or lower C to need fewer."
         if noise > solution.kkt_violation / 100:
-            why = f"With kernel values up to {self.norms.max() ** 2:.1e}, rounding errors near "
-            why += f"{noise:.0e} hide any further gain. {remedy}, lower C, gamma or degree, or "
-            why += "raise tol."
-        elif solution.n_iter >= self.stop.limit:
-            why = f"That is the step limit. Raise max_iter. {remedy} or lower C to need fewer."
-        else:
-            why = f"It has stalled: K is ill-conditioned, or a fixed step too long. {remedy}."
-        found = f"KKT violation {solution.kkt_violation:.3g} > tol={self.stop.tol:g}"
-        return f"The solver stopped after {solution.n_iter} steps at {found}. {why}"
+            why = (
+                f"With kernel values up to {self.norms.max() ** 2:.1e}, rounding errors near "
+                f"{noise:.0e} hide any further gain. Lower C, gamma or degree, or raise tol."
+            )
+        return (
+            f"The solver stopped after {solution.n_iter} steps at KKT violation "
+            f"{solution.kkt_violation:.3g} > tol={self.stop.tol:g}. {why} Scale the features "
+            "(scale=True in an estimator) if they are large or uneven."
+        )
 
 
 def _checked_stop(tol: Any, max_iter: Any, default: int) -> _Stop:
@@ -1131,11 +1142,10 @@ def _checked_signs(y: Any, n: int) -> _Array:
 
 def _checked_dual(y: _Array, C: Any, p: Any, delta: Any) -> _Dual:
     n = len(y)
-    C = _floats("C", C, finite=False)
-    C = _vector("C", C if C.ndim else np.full(n, C), n, finite=False)
+    C, p = (v if np.ndim(v) else np.full(n, v) for v in (C, -1 if p is None else p))
+    C = _vector("C", C, n, finite=False)
     _require((C >= 0).all(), f"C must not be negative or NaN; got {C.min()}.")
-    p = -1.0 if p is None else _vector("p", np.full(n, p) if np.isscalar(p) else p, n)
-    dual = _dual(y, C, p, _number("delta", delta, "(-inf, inf)"))
+    dual = _dual(y, C, _vector("p", p, n), _number("delta", delta, "(-inf, inf)"))
     low, high = dual.lo.sum(), dual.hi.sum()
     reachable = low * (1 + 1e-13) <= delta <= high * (1 + 1e-13)
     _require(reachable, f"delta={delta} is infeasible: yᵀα can only range over [{low}, {high}].")
@@ -1175,13 +1185,13 @@ def gram(
     _require(A.shape[1] == B.shape[1], f"X has {A.shape[1]} features, but Z has {B.shape[1]}.")
     spec = (kernel, 1 / A.shape[1] if gamma is None else gamma, degree, coef0)
     _formula(*spec)
-    _require_room("The Gram matrix", len(A), len(B), "SVC(solver='smo') works without one.")
+    _require_room("The Gram matrix", len(A) * len(B), "SVC(solver='smo') works without one.")
     sparse = [table for table in (A, B) if isinstance(table, _Sparse)]
     i, j = np.arange(len(A)), np.arange(len(B))
     with np.errstate(all="ignore"):
         K = (_route(kernel, sparse[0]) if sparse else _Kernel)(spec, B, j)
         values: _Array = K.evaluate(_Team(), K.against(j), K.prepare(A), i, [len(j)])
-    _require_no_overflow(values, *spec)
+    _require_no_overflow(values, spec)
     return values
 
 
@@ -1202,7 +1212,7 @@ def kkt_violation(
 ) -> float:
     """max{gᵢ : βᵢ can rise} − min{gⱼ : βⱼ can fall}, or 0 if less. A feasible α is optimal at 0."""
     problem, g, beta = _checked_point(K, y, alpha, C, p)
-    return float(_violation(g, beta, problem.lo, problem.hi))
+    return _violation(g, beta, problem.lo, problem.hi)
 
 
 def recover_b(
@@ -1232,13 +1242,13 @@ def _solve_given(given: Any, alpha0: Any, callback: Any, trace: bool, descent: A
     alphas = bytearray()  # which grows in place, where a list of rows would need a second copy
 
     def keep() -> None:
-        _require_room("trace=True", len(alphas) // beta.nbytes + 1, len(K), "Lower max_iter.")
+        _require_room("trace=True", len(alphas) // 8 + len(K), "Lower max_iter.")
         alphas.extend(abs(beta).data)
 
     def traced_steps(*arguments: Any) -> Any:
-        K, g, beta, lo, hi, tol, limit = arguments
+        *state, limit = arguments
         for n_iter in range(limit):
-            if not _pair_steps(K, g, beta, lo, hi, tol, 1):
+            if not _pair_steps(*state, 1):
                 return n_iter
             keep()
         return limit
@@ -1374,7 +1384,7 @@ class _Team(ThreadPoolExecutor):
         self.shutdown()
 
 
-@partial(_compiled, fastmath=("contract", "reassoc"))
+@_compiled_sum
 def _add_sums(values: _Array, coef: _Array, ends: _Index, out: _Array) -> None:
     """out += values @ coef.T, for each pair of classes.
 
@@ -1598,7 +1608,7 @@ def _outer_sum(a: _Array, b: _Array, s: _Array) -> None:
             s[r, t] = a[r] + b[t]
 
 
-@partial(_compiled, fastmath=("contract", "reassoc"))
+@_compiled_sum
 def _add_dots(Z: _Array, i: _Index, X: _Array, s: _Array) -> None:
     """s += Z[i] @ X, where i and X's rows, the features, are padded to whole fours.
 
@@ -1721,7 +1731,7 @@ class _FastKernel(_Kernel):
     def diagonal(self, i: _Index) -> Any:
         """With |coef0|, so that this bounds the other values even for a false kernel."""
         squares = self.X.squares[i]
-        _require_no_overflow(squares, *self.spec)
+        _require_no_overflow(squares, self.spec)
         K = np.tile(squares * (not self.is_rbf), (4, 1))
         _apply((*self.formula[:3], abs(self.formula[3])), K)
         return K[0]
@@ -1950,7 +1960,7 @@ class _KernelProblem(_Problem):
             share = 0
 
     def pgd(self, cache: float) -> _Iterates:
-        _require_room("solver='pgd'", len(self.rows), len(self.rows), "Use solver='smo'.")
+        _require_room("solver='pgd'", len(self.rows) ** 2, "Use solver='smo'.")
         return _accelerated_descent(self.K.block(self.rows, self.rows), self, self.beta)
 
 
@@ -2028,41 +2038,39 @@ def _solve_each(
 # ==================================================================================================
 
 
-def _scale_gamma(X: _Table, weight: _Array) -> float:
-    """1 / (features · the variance of X's entries), counting each row `weight` times."""
-    X, share = _weighted(X, weight)
-    if isinstance(X, _Sparse):
-        totals = np.bincount(X.rows, X.values, len(X))
-    else:
-        X -= X[share.argmax(), 0]  # which saves digits
-        totals = X.sum(axis=1)
-    spread = float((share * _squares(X)).sum() - (share * totals).sum() ** 2 / X.shape[1])
-    _require(spread == 0 or 1e-300 < spread < 1e300, "gamma='scale' overflows on this X; scale X.")
-    return 1 / spread if spread else 1.0
-
-
-def _weighted(X: _Table, weight: _Array) -> Any:
-    """A copy of the rows that have any weight, and each one's share of it."""
-    return X[weight > 0], weight[weight > 0] / weight.sum()
-
-
-def _scaling(X: _Table, weight: _Array) -> _Array:
-    """Rows of the features in use, their offsets (0 if X is sparse), divisors, and if they vary."""
-    X, share = _weighted(X, weight)
+def _moments(X: _Table, weight: _Array) -> Any:
+    """The features in use, with their means and variances, counting each row `weight` times."""
+    X = X[weight > 0]
+    share = weight[weight > 0] / weight.sum()
     if isinstance(X, _Sparse):
         used, which, counts = np.unique(X.features, return_inverse=True, return_counts=True)
         share = share[X.rows]
         mean = np.bincount(which, share * X.values)
         zeros = (counts < len(X)) * (1 - np.bincount(which, share))
         variance = np.bincount(which, share * (X.values - mean[which]) ** 2) + zeros * mean**2
-        offset = 0 * mean
     else:
         used = np.arange(X.shape[1])
-        mean = offset = np.average(X, 0, share)
-        variance = np.average((X - mean) ** 2, 0, share)
-    _require(np.isfinite(variance).all(), "scale=True overflows: X or y has values beyond 1e150.")
-    varies = variance > (len(X) * _EPS * mean) ** 2  # by more than the rounding in the mean
-    return np.array([used, offset, np.where(varies, variance, 1) ** 0.5, varies])
+        mean = np.einsum("i,if", share, X)
+        X -= mean
+        variance = np.einsum("i,if,if->f", share, X, X)
+    _require(np.isfinite(variance).all(), "The variance of X or y overflows; scale it down.")
+    return used, mean, variance * (variance > (len(X) * _EPS * mean) ** 2)  # or it is only rounding
+
+
+def _scale_gamma(X: _Table, weight: _Array) -> float:
+    """1 / (features · the variance of X's entries), which is within the columns or between them."""
+    if isinstance(X, np.ndarray):
+        X = X - X[weight.argmax(), 0]  # far from the origin, the means would lose their digits
+    _, mean, variance = _moments(X, weight)
+    d = X.shape[1]
+    centre = mean.sum() / d
+    spread = variance.sum() + ((mean - centre) ** 2).sum() + (d - len(mean)) * centre**2
+    return float(1 / (spread or 1))
+
+
+def _mean_and_unit(y: _Array, weight: _Array) -> Any:
+    _, mean, variance = _moments(y[:, None], weight)
+    return mean.item(), variance.item() ** 0.5 or 1
 
 
 def _standardised(X: Any, scaling: Any, centre: bool = True) -> Any:
@@ -2135,10 +2143,12 @@ class _Estimator:
         return self
 
     def __repr__(self) -> str:
-        params = self.get_params(deep=False)
-        given = {f"{name}={value!r}" for name, value in params.items()}
-        usual = {f"{name}={getattr(type(self), name, None)!r}" for name in params}
-        return f"{type(self).__name__}({', '.join(sorted(given - usual))})"
+        changed = (
+            f"{name}={value!r}"
+            for name, value in sorted(self.get_params(deep=False).items())
+            if repr(value) != repr(getattr(type(self), name, None))
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_tags__(self) -> Any:
         from sklearn import utils  # type: ignore[import-untyped]
@@ -2249,9 +2259,11 @@ class _SVM(_Estimator):
         if self.scale:
             advice = "Scale the data that the kernel is computed from."
             _require(route.has_formula, f"scale=True needs a built-in kernel. {advice}")
-            self._scaling, varies = np.split(_scaling(X, weight), [3])
+            used, mean, variance = _moments(X, weight)
+            offset = mean * isinstance(X, np.ndarray)  # sparse data stays sparse
+            self._scaling = np.array([used, offset, np.where(variance, variance, 1) ** 0.5])
             if gamma == "scale":  # 1 / the sum of the variances, which ignores a sparse X's means
-                gamma = 1 / max(varies.sum(), 1)
+                gamma = 1 / max(np.count_nonzero(variance), 1)
         X = _narrowed(X)
         standard = _standardised(X, self._scaling)
         self._kernel: Any = (self.kernel, 0.0, 0, 0.0)
@@ -2279,7 +2291,7 @@ class _SVM(_Estimator):
         """Solve every problem. Return the complaint of the one that is furthest from optimal."""
         rows = np.flatnonzero(np.bincount(batch.rows))
         norms: Any = np.bincount(rows, abs(K.diagonal(rows)) ** 0.5)
-        _require_no_overflow(norms**2, *self._kernel)
+        _require_no_overflow(norms**2, self._kernel)
         progress = _Progress()
         complaints = [(-1.0, "")]
 
@@ -2416,7 +2428,7 @@ class _SVM(_Estimator):
                 K, values = self._prepared(Z, scaling)
                 f = K.evaluate(team, values, K.prepare(Z), np.arange(len(Z)), *terms)
                 f += self.intercept_
-                _require_no_overflow(f, *self._kernel)
+                _require_no_overflow(f, self._kernel)
                 parts.append(finish(f))
         return np.concatenate(parts)
 
@@ -2426,27 +2438,23 @@ class _SVM(_Estimator):
         _save(self, os.path.realpath(path))
 
 
-@_compiled
-def _votes(f: _Array, k: int, break_ties: bool) -> _Array:
+def _duels(f: _Array, k: int) -> _Array:
+    """For each row of f, a table of how much class a beats class b by. b beats a by minus that."""
+    table = np.zeros((len(f), k, k))
+    table[:, ~np.tri(k, dtype=bool)] = f if k > 2 else -f  # as in scikit-learn
+    return table - table.swapaxes(1, 2)
+
+
+def _votes(f: _Array, k: int, break_ties: bool) -> Any:
     """Each class's wins over the others, and to break ties, up to a third for how clear they were.
 
     f = 0 counts for the first of a pair in scikit-learn's scores, but for the second in LIBSVM's
     vote.
     """
-    scores = np.empty((len(f), k))
-    for r in range(len(f)):
-        wins, lead = np.zeros(k), np.zeros(k)
-        pair = 0
-        for a in range(k):
-            for b in range(a + 1, k):
-                value = f[r, pair]
-                wins[a if value > 0 or (value == 0 and break_ties) else b] += 1
-                lead[a] += value
-                lead[b] -= value
-                pair += 1
-        for c in range(k):
-            scores[r, c] = wins[c] + break_ties * lead[c] / (3 * (abs(lead[c]) + 1))
-    return scores
+    duels = _duels(f, k)
+    wins = (duels > 0).sum(axis=2) + np.triu(duels == 0, 1).sum(axis=2 if break_ties else 1)
+    lead = duels.sum(axis=2)
+    return wins + break_ties * lead / (3 * (abs(lead) + 1))
 
 
 def _pairs_of_classes(group: _Index, k: int, C: _Array) -> _Batch:
@@ -2516,12 +2524,9 @@ class SVC(_SVM):
         return self._evaluate(X, finish)
 
     def predict(self, X: Any) -> _Values:
-        def winner(f: _Array) -> Any:
-            if f.shape[1] == 1:
-                return 1 * (f[:, 0] > 0 if self.break_ties else f[:, 0] >= 0)
-            return _votes(f, len(self.classes_), bool(self.break_ties)).argmax(axis=1)
-
-        best = self._evaluate(X, winner)
+        best = self._evaluate(
+            X, lambda f: _votes(f, len(self.classes_), bool(self.break_ties)).argmax(axis=1)
+        )
         return np.take(self.classes_, best)
 
     @property
@@ -2566,7 +2571,7 @@ class SVR(_SVM):
 
     def _problems(self, y: Any, weight: _Array) -> _Batch:
         y = _floats("y", _targets(y, len(weight)))
-        offset, unit = _scaling(y[:, None], weight)[1:3, 0].tolist() if self.scale else (0, 1)
+        offset, unit = _mean_and_unit(y, weight) if self.scale else (0, 1)
         rows = np.flatnonzero(weight)
         C = _number("C", self.C, "(0, inf]") * weight[rows]
         epsilon = _number("epsilon", self.epsilon, "[0, inf)")
@@ -2733,11 +2738,8 @@ def _probabilities(sigmoids: _Array, k: int, f: _Array) -> _Array:
     and Weng, "Probability estimates for multi-class classification by pairwise coupling", 2004)
     """
     positive = np.clip(_sigmoid(f * sigmoids[:, 0] + sigmoids[:, 1]), 1e-7, 1 - 1e-7)
-    first, second = np.triu_indices(k, 1)[:: 1 if k > 2 else -1]
-    r = np.zeros((len(f), k, k))
-    r[:, first, second] = positive
-    r[:, second, first] = 1 - positive
-    Q = np.eye(k) * (r**2).sum(axis=1)[:, None] - r * r.transpose(0, 2, 1)
+    r = 0.5 + _duels(positive - 0.5, k)  # rᵢᵢ cancels in Q
+    Q = np.eye(k) * (r**2).sum(axis=1)[:, None] - r * (1 - r)
     p = np.maximum(np.linalg.solve(Q + 1, np.ones((len(f), k, 1)))[..., 0], _EPS)
     return cast(_Array, p / p.sum(axis=1, keepdims=True))
 
@@ -2753,12 +2755,12 @@ def _default_grid(model: Any, X: Any, y: Any, weight: _Array) -> Any:
     probe = _like(model, gamma="scale" if has_width else model.gamma)
     K = probe._training_kernel(X, weight, balanced=True)[1]
     diagonal = abs(K.diagonal(np.flatnonzero(weight)))
-    _require_no_overflow(diagonal, *K.spec)
+    _require_no_overflow(diagonal, K.spec)
     C = 1 / (np.median(diagonal) or 1)
     if has_width:
         grid["gamma"] = around(probe.gamma_, -8, 4)
     if isinstance(model, SVR) and not model.scale:
-        spread = _scaling(_floats("y", y)[:, None], weight)[2, 0]
+        spread = _mean_and_unit(_floats("y", y), weight)[1]
         grid["epsilon"] = [min(model.epsilon, spread / 10)]
         grid["tol"] = [model.tol * min(spread, 1)]
         C *= spread
