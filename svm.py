@@ -196,50 +196,36 @@ def _gram(formula: _Formula, X: _Array, Z: _Array) -> _Array:
 # ==================================================================================================
 
 
-@_compiled
 def _objective(g: _Array, beta: _Array, q: _Array) -> float:
     """½ βᵀKβ − qᵀβ, with q − g for Kβ."""
-    return -0.5 * (_dot(beta, q) + _dot(beta, g))
+    return float(-0.5 * (beta * (q + g)).sum())
 
 
-@_compiled
-def _bracket(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> tuple[float, float]:
+def _bracket(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> Any:
     """The KKT conditions ask for floor ≤ b ≤ ceiling."""
-    floor, ceiling = -np.inf, np.inf
-    for i in range(len(g)):
-        floor = max(floor, g[i] if beta[i] < hi[i] else -np.inf)  # of those that can rise
-        ceiling = min(ceiling, g[i] if beta[i] > lo[i] else np.inf)  # of those that can fall
+    floor = np.where(beta < hi, g, -np.inf).max()  # of those that can rise
+    ceiling = np.where(beta > lo, g, np.inf).min()  # of those that can fall
     return floor, ceiling
 
 
-@_compiled
 def _violation(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> float:
     """How far the KKT conditions are from leaving room for a b. It is zero at the optimum."""
     floor, ceiling = _bracket(g, beta, lo, hi)
-    return max(floor - ceiling, 0.0)
+    return float(max(floor - ceiling, 0.0))
 
 
-@_compiled
 def _intercept(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> float:
     """The b of f. A free βᵢ can both rise and fall, so b = gᵢ, and we average over those.
 
     With none free the conditions only bracket b. Take the middle, or the only finite end.
     """
-    total = 0.0
-    count = 0
-    for i in range(len(g)):
-        if lo[i] < beta[i] < hi[i]:
-            total += g[i]
-            count += 1
-    if count == 0:
-        for end in _bracket(g, beta, lo, hi):
-            if math.isfinite(end):
-                total += end
-                count += 1
-    return total / max(count, 1)
+    values = g[(lo < beta) & (beta < hi)]
+    if not len(values):
+        ends = np.array(_bracket(g, beta, lo, hi))
+        values = ends[np.isfinite(ends)]
+    return float(values.sum() / max(len(values), 1))
 
 
-@_compiled
 def _gap(g: _Array, beta: _Array, lo: _Array, hi: _Array, b: float) -> float:
     """The duality gap: this model's primal value minus the lower bound.
 
@@ -254,30 +240,17 @@ def _gap(g: _Array, beta: _Array, lo: _Array, hi: _Array, b: float) -> float:
     forbids any shortfall, even from rounding. There the largest α stands in for C, so the gap is
     only an estimate, and the violation is the proof.
     """
-    largest = 0.0
-    for i in range(len(g)):
-        largest = max(largest, abs(beta[i]))
-    gap = 0.0
-    for i in range(len(g)):
-        end = hi[i] if g[i] > b else lo[i]
-        if math.isinf(end):
-            end = math.copysign(largest, end)
-        gap += (g[i] - b) * (end - beta[i])
-    return gap
+    end = np.where(g > b, hi, lo)
+    end = np.where(np.isinf(end), np.sign(end) * np.abs(beta).max(), end)
+    return float(((g - b) * (end - beta)).sum())
 
 
-@_compiled
 def _shortfall(beta: _Array, delta: float) -> float:
     """Δ − Σβ, or zero if that is no more than the rounding in such a sum."""
-    missing = delta
-    size = 0.0
-    for value in beta:
-        missing -= value
-        size += abs(value)
-    return 0.0 if abs(missing) <= 1e-13 * size else missing
+    missing = delta - beta.sum()
+    return 0.0 if abs(missing) <= 1e-13 * np.abs(beta).sum() else missing
 
 
-@_compiled
 def _is_optimal(g: _Array, beta: _Array, lo: _Array, hi: _Array, delta: float, tol: float) -> bool:
     """The stopping rule: the KKT conditions hold to within tol, and rounding has not moved Σβ."""
     return _violation(g, beta, lo, hi) <= tol and _shortfall(beta, delta) == 0
@@ -474,23 +447,12 @@ def _curvature(K_ii: float, K_jj: float, K_ij: float) -> float:
 
 
 @_compiled
-def _argmax(score: _Array) -> int:
-    best = 0
-    for k in range(len(score)):
-        if score[k] > score[best]:
-            best = k
-    return best
-
-
-@_compiled
 def _choose_pair(
     K: _Array, diagonal: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float
-) -> tuple[int, int]:
+) -> Any:
     """The i to raise and the j to lower. j is −1 if no pair has gᵢ − gⱼ > tol."""
-    score = np.empty(len(g))
-    for k in range(len(g)):
-        score[k] = g[k] if beta[k] < hi[k] else -np.inf
-    i = _argmax(score)
+    score = np.where(beta < hi, g, -np.inf)
+    i = score.argmax()
     g_i = score[i]
     tol = max(tol, 4 * _EPS * abs(g_i))  # a smaller difference from gᵢ is only rounding
     violators = 0
@@ -499,7 +461,7 @@ def _choose_pair(
         gain = slope * (slope / _curvature(diagonal[i], diagonal[k], K[i, k]))  # times two
         score[k] = gain if slope > 0 else -1.0
         violators += slope > tol
-    return i, _argmax(score) if violators else -1
+    return i, score.argmax() if violators else -1
 
 
 @_compiled
@@ -513,9 +475,7 @@ def _pair_steps(
     K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float, limit: int
 ) -> int:
     """Improve β and g by pairs until the violation is at most `tol`. Return the number of steps."""
-    diagonal = np.empty(len(g))
-    for k in range(len(g)):
-        diagonal[k] = K[k, k]
+    diagonal = np.diag(K)
     for n_iter in range(limit):
         i, j = _choose_pair(K, diagonal, g, beta, lo, hi, tol)
         if j < 0:
@@ -643,13 +603,27 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 __all__ = [
-    *("gram", "project", "solve_pgd", "solve_smo", "Solution", "ConvergenceWarning"),
-    *("kkt_violation", "recover_b", "recover_w", "SVC", "SVR", "OneClassSVM", "load", "tune"),
-    *("plot_decision_boundary", "plot_convergence"),
+    "gram",
+    "project",
+    "solve_pgd",
+    "solve_smo",
+    "Solution",
+    "ConvergenceWarning",
+    "kkt_violation",
+    "recover_b",
+    "recover_w",
+    "SVC",
+    "SVR",
+    "OneClassSVM",
+    "load",
+    "tune",
+    "plot_decision_boundary",
+    "plot_convergence",
 ]
 
 _Index = NDArray[np.intp]
 _Values = NDArray[Any]
+_Named = dict[str, Any]
 
 
 # ==================================================================================================
@@ -730,9 +704,9 @@ def _vector(name: str, value: Any, n: int, finite: bool = True) -> _Array:
     return v.copy()
 
 
-def _rows(name: str, value: Any, finite: bool = True) -> "_Table":
+def _rows(name: str, value: Any) -> "_Table":
     """A table with a row for each sample. Sparse data stays sparse."""
-    X = value if _is_sparse(value) or isinstance(value, _Sparse) else _floats(name, value, finite)
+    X = value if _is_sparse(value) or isinstance(value, _Sparse) else _floats(name, value)
     shape = X.shape
     _require(
         len(shape) == 2, f"{name} must be 2-D ({shape=}). Reshape your data to a row per sample."
@@ -748,19 +722,14 @@ def _rows(name: str, value: Any, finite: bool = True) -> "_Table":
     return X
 
 
-def _table(name: str, value: Any, finite: bool = True) -> _Array:
-    return _frozen(_dense(_rows(name, value, finite)))
+def _table(name: str, value: Any) -> _Array:
+    return _frozen(_dense(_rows(name, value)))
 
 
 def _symmetric(name: str, value: Any) -> _Array:
-    K = _table(name, value, finite=False)
+    K = _table(name, value)
     _require(len(K) == K.shape[1], f"{name} must be a square Gram matrix; got shape {K.shape}.")
-    u = 2 + np.sin(np.arange(len(K)) ** 2)  # for an irregular u, Ku = Kᵀu is a quick way to pass
-    with np.errstate(all="ignore"):
-        if abs(K @ u - u @ K).max() <= 1e-14 * len(K) * _largest(K.diagonal()):
-            return K
-    K = _floats(name, K)
-    skew = max(abs(K[i : i + 64] - K[:, i : i + 64].T).max() for i in range(0, len(K), 64))
+    skew = max(abs(K[i : i + 64, i:] - K[i:, i : i + 64].T).max() for i in range(0, len(K), 64))
     _require(skew <= 1e-6 * _largest(K), f"{name} must be symmetric; K − Kᵀ reaches {skew:.3g}.")
     return K
 
@@ -890,8 +859,8 @@ def _is_sparse(value: Any) -> bool:
 def _sparse(X: _Table) -> _Sparse:
     if isinstance(X, _Sparse):
         return X
-    is_used = X != 0
-    return _from_entries(X.shape, *is_used.nonzero(), X[is_used])
+    rows, features = X.nonzero()
+    return _from_entries(X.shape, rows, features, X[rows, features])
 
 
 def _dense(X: Any, advice: str = "Use a built-in kernel, or fewer rows or features.") -> Any:
@@ -1248,7 +1217,7 @@ def _solve_given(given: Any, alpha0: Any, callback: Any, trace: bool, descent: A
     def traced_steps(*arguments: Any) -> Any:
         *state, limit = arguments
         for n_iter in range(limit):
-            if not _pair_steps(*state, 1):
+            if not _pair_steps(*state, limit=1):  # type: ignore[misc]
                 return n_iter
             keep()
         return limit
@@ -1414,7 +1383,7 @@ class _Kernel:
     has_formula = True  # so X is a table of features, and γ applies
     has_vectors = True  # so a model must keep its support vectors
     is_linear = False  # so a model has a w
-    team: _Team  # the threads of the fit
+    team = _Team()  # a fit puts its own threads here
     cost = 100  # of one value, in multiplications
     piece = 2**18  # the values to make at once. So many stay in the processor's cache
 
@@ -1545,8 +1514,7 @@ def _is_table(data: Any) -> Any:
 # −½‖z − x‖² = z·x − ½‖z‖² − ½‖x‖². So make many dot products at once, then apply that function.
 # ==================================================================================================
 
-_NODES = np.cos(np.pi * np.arange(0.5, 10) / 10) / 2  # Chebyshev's, which spread the error evenly
-_SERIES = (*np.polyfit(_NODES, np.expm1(_NODES * math.log(2)) / _NODES, 9).tolist(), 1.0)
+_SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(12, -1, -1))
 _ROUNDER = 1.5 * 2.0**52 + 1023  # x + this holds round(x) + 1023 in its lowest bits
 
 
@@ -1554,46 +1522,27 @@ _ROUNDER = 1.5 * 2.0**52 + 1023  # x + this holds round(x) + 1023 in its lowest 
 def _exp2(x: float) -> float:
     """2ˣ for x ≤ 0. math.exp takes one number at a time; this compiles to four or eight at once.
 
-    2ˣ = 2ᵏ · 2ʳ with k = round(x). A float's exponent bits are k + 1023, and for |r| ≤ ½ a
-    polynomial of degree 10 gives 2ʳ to 15 digits.
+    2ˣ = 2ᵏ · 2ʳ with k = round(x). A float's exponent bits are k + 1023, and for |r| ≤ ½ thirteen
+    terms of Taylor's series give 2ʳ to 15 digits.
     """
     x = max(x, -800.0)
     rounded = np.float64(x + _ROUNDER)
     r = x - (rounded - _ROUNDER)
-    series = _SERIES[0]
-    for k in range(1, 11, 2):  # Horner's rule, two terms at a time
-        series = series * (r * r) + (_SERIES[k] * r + _SERIES[k + 1])
+    series = 0.0
+    for coefficient in _SERIES:  # Horner's rule
+        series = series * r + coefficient
     return series * np.int64(rounded.view(np.int64) << 52).view(np.float64)
 
 
 @_compiled
 def _apply(formula: _Formula, s: _Array) -> None:
-    """Turn each s = z·x, or for RBF s = −½‖z − x‖², into the k(z, x) of _kernel_value.
-
-    s has four rows, so that the processor can work on three while it waits for one.
-    """
-    kind, gamma, degree, coef0 = formula
-    if kind == _Kind.rbf:
-        for t in range(s.shape[1]):
-            for r in range(4):
-                s[r, t] = _exp2(s[r, t] * (2 * gamma / math.log(2)))
-    flat = s.ravel()
-    if kind == _Kind.sigmoid:
-        for t in range(s.size):
-            flat[t] = math.tanh(gamma * flat[t] + coef0)
-    if kind == _Kind.poly:
-        for t in range(s.size):
-            base = gamma * flat[t] + coef0
-            flat[t] = 1.0
-            for bit in range(10):  # square and multiply. A fixed count lets it run in vectors
-                flat[t] *= base if degree >> bit & 1 else 1.0
-                base *= base
-
-
-def _aligned(n: int, m: int) -> _Array:
-    """np.empty((n, m)), starting on a cache line so that no vector load straddles two."""
-    spare = np.empty(n * m + 8)
-    return spare[-spare.ctypes.data % 64 // 8 :][: n * m].reshape(n, m)
+    """Turn each s = z·x, or for RBF s = −½‖z − x‖², into k(z, x)."""
+    if formula[0] == _Kind.rbf:
+        for t in range(len(s)):
+            s[t] = _exp2(s[t] * (2 * formula[1] / math.log(2)))
+    elif formula[0] != _Kind.linear:
+        for t in range(len(s)):  # any two points with this dot product have the same k
+            s[t] = _kernel_value(formula, (s[t],), (1.0,))  # type: ignore[arg-type]
 
 
 def _padded(i: _Index, multiple: int) -> _Index:
@@ -1601,11 +1550,13 @@ def _padded(i: _Index, multiple: int) -> _Index:
 
 
 @_compiled
-def _outer_sum(a: _Array, b: _Array, s: _Array) -> None:
-    """s = a[:, None] + b, which NumPy does several times more slowly."""
+def _outer_sum(a: _Array, b: _Array) -> _Array:
+    """a[:, None] + b, which NumPy does several times more slowly."""
+    s = np.empty((len(a), len(b)))
     for r in range(len(a)):
         for t in range(len(b)):
             s[r, t] = a[r] + b[t]
+    return s
 
 
 @_compiled_sum
@@ -1625,7 +1576,7 @@ def _add_dots(Z: _Array, i: _Index, X: _Array, s: _Array) -> None:
                     z2 = _four(Z[i[r + 2]], f)
                     z3 = _four(Z[i[r + 3]], f)
                     for t in span:
-                        x = X[f, t], X[f + 1, t], X[f + 2, t], X[f + 3, t]
+                        x: Any = X[f, t], X[f + 1, t], X[f + 2, t], X[f + 3, t]
                         for k in range(4):
                             s[r + k, t] += _dot((z0, z1, z2, z3)[k], x)
 
@@ -1693,9 +1644,8 @@ class _FastKernel(_Kernel):
     def by_feature(self, X: Any) -> Any:
         """The points X, laid out for add_dots."""
         n, d = X.shape
-        out = _aligned(d + -d % 4, n)
+        out = np.zeros((d + -d % 4, n))
         out[:d] = X.T
-        out[d:] = 0
         return out
 
     def against(self, j: _Index, X: Any = None) -> _Task:
@@ -1707,10 +1657,9 @@ class _FastKernel(_Kernel):
 
         def values(Z: _Points, i: _Index) -> _Array:
             i = _padded(i, 4)
-            K = _aligned(len(i), len(j))
-            _outer_sum(factor * Z.squares[i], x_terms, K)
+            K = _outer_sum(factor * Z.squares[i], x_terms)
             self.add_dots(Z.centred, i, features, K)
-            _apply(self.formula, K.reshape(4, -1))
+            _apply(self.formula, K.ravel())
             if self.is_rbf:
                 self.mend(K, Z, i, j)
             return K
@@ -1732,9 +1681,9 @@ class _FastKernel(_Kernel):
         """With |coef0|, so that this bounds the other values even for a false kernel."""
         squares = self.X.squares[i]
         _require_no_overflow(squares, self.spec)
-        K = np.tile(squares * (not self.is_rbf), (4, 1))
-        _apply((*self.formula[:3], abs(self.formula[3])), K)
-        return K[0]
+        values = squares * (not self.is_rbf)
+        _apply((*self.formula[:3], abs(self.formula[3])), values)
+        return values
 
     def sums(self, i: _Index, j: _Index, coef: _Array) -> _Array:
         if not self.is_linear:
@@ -1768,9 +1717,7 @@ class _SparseKernel(_FastKernel):
         used, which = np.unique(sample.features, return_inverse=True)
         columns = _dense(replace(sample, features=which, shape=(len(sample), len(used))))
         super().survey(columns, movable)
-        counts = (columns != self.centre).sum(axis=0)
-        shared = (counts**2).sum() / (len(sample) ** 2 + 1)  # features, by two typical rows
-        self.cost = int(30 + 30 * shared)
+        self.cost = 20 + len(sample.values) // (len(sample) + 1)
         self.centre = _from_entries((1, sample.shape[1]), 0 * used, used, self.centre[0])
 
     def by_feature(self, X: Any) -> Any:
@@ -1788,42 +1735,6 @@ class _SparseKernel(_FastKernel):
         X = X[i]
         terms = coef[X.rows] * X.values
         return _from_entries((count, X.shape[1]), problem[X.rows], X.features, terms)
-
-
-class _KeptRows:
-    """With many features, reading a row of K beats computing it again. Keep the first that fit."""
-
-    def __init__(self, K: _Kernel, rows: _Index, size: float) -> None:
-        self.K = K
-        self.rows = np.unique(rows)  # each has a column in the store
-        n = len(self.rows)
-        self.store = np.empty((int(min(n, size / n)), n))
-        self.slot = np.full(n, -1)
-
-    def fetch(self, own: _Index) -> Any:
-        """Where these rows are in the store, or −1. By symmetry, part of a new row is known."""
-        kept = np.flatnonzero(self.slot >= 0)
-        new = np.setdiff1d(own, kept)[: len(self.store) - len(kept)]
-        if len(new):
-            room = self.store[len(kept) :][: len(new)].T
-            room[self.slot < 0] = self.K.block(self.rows[self.slot < 0], self.rows[new])
-            room[kept] = _gather(self.store, self.slot[kept], new)
-            self.slot[new] = len(kept) + np.arange(len(new))
-        return self.slot[own]
-
-    def block(self, i: _Index, j: _Index) -> Any:
-        """K[i, j] for j = i. A small block goes without whole rows, as many would be wasted."""
-        own = self.rows.searchsorted(i)
-        is_small = 4 * len(i) ** 2 < (self.slot[own] < 0).sum() * len(self.rows)
-        if is_small or self.fetch(own).min() < 0:
-            return self.K.block(i, j)
-        return _gather(self.store, self.slot[own], own)
-
-    def sums(self, i: _Index, j: _Index, coef: _Array) -> Any:
-        slots = self.fetch(self.rows.searchsorted(j))
-        kept = slots >= 0
-        total = _combine(self.store, coef[kept], slots[kept], 0 * slots[kept], 1)
-        return total[0, self.rows.searchsorted(i)] + self.K.sums(i, j[~kept], coef[~kept])
 
 
 # ==================================================================================================
@@ -1856,6 +1767,7 @@ class _KernelProblem(_Problem):
     rows: _Index
     beta: _Array
     n_iter: int
+    capacity: float  # the most variables in a block
 
     def times(self, i: _Index, change: _Array) -> Any:
         """K[i] @ change, skipping its zeros, and repeats in i: regression has each row twice."""
@@ -1905,6 +1817,8 @@ class _KernelProblem(_Problem):
                 return
             if np.isinf(hi - lo).any():
                 self.require_bounded(g, beta, checks)
+            if self.K.cost > 200 and not self.K.is_linear:
+                self.consider_whole_matrix()
             up = g_active - _intercept(*state)
             rise = np.where(now < hi, up, -np.inf)
             fall = np.where(now > lo, -up, -np.inf)
@@ -1917,25 +1831,30 @@ class _KernelProblem(_Problem):
                 return
             g[outside] -= self.times(outside, beta - before)
 
+    def consider_whole_matrix(self) -> None:
+        """A fit computes each support vector's row about four times. Once that is more than all of
+        K, compute K instead, if it fits. Reading it back pays only where values are dear."""
+        rows, places = np.unique(self.rows, return_inverse=True)
+        if len(rows) < min(4 * (self.beta != 0).sum(), self.capacity):
+            self.K = _GivenKernel(None, self.K.block(rows, rows), rows)
+            self.rows = places
+            self.capacity = _BLOCK  # the cache is now in use
+
     def solve_block(self, block: _Index, g: _Array, tol: float) -> None:
         """Run SMO on these variables, which keeps their part of g up to date."""
-        rows, *state = (v[block] for v in (self.rows, g, self.beta, self.lo, self.hi))
+        rows = self.rows[block]
+        state: Any = [v[block] for v in (g, self.beta, self.lo, self.hi)]
         step_budget = len(block) * max(len(block) // 6, 50) + 10_000  # enough for a Newton step
         limit = min(self.stop.limit - self.n_iter, step_budget)
-        self.n_iter += _smo_steps(_frozen(self.K.block(rows, rows)), *state, tol, limit)
+        self.n_iter += _smo_steps(_frozen(self.K.block(rows, rows)), *state, tol, limit)  # type: ignore
         g[block], self.beta[block] = state[:2]
 
-    def smo(self, cache: float) -> _Iterates:
+    def smo(self) -> _Iterates:
         """Alternate `improve` with a check of every variable, which catches any wrongly shrunk.
 
         From a cold start, first solve roughly on a small sample of the rows, then on twice as many,
-        and so on. Each model already rules out most of the next sample as support vectors. There is
-        room for `cache` values of K: whole rows if they are dear, and otherwise a larger block.
+        and so on. Each model already rules out most of the next sample as support vectors.
         """
-        if self.K.cost > 200 and not self.K.is_linear:
-            self.K = _KeptRows(self.K, self.rows, cache)
-            cache = 0
-        self.capacity: float = max(_BLOCK, cache**0.5)  # the most variables in a block
         beta, q = self.beta, self.q
         every = np.arange(len(q))
         halvings = (len(q) // (3 * _BLOCK)).bit_length()
@@ -1945,13 +1864,12 @@ class _KernelProblem(_Problem):
             g = q.copy()
             g[sample] -= self.times(sample, beta)
             self.improve(sample, g, share)
-        checked = 0 * q
+        g, checked = q, 0 * q
         while True:
             beta[:] = self.feasible(beta)
-            # Update g from the last check only if that is less work, and rounding cannot matter.
+            # Update g from the last check for the βᵢ that moved, unless rounding could matter.
             before, now = self.noise(checked).max(), self.noise(beta).max()
-            is_noisy = before + now > 1e-4 * self.stop.tol or before > 10 * now
-            if is_noisy or np.count_nonzero(beta - checked) >= np.count_nonzero(beta):
+            if before + now > 1e-4 * self.stop.tol or before > 10 * now:
                 g, checked = q, 0 * q
             g = g - self.times(every, beta - checked)
             checked = beta.copy()
@@ -1959,7 +1877,7 @@ class _KernelProblem(_Problem):
             self.improve(every, g.copy(), share)
             share = 0
 
-    def pgd(self, cache: float) -> _Iterates:
+    def pgd(self) -> _Iterates:
         _require_room("solver='pgd'", len(self.rows) ** 2, "Use solver='smo'.")
         return _accelerated_descent(self.K.block(self.rows, self.rows), self, self.beta)
 
@@ -2009,6 +1927,10 @@ class _Batch:
             )
 
         K.team.share(solve, np.unique(neighbourhoods))
+
+
+for _function in _objective, _bracket, _violation, _intercept, _gap, _shortfall, _is_optimal:
+    numba.extending.register_jitable(_function)  # so that compiled code may call it
 
 
 @_compiled
@@ -2118,10 +2040,10 @@ class _Estimator:
     _estimator_type = ""
     kernel: Any
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> _Named:
         return vars(self)
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
+    def get_params(self, deep: bool = True) -> _Named:
         params = {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
         if deep and hasattr(self.kernel, "get_params"):
             params |= {f"kernel__{name}": v for name, v in self.kernel.get_params().items()}
@@ -2263,7 +2185,7 @@ class _SVM(_Estimator):
             offset = mean * isinstance(X, np.ndarray)  # sparse data stays sparse
             self._scaling = np.array([used, offset, np.where(variance, variance, 1) ** 0.5])
             if gamma == "scale":  # 1 / the sum of the variances, which ignores a sparse X's means
-                gamma = 1 / max(np.count_nonzero(variance), 1)
+                gamma = 1 / (np.count_nonzero(variance) or 1)
         X = _narrowed(X)
         standard = _standardised(X, self._scaling)
         self._kernel: Any = (self.kernel, 0.0, 0, 0.0)
@@ -2279,7 +2201,7 @@ class _SVM(_Estimator):
     def _start(self, batch: _Batch) -> None:
         """For a warm start, take β from the last fit, rescaled with C."""
         C = float(getattr(self, "C", 1.0))
-        last = getattr(self, "dual_coef_", ())
+        last: Any = getattr(self, "dual_coef_", ())
         if self.warm_start and len(last) == np.max(batch.slots) + 1:
             ratio = C / self._C if max(C, self._C) < np.inf else 1 / batch.unit
             coef = np.zeros((len(last), max(len(batch.group), self.shape_fit_[0])))
@@ -2294,6 +2216,7 @@ class _SVM(_Estimator):
         _require_no_overflow(norms**2, self._kernel)
         progress = _Progress()
         complaints = [(-1.0, "")]
+        capacity = max(_BLOCK, math.sqrt(self.cache_size * 2**17))  # 2¹⁷ values to a MB
 
         def report(k: int, steps: int, _: Any, violation: float, final: bool = False) -> None:
             if self.verbose:
@@ -2307,9 +2230,9 @@ class _SVM(_Estimator):
             rows, beta = batch.rows[v], batch.beta[v]
             kind = _OneClassProblem if dual.delta else _KernelProblem
             terms = dual.q[v], dual.lo[v], dual.hi[v], dual.delta, norms[rows], replace(stop)
-            problem = kind(*terms, partial(report, k), K, rows, beta, int(batch.steps[k]))
+            problem = kind(*terms, partial(report, k), K, rows, beta, int(batch.steps[k]), capacity)
             beta[:] = problem.feasible(beta)
-            s = problem.solve(getattr(problem, self.solver)(self.cache_size * 2**20 / 8))
+            s = problem.solve(getattr(problem, self.solver)())
             batch.g[v] = problem.g
             batch.steps[k] = s.n_iter
             batch.proofs[k] = s.b, s.objective, s.kkt_violation, s.duality_gap
@@ -2353,7 +2276,7 @@ class _SVM(_Estimator):
             self.intercept_ += gram(origin - K.centre, w, kernel="linear")[0]
 
     def _team(self) -> _Team:
-        cores = int(vars(numba.config)["NUMBA_NUM_THREADS"])  # joblib lowers it in its workers
+        cores = vars(numba.config)["NUMBA_NUM_THREADS"]  # joblib lowers it in its workers
         n = -1 if self.n_jobs is None else int(_number("n_jobs", self.n_jobs, "(-inf, 1024]", True))
         _require(n != 0, "n_jobs must not be 0: use 1 for one thread, or -1 for all.")
         if callable(self.kernel):  # which may not expect threads
@@ -2463,7 +2386,7 @@ def _pairs_of_classes(group: _Index, k: int, C: _Array) -> _Batch:
     own = group[rows]
     other = slots + (slots >= own)
     pair = np.minimum(own, other) * k + np.maximum(own, other)
-    order = pair.astype(np.min_scalar_type(k * k)).argsort(kind="stable")
+    order = pair.argsort(kind="stable")
     is_positive = own < other if k > 2 else own > other  # as in scikit-learn
     dual = _dual(np.where(is_positive, 1.0, -1.0)[order], C[rows[order]])
     starts = np.flatnonzero(np.diff(pair[order], prepend=0))
@@ -2489,7 +2412,7 @@ class SVC(_SVM):
         if any(isinstance(label, float) and label % 1 for label in labels.tolist()):
             _require(np.isfinite(labels.astype(float)).all(), "y holds infinity; drop those rows.")
             _require(len(labels) <= 2, "Unknown label type: y is continuous. Use SVR for that.")
-        totals = np.bincount(group, weight).astype(float)
+        totals = np.bincount(group, weight)
         factors = self._class_weights(labels.tolist(), totals)
         present = totals * factors > 0
         self.classes_ = labels[present]
@@ -2500,7 +2423,7 @@ class SVC(_SVM):
         group = np.where(weight > 0, present.cumsum()[group] - 1, -1)
         return _pairs_of_classes(group, k, _number("C", self.C, "(0, inf]") * weight)
 
-    def _class_weights(self, labels: list[Any], totals: _Array) -> _Array:
+    def _class_weights(self, labels: list[Any], totals: _Values) -> _Array:
         given: Any = {} if self.class_weight is None else self.class_weight
         if isinstance(given, str) and given == "balanced":
             return np.where(totals > 0, totals.sum() / np.count_nonzero(totals) / totals, 0)
@@ -2697,7 +2620,8 @@ def _calibrate(batch: _Batch, weight: _Array, solve: _Task) -> Any:
         is_held = fold == held
         judge = batch
         if held >= 0:  # a box of [0, 0] leaves a row out, and the solver still finds its g
-            judge = replace(batch, dual=_Dual(dual.q, *np.where(is_held, 0, [dual.lo, dual.hi]), 0))
+            lo, hi = np.where(is_held, 0, [dual.lo, dual.hi])
+            judge = replace(batch, dual=_Dual(dual.q, lo, hi, 0))
             complaint = solve(judge) or complaint
         f[is_held] = (dual.q - judge.g + judge.proofs[:, 0].repeat(batch.sizes))[is_held]
     parts = (np.split(v, batch.starts[1:]) for v in (f, dual.q > 0, weight[batch.rows]))
@@ -2854,30 +2778,35 @@ def tune(
 _MODELS = {"SVC": SVC, "SVR": SVR, "OneClassSVM": OneClassSVM}
 
 
-def _layout(model: Any) -> dict[str, tuple[int, ...]]:
+def _layout(model: Any) -> Any:
     """The fitted attributes of this model, and the shapes that they must have."""
     k = len(model.n_support_)
-    s = int(model.n_support_.sum())
+    s = model.n_support_.sum()
     d = model.shape_fit_[-1]
-    pairs = max(k * (k - 1) // 2, 1)
-    layout: dict[str, tuple[int, ...]] = {
-        **dict.fromkeys(["gamma_", "n_iter_", "fit_status_", "n_features_in_", "_C"], ()),
-        **dict.fromkeys(["intercept_", "objective_", "kkt_violation_", "duality_gap_"], (pairs,)),
-        "shape_fit_": (2,),
-        "support_": (s,),
-        "n_support_": (k if isinstance(model, SVC) else 1,),
-        "support_vectors_": (0, 0) if model._kernel[0] == "precomputed" else (s, d),
-        "dual_coef_": (max(k - 1, 1), s),
-        "_w": (pairs if model._kernel[0] == "linear" else 0, d),
-        "_kernel": (4,),
-    }
-    if isinstance(model, SVC):
-        layout.update(classes_=(max(k, 2),), class_weight_=(k,), n_iter_=(pairs,))
-    scaling = vars(model).get("_scaling", np.zeros((3, 0)))
-    scaled = d if scaling[1].any() else scaling.shape[-1]
-    optional = dict(
-        feature_names_in_=(d,), _scaling=(3, scaled), _sigmoids=(pairs, 2), cv_results_=()
+    pairs = math.comb(k, 2) or 1
+    layout = dict(
+        gamma_=(),
+        n_iter_=(),
+        fit_status_=(),
+        n_features_in_=(),
+        _C=(),
+        intercept_=(pairs,),
+        objective_=(pairs,),
+        kkt_violation_=(pairs,),
+        duality_gap_=(pairs,),
+        shape_fit_=(2,),
+        support_=(s,),
+        n_support_=(1,),
+        support_vectors_=(0, 0) if model._kernel[0] == "precomputed" else (s, d),
+        dual_coef_=(k - 1 or 1, s),
+        _w=(pairs if model._kernel[0] == "linear" else 0, d),
+        _kernel=(4,),
     )
+    if isinstance(model, SVC):
+        layout.update(classes_=(max(k, 2),), class_weight_=(k,), n_support_=(k,), n_iter_=(pairs,))
+    if (scaling := model._scaling) is not None:
+        layout.update(_scaling=(3, d if scaling[1].any() else scaling.shape[-1]))
+    optional = dict(feature_names_in_=(d,), _sigmoids=(pairs, 2), cv_results_=())
     return layout | {key: v for key, v in optional.items() if vars(model).get(key) is not None}
 
 
@@ -2889,7 +2818,7 @@ def _plain(value: Any) -> Any:
     return float(value) if isinstance(value, np.floating) else value.tolist()
 
 
-def _recode(params: dict[str, Any]) -> dict[str, Any]:
+def _recode(params: _Named) -> _Named:
     """Turn a class_weight dict into pairs, or back. JSON would make its keys text."""
     weights = params.get("class_weight")
     if isinstance(weights, Mapping):
@@ -2930,27 +2859,23 @@ def _save(model: _SVM, path: str) -> None:
         os.replace(file.name, path)
 
 
-def _restore(header: dict[str, Any], arrays: dict[str, Any]) -> Any:
-    model = _MODELS[header["model"]](**_recode(header["params"]))
-    state = arrays | header["fitted"]
+def _restore(model: Any, state: _Named) -> None:
+    """Undo what _save did to each fitted attribute."""
     del state["_format"]
     for name, value in state.items():
         if name == "cv_results_":
-            value["params"] = list(map(_recode, value["params"]))
             value["mean_test_score"] = np.array(value["mean_test_score"])
         elif isinstance(value, list):
             value = tuple(value) if name in ("shape_fit_", "_kernel") else np.array(value, object)
         vars(model)[name] = value
     for name in "support_vectors_", "_w":
         if (entries := state[name]).dtype.names:
-            _floats(name, entries["value"])
-            columns = entries["row"], entries["feature"], entries["value"]
+            columns = entries["row"], entries["feature"], _floats(name, entries["value"])
             vars(model)[name] = state[name] = _from_entries(_layout(model)[name], *columns)
     _require_whole(model, state)
-    return model
 
 
-def _require_whole(model: Any, state: dict[str, Any]) -> None:
+def _require_whole(model: Any, state: _Named) -> None:
     """Compiled code will trust these shapes and indices."""
     shapes = {name: np.shape(value) for name, value in state.items()}
     wrong = sorted({name for name, _ in shapes.items() ^ _layout(model).items()})
@@ -2973,10 +2898,12 @@ def load(path: str | os.PathLike[str]) -> SVC | SVR | OneClassSVM:
         try:
             arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
             _require("svm.py" in arrays, "it has no svm.py header")
-            header = json.loads(arrays.pop("svm.py").item())
+            header = json.loads(arrays.pop("svm.py").item(), object_hook=_recode)
             newer = f"it has format {header['format']}, not 1 or 2; a newer svm.py may read it"
             _require(header["format"] in (1, 2), newer)
-            return cast(SVC | SVR | OneClassSVM, _restore(header, arrays))
+            model: SVC | SVR | OneClassSVM = _MODELS[header["model"]](**header["params"])
+            _restore(model, arrays | header["fitted"])
+            return model
         except Exception as error:  # zipfile, NumPy and JSON each have their own
             raise ValueError(f"{path} is not a whole svm.py model: {error}.") from error
 

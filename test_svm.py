@@ -1042,17 +1042,18 @@ def fit_and_count_values(model, *data):
     return sum(call.args[1].size for call in apply.call_args_list)
 
 
-def test_wide_data_is_optimal_and_computes_less_the_more_rows_it_keeps():
+def test_wide_data_is_optimal_and_computes_K_once_if_the_cache_holds_it():
     (X, y), counts = blobs(300, 250), []
     for cache_size in 0, 0.4, 200:
         model = SVC(cache_size=cache_size)
         counts.append(fit_and_count_values(model, X, y))
         assert_classifier_is_optimal(model, X, y)
-    assert counts[0] > 1.5 * counts[1] > 2 * counts[2] and counts[2] < 300**2
+    # K takes 0.7 MB. The fit computes a few small blocks before it decides on the whole.
+    assert min(counts[:2]) > 3 * 300**2 and 300**2 <= counts[2] < 1.5 * 300**2
 
 
 @all_models
-def test_kept_rows_give_the_model_that_computed_rows_give(Model):
+def test_a_kept_matrix_gives_the_model_that_computed_values_give(Model):
     (X, y), weight = blobs(300, 250, classes=3), np.arange(300) % 7  # some rows take no part
     a, b = (Model(tol=1e-9, cache_size=size) for size in (0, 200))
     assert fit_and_count_values(a, X, y, weight) > 2 * fit_and_count_values(b, X, y, weight)
