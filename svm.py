@@ -688,9 +688,11 @@ def _floats(name: str, value: Any, finite: bool = True) -> _Array:
     if array.dtype.kind not in "biuf":
         for kind, item in {type(item): item for item in array.flat}.items():
             is_text = issubclass(kind, str | bytes | np.datetime64 | np.timedelta64)
-            if is_text or hasattr(kind, "isoformat"):
-                raise ValueError(f"{name} holds text or dates ({item!r}); encode them as numbers.")
-            _require(kind.__name__ != "NAType", f"{name} has missing values; fill or drop them.")
+            if is_text or hasattr(kind, "isoformat") or kind.__name__ == "NAType":
+                raise ValueError(
+                    f"{name} holds missing values, text or dates ({item!r}); "
+                    "replace them with numbers, or drop them."
+                )
     array = _frozen(array)
     if finite and not np.isfinite(array).all():
         place = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()
@@ -729,7 +731,7 @@ def _table(name: str, value: Any) -> _Array:
 def _symmetric(name: str, value: Any) -> _Array:
     K = _table(name, value)
     _require(len(K) == K.shape[1], f"{name} must be a square Gram matrix; got shape {K.shape}.")
-    skew = max(abs(K[i : i + 64, i:] - K[i:, i : i + 64].T).max() for i in range(0, len(K), 64))
+    skew = max(abs(row - K[:, i]).max() for i, row in enumerate(K))  # with no second copy of K
     _require(skew <= 1e-6 * _largest(K), f"{name} must be symmetric; K − Kᵀ reaches {skew:.3g}.")
     return K
 
@@ -749,11 +751,11 @@ def _formula(kernel: Any, gamma: Any, degree: Any, coef0: Any) -> _Formula:
 
 
 def _require_no_overflow(values: _Array, spec: Any) -> None:
-    message = (
+    _require(
+        _largest(values) < 1e300,
         "The {} kernel with gamma={:g}, degree={}, coef0={:g} overflows on this data. "
-        "Scale X, or lower those values."
+        "Scale X, or lower those values.".format(*spec),
     )
-    _require(_largest(values) < 1e300, message.format(*spec))
 
 
 def _sklearn_or(default: type[Exception], name: str) -> Any:
@@ -770,8 +772,11 @@ def _targets(y: Any, n: int) -> _Values:
         _require(not missing, "y has missing values; drop those rows.")
         _require(len({isinstance(v, str) for v in items}) < 2, "y mixes text with other values.")
     if array.shape == (n, 1):
-        message = "A column-vector y was passed when a 1d array was expected; using y.ravel()."
-        warnings.warn(message, _sklearn_or(UserWarning, "DataConversionWarning"), stacklevel=4)
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected; using y.ravel().",
+            _sklearn_or(UserWarning, "DataConversionWarning"),
+            stacklevel=4,
+        )
         array = array.ravel()
     _require(array.shape == (n,), f"y must have length {n}, like X; got shape {array.shape}.")
     _require((array == array).all(), "y has missing values (NaN); drop those rows.")
@@ -787,7 +792,7 @@ def _weights(sample_weight: Any, n: int) -> _Array:
 
 def _column_names(X: Any) -> list[str]:
     """A DataFrame's column labels as text. If all are integers they are positions, not names."""
-    labels = list(getattr(X, "columns", []))
+    labels = getattr(X, "columns", [])
     named = not all(isinstance(label, numbers.Integral) for label in labels)
     return list(map(str, labels)) * named
 
@@ -924,11 +929,9 @@ def _slide(R: _Array, beta: _Array, lo: _Array, hi: _Array, limit: int) -> bool:
     d = beta.copy()
     for _ in range(limit):
         d[r] = -left
-        total = 0.0
         for i in range(r - 1, -1, -1):  # solve Rd = left · z from the bottom up
             d[i] = -_dot(R[i, i + 1 :], d[i + 1 :]) / R[i, i]
-            total += d[i]
-        d[r] = -total
+        d[r] = -d[:r].sum()
         t = 1.0
         first = r
         for i, move in enumerate(d):
@@ -959,7 +962,9 @@ def _newton_step(K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array) -> 
     _cholesky(H)
     before = beta.copy()
     new = beta[free]
-    goes_on = _slide(H, new, lo[free], hi[free], _WORK // H.size + 1)
+    # Ctrl-C is heard only between compiled calls, so limit this one's multiplications. (In a call
+    # that returns an array that it was given, or one in a tuple, it would become a SystemError.)
+    goes_on = _slide(H, new, lo[free], hi[free], 10**9 // H.size + 1)
     beta[free] = new
     _downhill(K, beta - before, g, g)
     return goes_on
@@ -970,11 +975,6 @@ def _downhill(K: _Array, beta: _Array, q: _Array, g: _Array) -> None:
     """Set g = q − Kβ, on this thread. Compiled, K @ β would need SciPy."""
     for i in range(len(q)):
         g[i] = q[i] - _dot(K[i], beta)
-
-
-# Ctrl-C is heard only between compiled calls, so we limit their multiplications. (In a call that
-# returns an array that it was given, or one in a tuple, it would become a SystemError.)
-_WORK = 10**9
 
 
 def _smo_steps(
@@ -991,7 +991,7 @@ def _smo_steps(
     state = K, g, beta, lo, hi
     n_iter = work = 0
     while True:
-        burst = min(max(len(g), 256), _WORK // 10 // len(g), limit - n_iter)
+        burst = min(max(len(g), 256), limit - n_iter)
         taken = pair_steps(*state, tol, burst)
         n_iter += taken
         work += taken * len(g)
@@ -1104,8 +1104,7 @@ def _checked_stop(tol: Any, max_iter: Any, default: int) -> _Stop:
 
 def _checked_signs(y: Any, n: int) -> _Array:
     signs = _vector("y", y, n)
-    wrong = signs[abs(signs) != 1]
-    _require(not len(wrong), f"y must hold only +1 and -1; got {wrong[:3]}.")
+    _require((abs(signs) == 1).all(), f"y must hold only +1 and -1; got {np.unique(signs)[:5]}.")
     return signs
 
 
@@ -1377,7 +1376,7 @@ class _Kernel:
     """A kernel on the rows of X, by way of the lesson's Gram matrix. Subclasses take other routes.
 
     Work that can be done once is done by `prepare`, for the points z, and by `against`, for the
-    points xⱼ. Only the `rows` of X take part, and `balanced` says that Σβ = 0.
+    points xⱼ.
     """
 
     has_formula = True  # so X is a table of features, and γ applies
@@ -1387,7 +1386,7 @@ class _Kernel:
     cost = 100  # of one value, in multiplications
     piece = 2**18  # the values to make at once. So many stay in the processor's cache
 
-    def __init__(self, spec: Any, X: Any, rows: _Index, balanced: bool = False) -> None:
+    def __init__(self, spec: Any, X: Any, *unused: Any) -> None:
         self.spec = spec  # the user's kernel, γ, degree and coef0
         self.X = self.prepare(X)
 
@@ -1403,7 +1402,7 @@ class _Kernel:
         return _gram(_formula(*self.spec), Z[i], self.X[j])
 
     def against(self, j: _Index) -> _Task:
-        """A function of (Z, i) for k(Z[i], X[j]), perhaps with spare rows and columns after it."""
+        """A function of (Z, i) for k(Z[i], X[j]), perhaps with spare rows after it."""
         return partial(self.values, j)
 
     def evaluate(
@@ -1418,7 +1417,7 @@ class _Kernel:
             part = out[top : top + step]
             K = values(Z, i[top : top + step])
             if coef is None:
-                part[:] = K[: len(part), :n]
+                part[:] = K[: len(part)]
             else:
                 _add_sums(K, _frozen(coef), np.array(ends, np.intp), part)
 
@@ -1467,7 +1466,7 @@ class _CallableKernel(_Kernel):
     """The user's function. X is a table of numbers, or else a sequence of anything."""
 
     has_formula = False
-    piece = _BLOCK**2
+    piece = 2**21
     whole = None
 
     @staticmethod
@@ -1488,16 +1487,11 @@ class _CallableKernel(_Kernel):
     def values(self, j: _Index, Z: Any, i: _Index) -> Any:
         if self.whole is not None:
             return _gather(self.whole, i, j)
-        parts = []
-        for first in range(0, len(j), _BLOCK):
-            points = Z[i], self.X[j[first : first + _BLOCK]]
-            K = _floats(
-                "kernel(X, Z)", self.spec[0](*(points if Z.ndim > 1 else map(list, points)))
-            )
-            shape = tuple(map(len, points))
-            _require(K.shape == shape, f"kernel(X, Z) must have shape {shape} here; got {K.shape}.")
-            parts.append(K)
-        return np.hstack(parts)
+        points = Z[i], self.X[j]
+        K = _floats("kernel(X, Z)", self.spec[0](*(points if Z.ndim > 1 else map(list, points))))
+        shape = len(i), len(j)
+        _require(K.shape == shape, f"kernel(X, Z) must have shape {shape} here; got {K.shape}.")
+        return K
 
 
 def _is_table(data: Any) -> Any:
@@ -1545,18 +1539,10 @@ def _apply(formula: _Formula, s: _Array) -> None:
             s[t] = _kernel_value(formula, (s[t],), (1.0,))  # type: ignore[arg-type]
 
 
-def _padded(i: _Index, multiple: int) -> _Index:
-    return np.append(i, i[-1:].repeat(-len(i) % multiple))
-
-
 @_compiled
 def _outer_sum(a: _Array, b: _Array) -> _Array:
-    """a[:, None] + b, which NumPy does several times more slowly."""
-    s = np.empty((len(a), len(b)))
-    for r in range(len(a)):
-        for t in range(len(b)):
-            s[r, t] = a[r] + b[t]
-    return s
+    """NumPy does this several times more slowly."""
+    return a[:, None] + b
 
 
 @_compiled_sum
@@ -1614,8 +1600,9 @@ class _Points(NamedTuple):
 class _FastKernel(_Kernel):
     """The fast route, on dense data.
 
-    Moving the origin leaves RBF as it is, and changes only the b of a balanced linear model. So
-    those measure from a centre among the points, which saves digits.
+    Moving the origin leaves RBF as it is, and changes only the b of a linear model that is
+    `balanced`, with Σβ = 0. So those measure from a centre among the `rows` that take part, which
+    saves digits.
     """
 
     convert: Any = staticmethod(_dense)
@@ -1627,7 +1614,7 @@ class _FastKernel(_Kernel):
         self.is_linear = spec[0] == "linear"
         self.is_rbf = spec[0] == "rbf"
         self.survey(self.convert(X[_sample(rows)]), self.is_rbf or self.is_linear and balanced)
-        super().__init__(spec, X, rows)
+        super().__init__(spec, X)
 
     def survey(self, sample: Any, movable: bool) -> None:
         """Find the cost, and the centre: a table whose one row has each column's median."""
@@ -1650,13 +1637,12 @@ class _FastKernel(_Kernel):
 
     def against(self, j: _Index, X: Any = None) -> _Task:
         X = X or self.X
-        j = _padded(j, 8)
         features = self.by_feature(X.centred[j])
         factor = -0.5 * self.is_rbf
         x_terms = factor * X.squares[j]
 
         def values(Z: _Points, i: _Index) -> _Array:
-            i = _padded(i, 4)
+            i = np.append(i, i[-1:].repeat(-len(i) % 4))  # whole fours, for _add_dots
             K = _outer_sum(factor * Z.squares[i], x_terms)
             self.add_dots(Z.centred, i, features, K)
             _apply(self.formula, K.ravel())
@@ -1748,7 +1734,7 @@ class _SparseKernel(_FastKernel):
 
 def _ticket(i: _Index) -> _Array:
     """A lot in (0, 1] for each integer. Multiples of the golden ratio spread most evenly."""
-    return ((i * 2654435769 & 2**32 - 1) + 1) / 2**32
+    return 1 - i * 0.6180339887498949 % 1
 
 
 def _top(k: float, score: _Array) -> Any:
@@ -1772,9 +1758,8 @@ class _KernelProblem(_Problem):
     def times(self, i: _Index, change: _Array) -> Any:
         """K[i] @ change, skipping its zeros, and repeats in i: regression has each row twice."""
         moved = change != 0
-        rows = self.rows[i]
-        is_first = np.diff(rows, prepend=-1) != 0
-        return self.K.sums(rows[is_first], self.rows[moved], change[moved])[is_first.cumsum() - 1]
+        rows, places = np.unique(self.rows[i], return_inverse=True)
+        return self.K.sums(rows, self.rows[moved], change[moved])[places]
 
     def choose(self, active: _Index, rise: _Array, fall: _Array) -> Any:
         """Which of the active variables to go on watching, and which of those make the next block.
@@ -1792,7 +1777,6 @@ class _KernelProblem(_Problem):
         # Enough newcomers to outweigh a round's fixed costs: Python, updating g, the free ones' K.
         newcomers = min(
             max(_BLOCK / 6, len(watched) / 25, free / 2),
-            100 + 4 * (self.beta != 0).sum(),  # but few while there is hardly a model to judge by
             max(self.capacity - free, self.capacity / 8),  # and mostly the room that is left
         )
         if len(watched) <= min(free + 2 * newcomers, self.capacity):
@@ -1815,15 +1799,14 @@ class _KernelProblem(_Problem):
             self.report(self.n_iter, None, violation)
             if not violation > goal or self.n_iter >= self.stop.limit:
                 return
-            if np.isinf(hi - lo).any():
-                self.require_bounded(g, beta, checks)
+            self.require_bounded(g, beta, checks)
             if self.K.cost > 200 and not self.K.is_linear:
                 self.consider_whole_matrix()
             up = g_active - _intercept(*state)
             rise = np.where(now < hi, up, -np.inf)
             fall = np.where(now > lo, -up, -np.inf)
             active, block = self.choose(active, rise, fall)
-            outside = active[~np.isin(active, block)]
+            outside = np.setdiff1d(active, block, assume_unique=True)
             before = beta.copy()
             rough = 0.1 * violation if len(outside) else 0  # the others will disturb it anyway
             self.solve_block(block, g, max(0.9 * goal, rough))
@@ -1836,7 +1819,7 @@ class _KernelProblem(_Problem):
         K, compute K instead, if it fits. Reading it back pays only where values are dear."""
         rows, places = np.unique(self.rows, return_inverse=True)
         if len(rows) < min(4 * (self.beta != 0).sum(), self.capacity):
-            self.K = _GivenKernel(None, self.K.block(rows, rows), rows)
+            self.K = _GivenKernel(None, self.K.block(rows, rows))
             self.rows = places
             self.capacity = _BLOCK  # the cache is now in use
 
@@ -1844,7 +1827,7 @@ class _KernelProblem(_Problem):
         """Run SMO on these variables, which keeps their part of g up to date."""
         rows = self.rows[block]
         state: Any = [v[block] for v in (g, self.beta, self.lo, self.hi)]
-        step_budget = len(block) * max(len(block) // 6, 50) + 10_000  # enough for a Newton step
+        step_budget = len(block) ** 2 // 6 + 20_000  # enough for a Newton step
         limit = min(self.stop.limit - self.n_iter, step_budget)
         self.n_iter += _smo_steps(_frozen(self.K.block(rows, rows)), *state, tol, limit)  # type: ignore
         g[block], self.beta[block] = state[:2]
@@ -1855,7 +1838,8 @@ class _KernelProblem(_Problem):
         From a cold start, first solve roughly on a small sample of the rows, then on twice as many,
         and so on. Each model already rules out most of the next sample as support vectors.
         """
-        beta, q = self.beta, self.q
+        beta = self.beta
+        q = self.q
         every = np.arange(len(q))
         halvings = (len(q) // (3 * _BLOCK)).bit_length()
         share = 0.05 if halvings else 0
@@ -2022,7 +2006,7 @@ def _narrowed(X: Any) -> Any:
 
 
 class _Progress:
-    """Prints on stderr, about once a second and as each task ends."""
+    """Prints on stderr, about once a second, and the lines that are final."""
 
     def __init__(self) -> None:
         self.began = self.shown = time.monotonic()
@@ -2179,8 +2163,10 @@ class _SVM(_Estimator):
         gamma = self.gamma
         _require(self.scale in (False, True), f"scale must be True or False; got {self.scale!r}.")
         if self.scale:
-            advice = "Scale the data that the kernel is computed from."
-            _require(route.has_formula, f"scale=True needs a built-in kernel. {advice}")
+            _require(
+                route.has_formula,
+                "scale=True needs a built-in kernel. Scale the data that yours is computed from.",
+            )
             used, mean, variance = _moments(X, weight)
             offset = mean * isinstance(X, np.ndarray)  # sparse data stays sparse
             self._scaling = np.array([used, offset, np.where(variance, variance, 1) ** 0.5])
@@ -2195,8 +2181,9 @@ class _SVM(_Estimator):
                 gamma = _scale_gamma(standard, weight) if gamma == "scale" else 1 / X.shape[1]
             self._kernel = (self.kernel, *_formula(self.kernel, gamma, self.degree, self.coef0)[1:])
         self.gamma_ = self._kernel[1]
-        route = _route(self.kernel, standard)
-        return X, route(self._kernel, standard, np.flatnonzero(weight), balanced)
+        return X, _route(self.kernel, standard)(
+            self._kernel, standard, np.flatnonzero(weight), balanced
+        )
 
     def _start(self, batch: _Batch) -> None:
         """For a warm start, take β from the last fit, rescaled with C."""
@@ -2211,7 +2198,7 @@ class _SVM(_Estimator):
 
     def _solve_all(self, K: _Kernel, stop: _Stop, batch: _Batch) -> str:
         """Solve every problem. Return the complaint of the one that is furthest from optimal."""
-        rows = np.flatnonzero(np.bincount(batch.rows))
+        rows = np.unique(batch.rows)
         norms: Any = np.bincount(rows, abs(K.diagonal(rows)) ** 0.5)
         _require_no_overflow(norms**2, self._kernel)
         progress = _Progress()
@@ -2220,14 +2207,18 @@ class _SVM(_Estimator):
 
         def report(k: int, steps: int, _: Any, violation: float, final: bool = False) -> None:
             if self.verbose:
-                support = np.count_nonzero(batch.beta[batch.part(k)])
-                where = f"problem {k + 1}/{len(batch.sizes)}  {steps} steps"
-                state = f"violation {violation:.3g} (tol {stop.tol:g})  {support} support vectors"
-                progress.show(f"{where}  {state}", final)
+                progress.show(
+                    f"problem {k + 1}/{len(batch.sizes)}  {steps} steps  "
+                    f"violation {violation:.3g} (tol {stop.tol:g})  "
+                    f"{np.count_nonzero(batch.beta[batch.part(k)])} support vectors",
+                    final,
+                )
 
         def solve(k: int) -> None:
-            v, dual = batch.part(k), batch.dual
-            rows, beta = batch.rows[v], batch.beta[v]
+            dual = batch.dual
+            v = batch.part(k)
+            rows = batch.rows[v]
+            beta = batch.beta[v]
             kind = _OneClassProblem if dual.delta else _KernelProblem
             terms = dual.q[v], dual.lo[v], dual.hi[v], dual.delta, norms[rows], replace(stop)
             problem = kind(*terms, partial(report, k), K, rows, beta, int(batch.steps[k]), capacity)
@@ -2236,22 +2227,22 @@ class _SVM(_Estimator):
             batch.g[v] = problem.g
             batch.steps[k] = s.n_iter
             batch.proofs[k] = s.b, s.objective, s.kkt_violation, s.duality_gap
-            report(k, s.n_iter, s.objective, s.kkt_violation, final=True)
             if complaint := problem.complaint(s):
                 complaints.append((s.kkt_violation, complaint))
 
         if len(batch.sizes) > 1 and self.solver == "smo":
             batch.solve_small(K, stop)
         is_proved = np.isfinite(batch.proofs).all(axis=1)
-        for k in np.flatnonzero(is_proved).tolist() if self.verbose else ():
-            report(k, batch.steps[k], None, batch.proofs[k, 2], final=True)
         is_large = batch.sizes.max() > 1.5 * _BLOCK  # then one problem keeps every thread busy
         (_Team() if is_large else K.team).share(solve, np.flatnonzero(~is_proved))
+        for k, steps in enumerate(batch.steps):
+            report(k, steps, None, batch.proofs[k, 2], final=True)
         return max(complaints)[1]
 
     def _record(self, batch: _Batch, X: Any, K: Any) -> None:
         """Lay the solutions out as scikit-learn does."""
-        group, beta = batch.group, batch.beta * batch.unit
+        group = batch.group
+        beta = batch.beta * batch.unit
         coef = np.zeros((max(group.max(), 1), len(X)))
         np.add.at(coef, (batch.slots, batch.rows), beta)
         support = np.flatnonzero(coef.any(axis=0))
@@ -2300,8 +2291,7 @@ class _SVM(_Estimator):
         """A copy of w = Σ βᵢxᵢ, with one row per dual problem."""
         if not len(getattr(self, "_w", ())):
             raise AttributeError("coef_ exists only after a fit with kernel='linear'.")
-        advice = "Use dual_coef_ with X[model.support_], which stays sparse."
-        return _dense(copy.copy(self._w), advice)
+        return _dense(copy.copy(self._w), "Use dual_coef_ with the sparse X[model.support_].")
 
     def _require_fitted(self, attribute: str = "support_", how: str = "yet") -> None:
         if not hasattr(self, attribute):
@@ -2316,8 +2306,10 @@ class _SVM(_Estimator):
             raise ValueError(f"The feature names must be those of fit, {list(known)}; got {names}.")
         X = _route(self._kernel[0]).read(data, like=vars(self)["support_vectors_"])
         if X.shape[1:] != self.shape_fit_[1:]:
-            expected = f"{type(self).__name__} is expecting {self.shape_fit_[1]} features as input"
-            raise ValueError(f"X has {X.shape[1]} features, but {expected}.")
+            raise ValueError(
+                f"X has {X.shape[1]} features, "
+                f"but {type(self).__name__} is expecting {self.shape_fit_[1]} features as input."
+            )
         return X
 
     def _prepared(self, Z: Any, scaling: Any) -> Any:
@@ -2427,8 +2419,10 @@ class SVC(_SVM):
         given: Any = {} if self.class_weight is None else self.class_weight
         if isinstance(given, str) and given == "balanced":
             return np.where(totals > 0, totals.sum() / np.count_nonzero(totals) / totals, 0)
-        allowed = "a dict, 'balanced' or None"
-        _require(isinstance(given, Mapping), f"class_weight must be {allowed}; got {given!r}.")
+        _require(
+            isinstance(given, Mapping),
+            f"class_weight must be a dict, 'balanced' or None; got {given!r}.",
+        )
         unknown = set(given) - set(labels)
         if unknown and set(labels) - set(given):
             raise ValueError(f"class_weight names {unknown}, but the classes are {labels}.")
@@ -2453,17 +2447,17 @@ class SVC(_SVM):
         return np.take(self.classes_, best)
 
     @property
-    def predict_proba(self) -> Callable[[Any], _Array]:
+    def predict_proba(self) -> _Task:
         """predict_proba(X) has a column for each of classes_. It needs probability=True."""
         if self.probability != 1:  # scikit-learn's word for False is "deprecated"
             raise AttributeError("Probabilities are not available when probability=False.")
         return self._predict_proba
 
     @property
-    def predict_log_proba(self) -> Callable[[Any], _Array]:
+    def predict_log_proba(self) -> _Task:
         predict_proba = self.predict_proba
 
-        def predict_log_proba(X: Any) -> _Array:
+        def predict_log_proba(X: Any) -> Any:
             return np.log(predict_proba(X))
 
         return predict_log_proba
@@ -2594,7 +2588,7 @@ class OneClassSVM(_SVM):
 # ==================================================================================================
 
 
-def _deal(y: _Values, takes_part: NDArray[np.bool_], folds: int) -> _Index:
+def _deal(y: _Values, takes_part: _Values, folds: int) -> _Index:
     """Each row's fold, or −1. Shuffled and then sorted by y, they are dealt out like cards."""
     rows = np.random.RandomState(0).permutation(np.flatnonzero(takes_part))
     fold = np.full(len(y), -1)
@@ -2611,18 +2605,16 @@ def _like(model: Any, **params: Any) -> Any:
 
 def _calibrate(batch: _Batch, weight: _Array, solve: _Task) -> Any:
     """Each pair's sigmoid, from values of f on held-out rows, and any complaint of those fits."""
-    group, dual = batch.group, batch.dual
-    is_alone = np.bincount(group + 1)[group + 1] == 1  # then no fit can do without it
-    fold = _deal(group, (group >= 0) & ~is_alone, 5)[batch.rows]
+    dual = batch.dual
+    fold = _deal(batch.group, batch.group >= 0, 5)[batch.rows]
     f = 0 * dual.q
     complaint = ""
     for held in np.unique(fold):
         is_held = fold == held
-        judge = batch
-        if held >= 0:  # a box of [0, 0] leaves a row out, and the solver still finds its g
-            lo, hi = np.where(is_held, 0, [dual.lo, dual.hi])
-            judge = replace(batch, dual=_Dual(dual.q, lo, hi, 0))
-            complaint = solve(judge) or complaint
+        # A box of [0, 0] leaves a row out, and the solver still finds its g.
+        lo, hi = np.where(is_held, 0, [dual.lo, dual.hi])
+        judge = replace(batch, dual=_Dual(dual.q, lo, hi, 0))
+        complaint = solve(judge) or complaint
         f[is_held] = (dual.q - judge.g + judge.proofs[:, 0].repeat(batch.sizes))[is_held]
     parts = (np.split(v, batch.starts[1:]) for v in (f, dual.q > 0, weight[batch.rows]))
     return np.array(list(map(_fit_sigmoid, *parts))), complaint
@@ -2641,7 +2633,7 @@ def _fit_sigmoid(f: _Array, is_positive: Any, weight: _Array) -> _Array:
     doubt = 1 / (np.bincount(is_positive)[1 * is_positive] + 2)
     target = abs(is_positive - doubt)
     f = f.clip(-10, 10)  # so that no wild row can outweigh the rest
-    terms = np.array([f, np.ones(len(f))])
+    terms = np.vander(f, 2).T  # f, and 1
     AB = np.zeros(2)
     for _ in range(50):
         p = _sigmoid(AB @ terms)
@@ -2762,8 +2754,10 @@ def tune(
     for name, value in best.items():
         values = {v for v in grid[name] if isinstance(v, numbers.Real) and type(v) is not bool}
         if len(values) > 1 and value in (min(values), max(values)):
-            edge = f"The best {name}, {value}, is on the edge of the grid. Try going beyond it."
-            warnings.warn(edge, stacklevel=2)
+            warnings.warn(
+                f"The best {name}, {value}, is on the edge of the grid. Try going beyond it.",
+                stacklevel=2,
+            )
     tuned: Any = _like(model).set_params(**best).fit(X, y, weight)
     tuned.cv_results_ = {"params": candidates, "mean_test_score": scores}
     return cast(_Model, tuned)
@@ -2899,8 +2893,10 @@ def load(path: str | os.PathLike[str]) -> SVC | SVR | OneClassSVM:
             arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
             _require("svm.py" in arrays, "it has no svm.py header")
             header = json.loads(arrays.pop("svm.py").item(), object_hook=_recode)
-            newer = f"it has format {header['format']}, not 1 or 2; a newer svm.py may read it"
-            _require(header["format"] in (1, 2), newer)
+            _require(
+                header["format"] in (1, 2),
+                f"it has format {header['format']}, not 1 or 2; a newer svm.py may read it",
+            )
             model: SVC | SVR | OneClassSVM = _MODELS[header["model"]](**header["params"])
             _restore(model, arrays | header["fitted"])
             return model
@@ -2923,23 +2919,23 @@ def _axes(ax: "Axes | None") -> "Axes":
     return plt.subplots(layout="constrained")[1] if ax is None else ax
 
 
-def _legend(ax: "Axes", entries: list[tuple[Any, Any]]) -> None:
+def _legend(ax: "Axes", labels: dict[Any, Any]) -> None:
     """A legend with labels as typed: matplotlib would hide "_a", and read "$a$" as mathematics."""
-    handles, labels = zip(*entries, strict=True)
-    legend = ax.legend(handles, ["label"] * len(labels), fontsize="small")
-    for text, label in zip(legend.get_texts(), labels, strict=True):
+    legend = ax.legend(labels, ["label"] * len(labels), fontsize="small")
+    for text, label in zip(legend.get_texts(), labels.values(), strict=True):
         text.set(text=str(label), parse_math=False, usetex=False)
 
 
 def _support_points(model: Any, X: Any, points: _Array) -> _Array:
     """The support vectors. A Pipeline holds them transformed, so look for them among X's rows."""
-    model, transformed = getattr(model, "best_estimator_", model), X
+    model = getattr(model, "best_estimator_", model)
     if not hasattr(model, "steps"):
         return np.reshape(getattr(model, "support_vectors_", []), (-1, 2))
     while hasattr(model, "steps"):
-        transformed = model[:-1].transform(transformed) if len(model) > 1 else transformed
+        X = model[:-1].transform(X) if len(model) > 1 else X
         model = model[-1]
-    rows, support = _floats("X", transformed), getattr(model, "support_", [])
+    rows = _floats("X", X)
+    support = getattr(model, "support_", [])
     same = len(support) and len(rows) == model.shape_fit_[0]
     return points[support if same and np.allclose(rows[support], model.support_vectors_) else []]
 
@@ -2987,7 +2983,7 @@ def plot_decision_boundary(
     labels = model.predict(X) if labels is None else labels
     u, v, f, regions = _survey(model, X, points)
     ax = _axes(ax)
-    entries: list[tuple[Any, Any]] = []
+    legend: Any = {}  # each thing drawn, and its label
     classes = getattr(model, "classes_", np.array([1, -1])).tolist()
     classes += [label for label in np.unique(labels).tolist() if label not in classes]
     for label, colour, marker in zip(classes, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS)):
@@ -2996,19 +2992,19 @@ def plot_decision_boundary(
         if f.ndim > 1:
             ax.contour(u, v, inside, [0.5], colors="k", linewidths=0.8)
         x0, x1 = points[labels == label].T
-        entries.append((ax.scatter(x0, x1, 22, colour, marker=marker, zorder=3), label))
+        legend[ax.scatter(x0, x1, 22, colour, marker=marker, zorder=3)] = label
     lines = [([0], "-", "f = 0"), ([-1, 1], "--", "f = ±1")][: 1 + hasattr(model, "classes_")]
     for levels, style, text in lines if f.ndim == 1 else []:
         ax.contour(u, v, f.reshape(u.shape), levels, colors="k", linestyles=style, linewidths=1)
-        entries.append((ax.plot([], [], "k" + style, linewidth=1)[0], text))
+        legend[ax.plot([], [], "k" + style, linewidth=1)[0]] = text
     x0, x1 = _support_points(model, X, points).T
     if len(x0):
         rings = ax.scatter(x0, x1, 110, facecolors="none", edgecolors="k", linewidths=0.8, zorder=4)
-        entries.append((rings, "support vectors"))
+        legend[rings] = "support vectors"
     names = _column_names(X) or ["x₁", "x₂"]
     ax.set_xlabel(names[0], parse_math=False)
     ax.set_ylabel(names[1], parse_math=False)
-    _legend(ax, entries)
+    _legend(ax, legend)
     return ax
 
 
@@ -3017,14 +3013,15 @@ def plot_convergence(solutions: Mapping[Any, Solution], *, ax: "Axes | None" = N
     given = list(solutions.values()) if isinstance(solutions, Mapping) else []
     valid = given and all(hasattr(solution, "history") for solution in given)
     _require(valid, "solutions must be a dict like {'SMO': solve_smo(K, y)}.")
-    ax, entries = _axes(ax), []
+    ax = _axes(ax)
     right = ax.twinx()
+    legend = {}
     for colour, (label, solution) in zip(itertools.cycle(_COLOURS), solutions.items()):
         steps, objective, violation = solution.history.T
-        entries.append((ax.plot(steps, objective, color=colour)[0], label))
+        legend[ax.plot(steps, objective, color=colour)[0]] = label
         right.plot(steps, np.maximum(violation, _EPS), ":", color=colour)
     ax.set_xscale("symlog", linthresh=1, linscale=0.3)
     ax.set(xlabel="iteration", ylabel="objective (solid)", xlim=(0, None))
     right.set(yscale="log", ylabel="KKT violation (dotted)")
-    _legend(right, entries)
+    _legend(right, legend)
     return ax
