@@ -690,7 +690,7 @@ def _floats(name: str, value: Any, finite: bool = True) -> _Array:
             is_text = issubclass(kind, str | bytes | np.datetime64 | np.timedelta64)
             if is_text or hasattr(kind, "isoformat") or kind.__name__ == "NAType":
                 raise ValueError(
-                    f"{name} holds missing values, text or dates ({item!r}); "
+                    f"{name} holds text or dates or missing values ({item!r}); "
                     "replace them with numbers, or drop them."
                 )
     array = _frozen(array)
