@@ -451,10 +451,14 @@ def _choose_pair(
     K: _Array, diagonal: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float
 ) -> Any:
     """The i to raise and the j to lower. j is −1 if no pair has gᵢ − gⱼ > tol."""
-    score = np.where(beta < hi, g, -np.inf)
-    i = score.argmax()
-    g_i = score[i]
+    i = -1
+    g_i = -np.inf
+    for k, g_k in enumerate(g):
+        if beta[k] < hi[k] and g_k > g_i:
+            i = k
+            g_i = g_k
     tol = max(tol, 4 * _EPS * abs(g_i))  # a smaller difference from gᵢ is only rounding
+    score = np.empty(len(g))
     violators = 0
     for k in range(len(g)):
         slope = g_i - g[k] if beta[k] > lo[k] else 0.0
@@ -641,8 +645,10 @@ def _require(condition: object, message: str) -> None:
 
 
 def _one_of(name: str, value: Any, *allowed: str) -> None:
-    known = isinstance(value, str) and value in allowed
-    _require(known, f"{name} must be one of {allowed}; got {value!r}.")
+    _require(
+        isinstance(value, str) and value in allowed,
+        f"{name} must be one of {allowed}; got {value!r}.",
+    )
 
 
 def _number(name: str, value: Any, allowed: str, whole: bool = False) -> float:
@@ -731,7 +737,7 @@ def _table(name: str, value: Any) -> _Array:
 def _symmetric(name: str, value: Any) -> _Array:
     K = _table(name, value)
     _require(len(K) == K.shape[1], f"{name} must be a square Gram matrix; got shape {K.shape}.")
-    skew = max(abs(row - K[:, i]).max() for i, row in enumerate(K))  # with no second copy of K
+    skew = max(abs(K[i : i + 64, i:] - K[i:, i : i + 64].T).max() for i in range(0, len(K), 64))
     _require(skew <= 1e-6 * _largest(K), f"{name} must be symmetric; K − Kᵀ reaches {skew:.3g}.")
     return K
 
@@ -1115,8 +1121,10 @@ def _checked_dual(y: _Array, C: Any, p: Any, delta: Any) -> _Dual:
     _require((C >= 0).all(), f"C must not be negative or NaN; got {C.min()}.")
     dual = _dual(y, C, _vector("p", p, n), _number("delta", delta, "(-inf, inf)"))
     low, high = dual.lo.sum(), dual.hi.sum()
-    reachable = low * (1 + 1e-13) <= delta <= high * (1 + 1e-13)
-    _require(reachable, f"delta={delta} is infeasible: yᵀα can only range over [{low}, {high}].")
+    _require(
+        low * (1 + 1e-13) <= delta <= high * (1 + 1e-13),
+        f"delta={delta} is infeasible: yᵀα can only range over [{low}, {high}].",
+    )
     return dual
 
 
@@ -1155,7 +1163,8 @@ def gram(
     _formula(*spec)
     _require_room("The Gram matrix", len(A) * len(B), "SVC(solver='smo') works without one.")
     sparse = [table for table in (A, B) if isinstance(table, _Sparse)]
-    i, j = np.arange(len(A)), np.arange(len(B))
+    i = np.arange(len(A))
+    j = np.arange(len(B))
     with np.errstate(all="ignore"):
         K = (_route(kernel, sparse[0]) if sparse else _Kernel)(spec, B, j)
         values: _Array = K.evaluate(_Team(), K.against(j), K.prepare(A), i, [len(j)])
@@ -1363,7 +1372,8 @@ def _add_sums(values: _Array, coef: _Array, ends: _Index, out: _Array) -> None:
         for slot in range(len(coef)):
             start = 0
             for c, end in enumerate(ends):
-                a, b = min(c, slot), max(c, slot + 1)
+                a = min(c, slot)
+                b = max(c, slot + 1)
                 pair = a * (2 * len(ends) - a - 3) // 2 + b - 1  # in the order (0, 1), (0, 2) …
                 total = 0.0  # _dot, without the slices, which would cost more than a short sum
                 for t in range(np.uint64(start), np.uint64(end)):
@@ -1540,9 +1550,9 @@ def _apply(formula: _Formula, s: _Array) -> None:
 
 
 @_compiled
-def _outer_sum(a: _Array, b: _Array) -> _Array:
+def _outer_sum(factor: float, a: _Array, b: _Array) -> _Array:
     """NumPy does this several times more slowly."""
-    return a[:, None] + b
+    return factor * (a[:, None] + b)
 
 
 @_compiled_sum
@@ -1638,12 +1648,11 @@ class _FastKernel(_Kernel):
     def against(self, j: _Index, X: Any = None) -> _Task:
         X = X or self.X
         features = self.by_feature(X.centred[j])
-        factor = -0.5 * self.is_rbf
-        x_terms = factor * X.squares[j]
+        x_squares = X.squares[j]
 
         def values(Z: _Points, i: _Index) -> _Array:
             i = np.append(i, i[-1:].repeat(-len(i) % 4))  # whole fours, for _add_dots
-            K = _outer_sum(factor * Z.squares[i], x_terms)
+            K = _outer_sum(-0.5 * self.is_rbf, Z.squares[i], x_squares)
             self.add_dots(Z.centred, i, features, K)
             _apply(self.formula, K.ravel())
             if self.is_rbf:
@@ -2267,7 +2276,8 @@ class _SVM(_Estimator):
             self.intercept_ += gram(origin - K.centre, w, kernel="linear")[0]
 
     def _team(self) -> _Team:
-        cores = vars(numba.config)["NUMBA_NUM_THREADS"]  # joblib lowers it in its workers
+        # joblib lowers this in its workers.
+        cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
         n = -1 if self.n_jobs is None else int(_number("n_jobs", self.n_jobs, "(-inf, 1024]", True))
         _require(n != 0, "n_jobs must not be 0: use 1 for one thread, or -1 for all.")
         if callable(self.kernel):  # which may not expect threads
@@ -2646,7 +2656,7 @@ def _fit_sigmoid(f: _Array, is_positive: Any, weight: _Array) -> _Array:
     return _fit_sigmoid(0 * f, is_positive, weight) if AB[0] < 0 and f.any() else AB
 
 
-def _probabilities(sigmoids: _Array, k: int, f: _Array) -> _Array:
+def _probabilities(sigmoids: _Array, k: int, f: _Array) -> Any:
     """Each class's probability p, from rᵢⱼ = P(class i, given that it is i or j).
 
     Those should have rⱼᵢ pᵢ = rᵢⱼ pⱼ. The sum of the squared differences is pᵀQp, and it is least,
@@ -2657,7 +2667,7 @@ def _probabilities(sigmoids: _Array, k: int, f: _Array) -> _Array:
     r = 0.5 + _duels(positive - 0.5, k)  # rᵢᵢ cancels in Q
     Q = np.eye(k) * (r**2).sum(axis=1)[:, None] - r * (1 - r)
     p = np.maximum(np.linalg.solve(Q + 1, np.ones((len(f), k, 1)))[..., 0], _EPS)
-    return cast(_Array, p / p.sum(axis=1, keepdims=True))
+    return p / p.sum(axis=1, keepdims=True)
 
 
 def _default_grid(model: Any, X: Any, y: Any, weight: _Array) -> Any:
@@ -2687,8 +2697,10 @@ def _checked_folds(folds: Any, y: _Values, weight: _Array) -> _Index:
     if np.isscalar(folds):
         count = _number("folds", folds, f"[2, {np.count_nonzero(weight)}]", whole=True)
         return _deal(y, weight > 0, int(count))
-    valid = np.array(folds, object).shape == y.shape and len(set(np.array(folds)[weight > 0])) > 1
-    _require(valid, f"folds must be a number, or put the {len(y)} rows in two folds or more.")
+    _require(
+        np.array(folds, object).shape == y.shape and len(set(np.array(folds)[weight > 0])) > 1,
+        f"folds must be a number, or put the {len(y)} rows in two folds or more.",
+    )
     return np.where(weight > 0, np.unique(folds, return_inverse=True)[1], -1)
 
 
@@ -2704,8 +2716,10 @@ def _cross_validate(
     def run(task: int) -> None:
         first, k = divmod(task, len(folds))
         rows = fold == folds[k]
-        has_score = isinstance(model, SVC) or np.ptp(y[rows])
-        _require(has_score, "R² needs two different targets in each fold. Use fewer folds.")
+        _require(
+            isinstance(model, SVC) or np.ptp(y[rows]),
+            "R² needs two different targets in each fold. Use fewer folds.",
+        )
         draft = _like(model, verbose=False, warm_start=True, n_jobs=1, probability=False)
         for c in range(first, len(candidates), chains):
             complaints.append(draft.set_params(**candidates[c])._fit(X, y, weight * ~rows, team))
@@ -2737,15 +2751,19 @@ def tune(
     `grid` is a dict of lists, and `folds` is their number or each row's fold. The copy's
     `cv_results_` has every candidate's `params` and `mean_test_score`.
     """
-    is_ours = isinstance(model, SVC | SVR) and type(model).fit is _SVM.fit
-    _require(is_ours, f"tune needs an SVC or an SVR whose fit is not overridden; got {model!r}.")
+    _require(
+        isinstance(model, SVC | SVR) and type(model).fit is _SVM.fit,
+        f"tune needs an SVC or an SVR whose fit is not overridden; got {model!r}.",
+    )
     table = _route(model.kernel).read(X)
     y = _targets(y, len(table))
     weight = _weights(sample_weight, len(y))
     fold = _checked_folds(folds, y, weight)
     grid = _default_grid(model, table, y, weight) if grid is None else grid
-    valid = isinstance(grid, Mapping) and all(np.ndim(v) and len(v) for v in grid.values())
-    _require(valid, f"grid must be a dict of lists, like {{'C': [1, 10]}}; got {grid!r}.")
+    _require(
+        isinstance(grid, Mapping) and all(np.ndim(v) and len(v) for v in grid.values()),
+        f"grid must be a dict of lists, like {{'C': [1, 10]}}; got {grid!r}.",
+    )
     choices = [[(name, value) for value in grid[name]] for name in sorted(grid)]
     candidates = list(map(dict, itertools.product(*choices)))
     chains = len(candidates) // len(grid.get("C", [1]))  # "C" sorts first, so it changes slowest
@@ -2943,7 +2961,7 @@ def _support_points(model: Any, X: Any, points: _Array) -> _Array:
 def _survey(model: Any, X: Any, points: _Array) -> Any:
     """A grid (u, v) around the points, and on it the model's f and its predicted labels."""
     span = np.ptp(points, axis=0)
-    pad = 0.15 * np.where(span > 0, span, 1)
+    pad = 0.15 * np.where(span, span, 1)
     u, v = np.meshgrid(*np.linspace(points.min(axis=0) - pad, points.max(axis=0) + pad, 300).T)
     grid = np.column_stack([u.ravel(), v.ravel()])
     if _column_names(X):
@@ -3010,9 +3028,12 @@ def plot_decision_boundary(
 
 def plot_convergence(solutions: Mapping[Any, Solution], *, ax: "Axes | None" = None) -> "Axes":
     """Draw each solution's objective (left axis) and KKT violation (right) by iteration."""
-    given = list(solutions.values()) if isinstance(solutions, Mapping) else []
-    valid = given and all(hasattr(solution, "history") for solution in given)
-    _require(valid, "solutions must be a dict like {'SMO': solve_smo(K, y)}.")
+    _require(
+        isinstance(solutions, Mapping)
+        and solutions
+        and all(hasattr(solution, "history") for solution in solutions.values()),
+        "solutions must be a dict like {'SMO': solve_smo(K, y)}.",
+    )
     ax = _axes(ax)
     right = ax.twinx()
     legend = {}
