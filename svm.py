@@ -1,7 +1,7 @@
 """svm.py: kernel support vector machines in one file, written to be read.
 
 Sections 1 to 5 are a lesson, which also runs by itself. The rest builds a library on it, with
-scikit-learn's interface: `SVC(C=10).fit(X, y).predict(X_new)`. It changes none of the mathematics.
+scikit-learn's interface: `SVC(C=10).fit(X, y).predict(X_new)`. Its steps are the lesson's.
 
     The lesson                           The library
     1. Kernels and the Gram matrix       6. Checking input           12. Large and small problems
@@ -80,8 +80,12 @@ _compiled_sum = partial(_compiled, fastmath=("contract", "reassoc"))
 #
 # So βᵀKβ is shaped like a bowl (it is convex), and the problems below have no false minima.
 #
-# _kernel_value has four kernels, with numbers γ, degree and coef0 that you choose. The polynomial
-# has a φ as above if coef0 ≥ 0. So has exp(−γ‖x − z‖²): expand exp(2γ x·z) as a power series. The
+# _kernel_value has four kernels, with numbers γ, degree and coef0 that you choose. The linear one
+# is x·z itself. The polynomial, (γ x·z + coef0)^degree, has a φ as above if coef0 ≥ 0. So has
+#
+#     exp(−γ‖x − z‖²) = exp(−γ‖x‖²) · exp(2γ x·z) · exp(−γ‖z‖²),
+#
+# as the middle factor is a power series in x·z, and the other two only rescale φ(x) and φ(z). The
 # sigmoid only imitates a kernel. In general it has no φ, and it may have false minima.
 #
 # To add a kernel, give it a name in _Kind and a branch in _kernel_value. Every model then takes
@@ -146,12 +150,14 @@ def _gram(formula: _Formula, X: _Array, Z: _Array) -> _Array:
 # ==================================================================================================
 # 2. The dual problem
 #
-# The model is f(x) = w·φ(x) + b, and the sign of f is the class. The strip where |f| < 1 is called
-# the margin. f changes by ‖w‖ for each unit of distance along w, so the margin is 2/‖w‖ wide. We
-# want it wide, with every point outside it on its own side: yᵢ f(xᵢ) ≥ 1. A point may fall short by
-# ξᵢ, at a price of Cᵢ per unit. You choose the Cᵢ, usually all alike: a larger C buys fewer
-# shortfalls with a narrower margin. That is the primal problem (Cortes and Vapnik, "Support-vector
-# networks", 1995):
+# We are given training points xᵢ, each with a label yᵢ = +1 or −1. We look for a vector w and a
+# number b, the intercept, so that the sign of the model f(x) = w·φ(x) + b is the label.
+#
+# The strip where |f| < 1 is called the margin. f changes by ‖w‖ for each unit of distance along w,
+# so the margin is 2/‖w‖ wide. We want it wide, with every point outside it on its own side:
+# yᵢ f(xᵢ) ≥ 1. A point may fall short by ξᵢ, at a price of Cᵢ per unit. You choose the Cᵢ, usually
+# all alike: a larger C buys fewer shortfalls with a narrower margin. That is the primal problem
+# (Cortes and Vapnik, "Support-vector networks", 1995):
 #
 #     minimise  ½‖w‖² + Σ Cᵢξᵢ    subject to  yᵢ f(xᵢ) ≥ 1 − ξᵢ,  ξᵢ ≥ 0.
 #
@@ -229,7 +235,7 @@ def _intercept(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> float:
 def _gap(g: _Array, beta: _Array, lo: _Array, hi: _Array, b: float) -> float:
     """The duality gap: this model's primal value minus the lower bound.
 
-    No model's primal value is lower than this one's by more. Call gᵢ − b the pull on βᵢ, and endᵢ
+    So this model is within the gap of the best one. Call gᵢ − b the pull on βᵢ, and endᵢ
     the end of the box that it is pulled to: yᵢCᵢ if the pull has yᵢ's sign, and otherwise 0. Point
     i falls short by ξᵢ = max(0, 1 − yᵢ f(xᵢ)) = max(0, yᵢ · pullᵢ), so in both cases Cᵢξᵢ = pullᵢ ·
     endᵢ. Also βᵀKβ − qᵀβ = −Σ gᵢβᵢ = −Σ pullᵢ βᵢ, because Σβ = 0. Together,
@@ -245,7 +251,7 @@ def _gap(g: _Array, beta: _Array, lo: _Array, hi: _Array, b: float) -> float:
     return float(((g - b) * (end - beta)).sum())
 
 
-def _shortfall(beta: _Array, delta: float) -> float:
+def _drift(beta: _Array, delta: float) -> float:
     """Δ − Σβ, or zero if that is no more than the rounding in such a sum."""
     missing = delta - beta.sum()
     return 0.0 if abs(missing) <= 1e-13 * np.abs(beta).sum() else missing
@@ -253,7 +259,7 @@ def _shortfall(beta: _Array, delta: float) -> float:
 
 def _is_optimal(g: _Array, beta: _Array, lo: _Array, hi: _Array, delta: float, tol: float) -> bool:
     """The stopping rule: the KKT conditions hold to within tol, and rounding has not moved Σβ."""
-    return _violation(g, beta, lo, hi) <= tol and _shortfall(beta, delta) == 0
+    return _violation(g, beta, lo, hi) <= tol and _drift(beta, delta) == 0
 
 
 @dataclass
@@ -268,7 +274,7 @@ class _Dual:
     def feasible(self, guess: _Array) -> _Array:
         """Clip `guess` to the box, then move one βᵢ after another to its bound until Σβ = Δ."""
         beta = np.clip(guess, self.lo, self.hi)
-        if missing := _shortfall(beta, self.delta):
+        if missing := _drift(beta, self.delta):
             room = np.minimum(self.hi - beta if missing > 0 else beta - self.lo, abs(missing))
             moved_before = room.cumsum() - room
             move = np.clip(abs(missing) - moved_before, 0, room)
@@ -290,8 +296,8 @@ class Solution:
     duality_gap: float
     n_iter: int
     converged: bool
-    history: _Array  # a row of (steps, objective, violation) for each check
-    alphas: _Array | None = None  # α at the start and after every step, if it was traced
+    history: _Array  # a row of (steps, objective, violation) each time that _solve looked
+    alphas: _Array | None = None  # α at the start and after every step, if you asked for that
 
 
 @dataclass
@@ -301,8 +307,8 @@ class _Stop:
 
 
 # A solver is a generator. It improves a feasible β in place, and now and then yields its count of
-# steps, β, and a g computed anew from β. _solve judges that g, so errors that build up
-# during the steps cannot fool it.
+# steps, β, and a g that comes from β and K, not from its running updates. That is a check: _solve
+# judges that g, so errors that build up during the steps cannot fool it.
 _Iterates = Iterator[tuple[int, _Array, _Array]]
 
 
@@ -359,9 +365,9 @@ def _price(v: _Array, dual: _Dual) -> float:
 
     Try the λ that would be right with no box. If clipping then makes the sum too high, the true λ
     is higher, so any vᵢ − λ that is already below its box ends at loᵢ. If the sum is too low, any
-    above its box ends at hiᵢ. Set those aside, and try again with the rest. (Bitran and Hax,
-    "Disaggregation and resource allocation using convex knapsack problems with bounded variables",
-    1981)
+    above its box ends at hiᵢ. Set those aside, and try again with the rest, until there are none
+    to set aside or no rest. (Bitran and Hax, "Disaggregation and resource allocation using convex
+    knapsack problems with bounded variables", 1981)
     """
     lo, hi, delta = dual.lo, dual.hi, dual.delta
     while True:
@@ -399,8 +405,9 @@ def _accelerated_descent(K: _Array, dual: _Dual, beta: _Array) -> _Iterates:
     uphill, stay and start again (O'Donoghue and Candès, "Adaptive restart for accelerated gradient
     schemes", 2015).
     """
-    safe_step = 1 / (len(K) * max(K.max(), -K.min()) + _TINY)  # no eigenvalue exceeds 1 / this
-    step = safe_step * len(K)
+    # With n variables, dᵀKd ≤ max|K| · (Σ|dᵢ|)² ≤ max|K| · n · dᵀd, so this step is short enough.
+    safe_step = 1 / (len(K) * max(K.max(), -K.min()) + _TINY)
+    step = safe_step * len(K)  # a hopeful first try, which is right if K is diagonal
     age = 0  # steps since the last restart
     g = dual.q - K @ beta
     z, g_z = beta.copy(), g
@@ -433,10 +440,10 @@ def _accelerated_descent(K: _Array, dual: _Dual, beta: _Array) -> _Iterates:
 #     −t (gᵢ − gⱼ) + ½ t² a,    where  a = dᵀKd / t² = Kᵢᵢ + Kⱼⱼ − 2Kᵢⱼ = ‖φ(xᵢ) − φ(xⱼ)‖².
 #
 # That is a parabola in t, and a is its curvature. It is lowest at t = (gᵢ − gⱼ) / a, where it has
-# gained (gᵢ − gⱼ)² / 2a. So take the i that most wants to rise, then the j with the greatest gain,
-# and step as far towards that t as the box allows. The pair is called the working set, and this way
-# to choose it is LIBSVM's (Fan, Chen and Lin, "Working set selection using second order
-# information", 2005).
+# gained (gᵢ − gⱼ)² / 2a. So of those that can rise take the i with the largest g, and of those
+# that can fall take the j with the greatest gain. Then step as far towards t as the box allows. The
+# pair is called the working set, and this way to choose it is LIBSVM's (Fan, Chen and Lin, "Working
+# set selection using second order information", 2005).
 # ==================================================================================================
 
 
@@ -509,8 +516,8 @@ def _smo(
 # ==================================================================================================
 # 5. Three models, one dual
 #
-# Books state the dual in α, and so do solve_smo and solve_pgd. With a sign yᵢ = ±1 and a cost pᵢ
-# for each variable, it is section 2's problem with q = −yp:
+# Books state the dual in α, and so does the library below. With a sign yᵢ = ±1 and a cost pᵢ for
+# each variable, it is section 2's problem with q = −yp:
 #
 #     minimise  ½ Σᵢⱼ αᵢαⱼ yᵢyⱼ Kᵢⱼ + pᵀα    subject to  yᵀα = Δ,  0 ≤ αᵢ ≤ Cᵢ.
 #
@@ -519,7 +526,8 @@ def _smo(
 #     minimise  ½‖w‖² + Σ Cᵢξᵢ + Δb    subject to  yᵢ f(xᵢ) ≥ −pᵢ − ξᵢ,  ξᵢ ≥ 0.
 #
 # The term Δb turns L's derivative by b into Σ αᵢyᵢ = Δ, and −pᵢ in place of 1 turns Σα into −pᵀα.
-# (In _gap, the Δb cancels the −bΣβ that is no longer zero.) So a new model need only fit this form.
+# The three kinds of point carry over, with −pᵢ in place of 1. So does _gap: −Σ gᵢβᵢ is now
+# −Σ pullᵢ βᵢ − Δb, and the primal's Δb cancels the last term. A new model need only fit this form.
 # ==================================================================================================
 
 
@@ -537,9 +545,9 @@ def _regression_dual(target: _Array, C: _Array, epsilon: float) -> _Dual:
         not too low:     f(xᵢ) ≥  tᵢ − ε − ξ     which is  y = +1,  p = ε − tᵢ
         not too high:   −f(xᵢ) ≥ −tᵢ − ε − ξ′    which is  y = −1,  p = ε + tᵢ
 
-    The caller gives K each point's row and column twice. A point's weight in f is the sum of its
-    two β. A point inside the tube has none. (Smola and Schölkopf, "A tutorial on support vector
-    regression", 2004)
+    So solve it with K.repeat(2, 0).repeat(2, 1), which has each row and column twice. A point's
+    weight in f is the sum of its two β. A point inside the tube has none. (Smola and Schölkopf, "A
+    tutorial on support vector regression", 2004)
     """
     y = np.tile([1.0, -1.0], len(target))
     return _dual(y, C.repeat(2), p=epsilon - y * target.repeat(2))
@@ -934,7 +942,7 @@ def _slide(R: _Array, beta: _Array, lo: _Array, hi: _Array, limit: int) -> bool:
     left = 1.0  # the share of the slope g − gᵣ that the moves so far have left
     d = beta.copy()
     for _ in range(limit):
-        d[r] = -left
+        d[r] = -left  # it meets z, which is R's last column, and so moves it to the right side
         for i in range(r - 1, -1, -1):  # solve Rd = left · z from the bottom up
             d[i] = -_dot(R[i, i + 1 :], d[i + 1 :]) / R[i, i]
         d[r] = -d[:r].sum()
@@ -968,8 +976,8 @@ def _newton_step(K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array) -> 
     _cholesky(H)
     before = beta.copy()
     new = beta[free]
-    # Ctrl-C is heard only between compiled calls, so limit this one's multiplications. (In a call
-    # that returns an array that it was given, or one in a tuple, it would become a SystemError.)
+    # Ctrl-C is heard only between compiled calls, so limit this one's multiplications. It changes
+    # `new` in place: Numba turns Ctrl-C into a SystemError if a call hands its argument back.
     goes_on = _slide(H, new, lo[free], hi[free], 10**9 // H.size + 1)
     beta[free] = new
     _downhill(K, beta - before, g, g)
@@ -1024,7 +1032,7 @@ class _Warning(UserWarning):
 
 
 class ConvergenceWarning(_Warning):
-    """A solver stopped above `tol`. Its answer is feasible and usable, but not optimal."""
+    """A solver stopped above `tol`, or rounding blurs its answer, which is still feasible."""
 
 
 def _warn(message: str, stacklevel: int = 3) -> None:
@@ -1040,7 +1048,7 @@ class _Problem(_Dual):
 
     norms: _Array  # ‖φ(xᵢ)‖ = √Kᵢᵢ
     stop: _Stop
-    report: Any  # hears (steps, objective, violation) along the way
+    report: Any  # hears (steps, objective, violation). Between checks the objective is None
 
     def noise(self, beta: _Array) -> Any:
         """The rounding in each gᵢ. It sums terms βⱼKᵢⱼ, and |Kᵢⱼ| ≤ normᵢ · normⱼ."""
@@ -1297,9 +1305,9 @@ def solve_smo(
 # ==================================================================================================
 # 10. Kernels by row number
 #
-# K for 50,000 points would take 20 GB, so the estimators never hold it. They ask a _Kernel, by row
-# number, for a block of its values, or for sums Σⱼ cⱼ k(z, xⱼ): a prediction is such a sum, and so
-# is g. Nearly all the time of a large fit goes into those. _route alone decides how they are made.
+# K for 50,000 points would take 20 GB, so the estimators do not build it first. They ask a _Kernel,
+# by row number, for a block of its values, or for sums Σⱼ cⱼ k(z, xⱼ): a prediction is such a sum,
+# and so is g. Most of the time of a large fit goes into those. _route says which _Kernel to ask.
 # ==================================================================================================
 
 _BLOCK = 2048  # rows of a block of K that is small enough to hold without a thought
@@ -1551,7 +1559,7 @@ def _apply(formula: _Formula, s: _Array) -> None:
 
 @_compiled
 def _outer_sum(factor: float, a: _Array, b: _Array) -> _Array:
-    """NumPy does this several times more slowly."""
+    """factor · (aᵢ + bⱼ) for every i and j, which NumPy does several times more slowly."""
     return factor * (a[:, None] + b)
 
 
@@ -1773,8 +1781,8 @@ class _KernelProblem(_Problem):
     def choose(self, active: _Index, rise: _Array, fall: _Array) -> Any:
         """Which of the active variables to go on watching, and which of those make the next block.
 
-        g − b pulls each βᵢ to `rise` and b − g to `fall`, but the pull is −∞ if a bound forbids it.
-        One that is pressed hard against its bound will probably stay, so stop watching it: that is
+        `rise` is the pull upwards, g − b, and `fall` is b − g. Each is −∞ where a bound forbids it.
+        A βᵢ that is pressed hard against its bound will probably stay, so stop watching it: that is
         called shrinking. A block takes the free variables and some newcomers from each bound. The
         most pulled are often near copies of each other, so they draw lots, with chances in
         proportion to the pull. The worst pair always comes, so that every block makes progress.
@@ -1906,7 +1914,7 @@ class _Batch:
         small = np.flatnonzero(self.sizes**2 * K.cost <= 16 * _BLOCK**2)  # all of their K is cheap
         counts = np.bincount(self.group + 1)[1:]
         classes = np.transpose(np.triu_indices(len(counts), 1))[small]
-        # Cut the classes into runs of a quarter of a block, and number each pair of runs.
+        # Cut the classes into runs of a quarter of a block. Runs a and b get the number a · n + b.
         neighbourhoods = (4 * counts.cumsum() // _BLOCK)[classes] @ [len(self.group), 1]
 
         def solve(neighbourhood: int) -> None:
@@ -1922,7 +1930,7 @@ class _Batch:
         K.team.share(solve, np.unique(neighbourhoods))
 
 
-for _function in _objective, _bracket, _violation, _intercept, _gap, _shortfall, _is_optimal:
+for _function in _objective, _bracket, _violation, _intercept, _gap, _drift, _is_optimal:
     numba.extending.register_jitable(_function)  # so that compiled code may call it
 
 
@@ -2004,7 +2012,7 @@ def _standardised(X: Any, scaling: Any, centre: bool = True) -> Any:
 # ==================================================================================================
 # 14. Estimators
 #
-# The interface of scikit-learn. _SVM fits and predicts. Each subclass only states its dual.
+# The interface of scikit-learn. _SVM fits and computes f. A subclass states its dual and reads f.
 # ==================================================================================================
 
 
@@ -2239,7 +2247,7 @@ class _SVM(_Estimator):
             if complaint := problem.complaint(s):
                 complaints.append((s.kkt_violation, complaint))
 
-        if len(batch.sizes) > 1 and self.solver == "smo":
+        if len(batch.sizes) > 3 and self.solver == "smo":  # fewer would not repay compiling it
             batch.solve_small(K, stop)
         is_proved = np.isfinite(batch.proofs).all(axis=1)
         is_large = batch.sizes.max() > 1.5 * _BLOCK  # then one problem keeps every thread busy
@@ -2272,7 +2280,9 @@ class _SVM(_Estimator):
             problem = np.arange(len(b)).repeat(batch.sizes)[used]
             w = K.combine(K.X.centred, beta[used], batch.rows[used], problem, len(b))
             self._w = _standardised(w, self._scaling, centre=False)
-            origin = _standardised(K.centre - K.centre, self._scaling)  # the user's, as K sees it
+            # b is f at the origin. The user's origin is a row of zeros, which K sees standardised
+            # and then moved by the centre, so add w · that.
+            origin = _standardised(K.centre - K.centre, self._scaling)
             self.intercept_ += gram(origin - K.centre, w, kernel="linear")[0]
 
     def _team(self) -> _Team:
@@ -2529,7 +2539,12 @@ class _OneClassProblem(_KernelProblem):
         return np.average(self.noise(self.beta), weights=self.beta)
 
     def watch(self, history: Any, beta: _Array, g: _Array) -> None:
-        """The gᵢ differ by about Δ times a pair's curvature. If that is below 1, so must tol be."""
+        """Tighten tol, where the gᵢ are so close together that it would accept any β.
+
+        They differ by about Δ times a pair's curvature. If that spread is below 1, tol shrinks with
+        it, down to a few times the rounding. With under 5,000 roundings to the spread, the room
+        that `intercept` gives would swallow a tenth of it, and we warn.
+        """
         super().watch(history, beta, g)
         tol = self.asked = self.asked or self.stop.tol
         if history[-1][2] <= self.stop.tol:
@@ -2550,7 +2565,8 @@ class _OneClassProblem(_KernelProblem):
     def intercept(self, g: _Array, beta: _Array) -> float:
         """The least b that leaves every point below its bound inside, so that ν is a true limit.
 
-        Each gets room for rounding, but one whose g is wildly less exact than the rest has no say.
+        Each gets 500 roundings of room, since prediction sums f in another order. One whose g is
+        a million times less exact than the rest gets negative room, and so has no say.
         """
         noise = self.noise(beta)
         most = max(self.stop.tol, 1e6 * self.usual_noise())
@@ -2607,9 +2623,9 @@ def _deal(y: _Values, takes_part: _Values, folds: int) -> _Index:
 
 
 def _like(model: Any, **params: Any) -> Any:
-    """A copy with these parameters changed, and nothing for a warm start to start from."""
+    """A copy with these parameters changed, and no earlier fit's β or scaling to start from."""
     draft = copy.copy(model)
-    vars(draft).update(params, dual_coef_=())
+    vars(draft).update(params, dual_coef_=(), _scaling=None)
     return draft
 
 

@@ -678,7 +678,7 @@ def test_rounding_in_a_huge_start_does_not_stay_in_the_answer():
 
 
 def test_rounding_in_a_huge_start_does_not_stay_in_any_pair_of_classes():
-    (X, y), weight = blobs(21, classes=3), np.linspace(0.5, 1, 21)
+    (X, y), weight = blobs(21, classes=4), np.linspace(0.5, 1, 21)
     model = SVC(C=1e-3, gamma=30.0, warm_start=True).fit(X, y, weight)
     assert_every_pair_is_optimal(model.set_params(C=1e9).fit(X, y, weight), X, y, 1e9 * weight)
 
@@ -752,10 +752,10 @@ def test_verbose_reports_a_small_fit_once(capsys):
 
 
 def test_verbose_reports_every_pair_of_classes(capsys):
-    model = SVC(verbose=True).fit(*blobs(classes=3))
+    model = SVC(verbose=True).fit(*blobs(classes=4))
     lines = capsys.readouterr().err.splitlines()
     for k, (steps, line) in enumerate(zip(model.n_iter_, lines, strict=True), 1):
-        assert f"problem {k}/3  {steps} steps" in line
+        assert f"problem {k}/6  {steps} steps" in line
 
 
 # ==================================================================================================
@@ -974,7 +974,7 @@ def test_gamma_scale_counts_the_zeros_of_sparse_data():
 
 
 @pytest.mark.parametrize("kernel", [*KERNELS, "precomputed"])
-@pytest.mark.parametrize(("n", "classes"), [(3, 3), (41, 20), (150, 3), (1500, 100)])
+@pytest.mark.parametrize(("n", "classes"), [(4, 4), (41, 20), (150, 4), (1500, 100)])
 def test_small_easy_pairs_of_classes_need_no_block(kernel, n, classes):
     X, y = blobs(n, 20, classes)
     with mock.patch.object(svm, "_KernelProblem", side_effect=AssertionError):
@@ -996,7 +996,7 @@ def test_an_estimator_takes_the_steps_of_the_lesson(kernel, d):
 
 
 def test_blocks_go_on_from_where_the_compiled_loop_gave_up():
-    X, y = blobs(60, 4, 3)
+    X, y = blobs(60, 4, 4)
     X *= [1, 10, 100, 1000]
     with mock.patch.object(svm, "_KernelProblem", wraps=svm._KernelProblem) as blocks:
         model = SVC(kernel="linear").fit(X, y)
@@ -1189,27 +1189,33 @@ def test_every_pair_of_classes_has_a_true_certificate(kernel, data, rows, C, see
     assert_every_pair_is_optimal(model, X, y, C * weight)
 
 
-def test_one_unfinished_pair_of_classes_is_reported():
-    X, y = blobs(90, classes=3)
-    limit = np.median(SVC().fit(X, y).n_iter_)
+few_and_many_pairs = pytest.mark.parametrize("k", [3, 5])  # which take different routes
+
+
+@few_and_many_pairs
+def test_one_unfinished_pair_of_classes_is_reported(k):
+    X, y = blobs(90, classes=k)
+    limit = np.sort(SVC().fit(X, y).n_iter_)[-2]
     with pytest.warns(svm.ConvergenceWarning, match=f"after {limit:.0f} steps"):
         model = SVC(max_iter=limit).fit(X, y)
     assert model.fit_status_ == 1 and (model.kkt_violation_ > model.tol).sum() == 1
 
 
+@few_and_many_pairs
 @pytest.mark.parametrize("C", [1e12, 1e17, 1e30])
-def test_a_huge_c_cannot_round_a_violation_away(C):
+def test_a_huge_c_cannot_round_a_violation_away(C, k):
     model = SVC(C=C, gamma=1.0, max_iter=100)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", svm.ConvergenceWarning)
-        model.fit([[0], [1], [1]], [0, 1, 2])
+        model.fit(np.arange(k).clip(0, k - 2)[:, None], range(k))
     unfinished = abs(model.dual_coef_).max() < C  # the twins are optimal only at their bound
-    assert model.kkt_violation_[2] == 2 * unfinished == 2 * model.fit_status_
+    assert model.kkt_violation_[-1] == 2 * unfinished == 2 * model.fit_status_
 
 
-def test_one_inseparable_pair_of_classes_is_reported():
+@few_and_many_pairs
+def test_one_inseparable_pair_of_classes_is_reported(k):
     with pytest.raises(ValueError, match="not separable"):
-        SVC(C=np.inf).fit([[0], [1], [1], [2]], [0, 1, 2, 2])
+        SVC(C=np.inf).fit(np.append(range(k), k - 2)[:, None], [*range(k), k - 1])
 
 
 @convex_kernels
@@ -1326,7 +1332,7 @@ def test_a_class_without_weight_is_dropped():
 @both_solvers
 @pytest.mark.parametrize(("unused", "size"), [(0, 128), (30, 32), (30, 2048)])
 def test_precomputed_and_callable_kernels_equal_the_built_in_one(Model, solver, unused, size):
-    (X, y), Z, weight = blobs(100, classes=3), blobs(7, seed=1)[0], np.arange(100) >= unused
+    (X, y), Z, weight = blobs(100, classes=4), blobs(7, seed=1)[0], np.arange(100) >= unused
 
     def k(A, B):
         return kernel_matrix(A, B, "rbf", 0.5)
@@ -1418,7 +1424,7 @@ def test_a_callable_sees_blocks_and_then_each_support_vector_once():
 @all_models
 @both_solvers
 def test_warm_start_continues_a_stopped_fit(Model, solver):
-    X, y = blobs(150, classes=3)
+    X, y = blobs(150, classes=4)
     cold = Model(solver=solver, tol=1e-6).fit(X, y)
     warm = Model(solver=solver, tol=1e-6, warm_start=True, max_iter=np.min(cold.n_iter_) * 3 // 4)
     with pytest.warns(svm.ConvergenceWarning):
@@ -1599,6 +1605,14 @@ def test_the_default_grid_suits_the_units_of_the_data(kernel, unit):
     for model, target in (SVC(), y > 0), (SVR(), y * unit):
         tuned = svm.tune(model.set_params(kernel=kernel, coef0=1), X, target, folds=3)
         assert tuned.cv_results_["mean_test_score"].max() > 0.93
+
+
+@pytest.mark.usefixtures("any_best")
+def test_the_default_grid_ignores_the_scaling_of_an_earlier_fit():
+    X, y = blobs(40)
+    used = SVC(scale=True).fit(1000 * X, y).set_params(scale=False)
+    a, b = (svm.tune(model, X, y, folds=2).cv_results_["params"] for model in (used, SVC()))
+    assert a == b
 
 
 @pytest.mark.usefixtures("any_best")

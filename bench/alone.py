@@ -21,7 +21,7 @@ X = np.random.default_rng(0).normal(size=(300, 10))
 svm.SVC().fit(X[:100], X[:100, 0] > 0).predict(X[:100])
 if sys.argv[1:]:
     for kernel in "rbf", "linear":
-        svm.SVC(kernel=kernel, C=100).fit(X, np.arange(len(X)) % 3).predict(X)
+        svm.SVC(kernel=kernel, C=100).fit(X, np.arange(len(X)) % 5).predict(X)
 """
 
 
