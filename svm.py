@@ -235,10 +235,10 @@ def _intercept(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> float:
 def _gap(g: _Array, beta: _Array, lo: _Array, hi: _Array, b: float) -> float:
     """The duality gap: this model's primal value minus the lower bound.
 
-    So this model is within the gap of the best one. Call gᵢ − b the pull on βᵢ, and endᵢ
-    the end of the box that it is pulled to: yᵢCᵢ if the pull has yᵢ's sign, and otherwise 0. Point
-    i falls short by ξᵢ = max(0, 1 − yᵢ f(xᵢ)) = max(0, yᵢ · pullᵢ), so in both cases Cᵢξᵢ = pullᵢ ·
-    endᵢ. Also βᵀKβ − qᵀβ = −Σ gᵢβᵢ = −Σ pullᵢ βᵢ, because Σβ = 0. Together,
+    So this model is within the gap of the best one. Call gᵢ − b the pull on βᵢ, and endᵢ the end of
+    the box that it is pulled to: yᵢCᵢ if the pull has yᵢ's sign, and otherwise 0. Point i falls
+    short by ξᵢ = max(0, 1 − yᵢ f(xᵢ)) = max(0, yᵢ · pullᵢ), so in both cases Cᵢξᵢ = pullᵢ · endᵢ.
+    Also βᵀKβ − qᵀβ = −Σ gᵢβᵢ = −Σ pullᵢ βᵢ, because Σβ = 0. Together,
 
         gap = (½ βᵀKβ + Σ Cᵢξᵢ) − (qᵀβ − ½ βᵀKβ) = Σ pullᵢ (endᵢ − βᵢ).
 
@@ -2198,9 +2198,8 @@ class _SVM(_Estimator):
                 gamma = _scale_gamma(standard, weight) if gamma == "scale" else 1 / X.shape[1]
             self._kernel = (self.kernel, *_formula(self.kernel, gamma, self.degree, self.coef0)[1:])
         self.gamma_ = self._kernel[1]
-        return X, _route(self.kernel, standard)(
-            self._kernel, standard, np.flatnonzero(weight), balanced
-        )
+        route = _route(self.kernel, standard)
+        return X, route(self._kernel, standard, np.flatnonzero(weight), balanced)
 
     def _start(self, batch: _Batch) -> None:
         """For a warm start, take β from the last fit, rescaled with C."""

@@ -20,7 +20,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from matplotlib.figure import Figure
@@ -1541,6 +1541,7 @@ def test_probabilities_follow_sample_weight_but_not_class_weight():
 
 
 @examples(25)
+@example(sizes=[1] * 8, kernel="rbf", seed=0)  # some folds hold out both rows of a pair
 @given(
     sizes=st.lists(st.integers(1, 7), min_size=2, max_size=4),
     kernel=st.sampled_from([*KERNELS, "precomputed", np.inner]),
