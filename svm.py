@@ -1394,7 +1394,7 @@ class _Kernel:
     """A kernel on the rows of X, by way of the lesson's Gram matrix. Subclasses take other routes.
 
     Work that can be done once is done by `prepare`, for the points z, and by `against`, for the
-    points xⱼ.
+    points xⱼ. All routes are built with the same arguments; only _FastKernel needs those after X.
     """
 
     has_formula = True  # so X is a table of features, and γ applies
@@ -2953,7 +2953,10 @@ def _axes(ax: "Axes | None") -> "Axes":
 
 
 def _legend(ax: "Axes", labels: dict[Any, Any]) -> None:
-    """A legend with labels as typed: matplotlib would hide "_a", and read "$a$" as mathematics."""
+    """A legend from {thing drawn: label}.
+
+    Labels stay as typed: matplotlib would hide "_a", and read "$a$" as mathematics.
+    """
     legend = ax.legend(labels, ["label"] * len(labels), fontsize="small")
     for text, label in zip(legend.get_texts(), labels.values(), strict=True):
         text.set(text=str(label), parse_math=False, usetex=False)
