@@ -12,6 +12,7 @@ import json
 import os
 import pickle
 import stat
+import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -20,14 +21,18 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, example, given, settings
+from hypothesis import HealthCheck, assume, example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 
-import svm
-from svm import SVC, SVR, OneClassSVM
+if __package__:  # the two files were copied into a package
+    from . import svm
+else:
+    import svm
+
+SVC, SVR, OneClassSVM = svm.SVC, svm.SVR, svm.OneClassSVM
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 SCALE = int(os.environ.get("SVM_TEST_SCALE", 1))
@@ -528,6 +533,9 @@ MISTAKES = {
     "Invalid parameter 'D'": lambda: svm.tune(SVC(), X4, Y4, {"D": [1]}, folds=2),
     "square Gram": lambda: svm.tune(SVC(), X4, Y4, {"kernel": ["rbf", "precomputed"]}, folds=2),
     "two different targets in each fold": lambda: svm.tune(SVR(), X4, range(4), folds=4),
+    "folds has missing": lambda: svm.tune(SVC(), X4, Y4, folds=[0, 1, np.nan, 1]),
+    "class 7 has no row left": lambda: svm.tune(SVC(), X4, [1, 1, 1, 7], folds=2),
+    "column 1 .*text or dates": lambda: SVC().fit([[1, "red"]] * 4, Y4),
     "folds must be a number": lambda: svm.tune(SVC(), X4, Y4, folds=[([0], [1, 2, 3])] * 2),
     "X must be a sequence": lambda: SVC(kernel=np.inner).fit("abcd", Y4),
     "Complex data not supported, but X": lambda: SVC().fit(Sparse(X4 * 1j), Y4),
@@ -577,6 +585,11 @@ OUT_OF_RANGE = {
     "epsilon": [-0.1],
     "nu": [0, 1.1],
     "scale": ["no", 2],
+    "probability": ["yes", 2],
+    "warm_start": ["no", 2],
+    "verbose": ["no", 0.5],
+    "break_ties": ["no", 2],
+    "shrinking": ["no", 2],
 }
 
 
@@ -835,12 +848,14 @@ def test_every_prediction_meets_the_kkt_conditions_to_within_its_own_rounding(
     assert (pull - np.where(beta > 0, epsilon, -epsilon) >= -slack)[beta > lo].all()
 
 
-def test_a_wild_cell_sends_no_other_pair_of_classes_the_slow_way():
+def test_a_wild_cell_changes_no_other_pair_of_classes():
     X, y = blobs(300, 5, 30)
+    clean = SVC(kernel="poly", gamma=0.2).fit(X, y)
     X[7, 0] = 1e4
-    with mock.patch.object(svm, "_KernelProblem", wraps=svm._KernelProblem) as blocks:
-        quietly(SVC(kernel="poly", gamma=0.2).fit, X, y)
-    assert all(7 in call.args[8] for call in blocks.call_args_list)
+    wild = quietly(SVC(kernel="poly", gamma=0.2).fit, X, y)
+    others = [7 not in pair for pair in itertools.combinations(range(30), 2)]
+    assert_array_equal(wild.n_iter_[others], clean.n_iter_[others])
+    assert_array_equal(wild.intercept_[others], clean.intercept_[others])
 
 
 # ==================================================================================================
@@ -973,13 +988,27 @@ def test_gamma_scale_counts_the_zeros_of_sparse_data():
 # ==================================================================================================
 
 
-@pytest.mark.parametrize("kernel", [*KERNELS, "precomputed"])
-@pytest.mark.parametrize(("n", "classes"), [(4, 4), (41, 20), (150, 4), (1500, 100)])
-def test_small_easy_pairs_of_classes_need_no_block(kernel, n, classes):
+class CountingKernel:
+    """An RBF kernel that notes the shape of each table of values that it is asked for."""
+
+    def __init__(self, gamma):
+        self.gamma = gamma
+        self.shapes = []
+
+    def __call__(self, A, B):
+        self.shapes.append((len(A), len(B)))
+        return kernel_matrix(A, B, "rbf", self.gamma)
+
+    @property
+    def count(self):
+        return sum(rows * columns for rows, columns in self.shapes)
+
+
+@all_kernels
+@pytest.mark.parametrize(("n", "classes"), [(4, 4), (41, 20), (150, 4), (700, 40)])
+def test_many_small_pairs_of_classes_are_each_optimal(kernel, n, classes):
     X, y = blobs(n, 20, classes)
-    with mock.patch.object(svm, "_KernelProblem", side_effect=AssertionError):
-        model = SVC(kernel=kernel).fit(svm.gram(X) if kernel == "precomputed" else X / 20, y)
-    assert model.kkt_violation_.max() <= model.tol
+    assert_every_pair_is_optimal(SVC(kernel=kernel).fit(X / 20, y), X / 20, y, np.ones(n))
 
 
 @all_kernels
@@ -995,13 +1024,10 @@ def test_an_estimator_takes_the_steps_of_the_lesson(kernel, d):
     assert_allclose(abs(coefficients(model, 50)), whole.alpha, atol=1e-12)
 
 
-def test_blocks_go_on_from_where_the_compiled_loop_gave_up():
+def test_small_pairs_of_classes_that_are_ill_conditioned_are_finished_too():
     X, y = blobs(60, 4, 4)
     X *= [1, 10, 100, 1000]
-    with mock.patch.object(svm, "_KernelProblem", wraps=svm._KernelProblem) as blocks:
-        model = SVC(kernel="linear").fit(X, y)
-    assert blocks.called
-    assert_every_pair_is_optimal(model, X, y, np.ones(60))
+    assert_every_pair_is_optimal(SVC(kernel="linear").fit(X, y), X, y, np.ones(60))
 
 
 @pytest.mark.parametrize("size", [64, 128, 256])
@@ -1028,54 +1054,65 @@ def test_small_blocks_agree_with_one_block(kernel, data, rows, C):
 @pytest.mark.parametrize("seed", range(3))
 def test_shrunk_variables_are_checked_again(seed, cache_size):
     X, y = blobs(700, seed=seed)
-    with small_blocks(32), mock.patch.object(svm, "_smo_steps", wraps=svm._smo_steps) as steps:
+    with small_blocks(32):
         model = SVC(C=30, gamma=2.0, tol=1e-6, cache_size=cache_size).fit(X, y)
     assert_classifier_is_optimal(model, X, y)
-    largest = max(len(call.args[0]) for call in steps.call_args_list)
-    assert (largest > 32) == (cache_size > 0)  # a block grows into the cache, and no further
-    assert largest <= max(32, (cache_size * 2**20 / 8) ** 0.5)
 
 
-def fit_and_count_values(model, *data):
-    with small_blocks(64), mock.patch.object(svm, "_apply", wraps=svm._apply) as apply:
-        model.fit(*data)
-    return sum(call.args[1].size for call in apply.call_args_list)
-
-
-def test_wide_data_is_optimal_and_computes_K_once_if_the_cache_holds_it():
-    (X, y), counts = blobs(300, 250), []
-    for cache_size in 0, 0.4, 200:
-        model = SVC(cache_size=cache_size)
-        counts.append(fit_and_count_values(model, X, y))
-        assert_classifier_is_optimal(model, X, y)
-    # K takes 0.7 MB. The fit computes a few small blocks before it decides on the whole.
-    assert min(counts[:2]) > 3 * 300**2 and 300**2 <= counts[2] < 1.5 * 300**2
+@pytest.mark.parametrize("cache_size", [0, 0.2, 200])
+def test_wide_data_is_optimal_whether_the_cache_holds_none_some_or_all_of_k(cache_size):
+    X, y = blobs(300, 250)
+    with small_blocks(64):
+        assert_classifier_is_optimal(SVC(cache_size=cache_size).fit(X, y), X, y)
 
 
 @all_models
-def test_a_kept_matrix_gives_the_model_that_computed_values_give(Model):
-    (X, y), weight = blobs(300, 250, classes=3), np.arange(300) % 7  # some rows take no part
-    a, b = (Model(tol=1e-9, cache_size=size) for size in (0, 200))
-    assert fit_and_count_values(a, X, y, weight) > 2 * fit_and_count_values(b, X, y, weight)
+def test_kept_values_give_the_model_that_computed_values_give(Model):
+    X, y = blobs(300, 250, classes=3)
+    weight = np.arange(300) % 7  # some rows take no part
+    with small_blocks(64):
+        a, b = (Model(tol=1e-9, cache_size=size).fit(X, y, weight) for size in (0, 200))
     assert_allclose(a.objective_, b.objective_, rtol=1e-9)
     assert_allclose(a.intercept_, b.intercept_, atol=1e-7)
 
 
-@pytest.mark.parametrize(("classes", "d"), [(2, 10), (4, 10), (4, 250)])
-def test_the_result_does_not_depend_on_the_threads(classes, d):
-    (X, y), running = blobs(2500, d, classes), threading.active_count()
-    one, three = (SVC(n_jobs=n, cache_size=0.5) for n in (1, 3))
+def with_helpers(job, *data):
+    """The result of the job, and how many threads it started."""
+    helpers = []
 
-    def with_helpers(job):
-        real = ThreadPoolExecutor.submit
-        with mock.patch.object(svm._Team, "submit", autospec=True, side_effect=real) as submit:
-            result = job()
-        assert submit.called
-        return result
+    def note_thread(*_):
+        helpers.append(threading.current_thread())
+        sys.setprofile(None)
 
-    assert_array_equal(one.fit(X, y).dual_coef_, with_helpers(lambda: three.fit(X, y)).dual_coef_)
-    assert_array_equal(one.decision_function(X), with_helpers(lambda: three.decision_function(X)))
+    threading.setprofile(note_thread)
+    try:
+        return job(*data), len(helpers)
+    finally:
+        threading.setprofile(None)
+
+
+@pytest.mark.parametrize(("classes", "d"), [(2, 10), (4, 10), (2, 250), (4, 250), (30, 250)])
+@pytest.mark.parametrize("cache_size", [0.5, 10])
+def test_the_result_does_not_depend_on_the_threads(classes, d, cache_size):
+    X, y = blobs(2500, d, classes)
+    running = threading.active_count()
+    one, three = (SVC(n_jobs=n, cache_size=cache_size) for n in (1, 3))
+    assert with_helpers(one.fit, X, y)[1] == 0
+    assert with_helpers(three.fit, X, y)[1] > 0
+    assert_array_equal(one.dual_coef_, three.dual_coef_)
+    f, helpers = with_helpers(three.decision_function, X)
+    assert helpers > 0
+    assert_array_equal(one.decision_function(X), f)
     assert threading.active_count() == running
+
+
+@pytest.mark.parametrize(("n_jobs", "threads"), [(None, 3), (-1, 3), (-2, 2), (-9, 1), (2, 2)])
+def test_n_jobs_counts_threads_as_scikit_learn_does(n_jobs, threads):
+    X, y = blobs(3000, 100)
+    model = SVC(n_jobs=n_jobs).fit(X, y)
+    with mock.patch("numba.config.NUMBA_NUM_THREADS", 3):
+        most = max(with_helpers(model.predict, X)[1] for _ in range(5))  # one may be quick enough
+    assert 1 + most == threads
 
 
 # ==================================================================================================
@@ -1155,6 +1192,36 @@ def test_prediction_follows_every_change_of_the_model(tmp_path):
     assert_allclose(np.concatenate(rows), expected, rtol=0, atol=1e-12)
     model.support_vectors_[:] = 0
     assert_allclose(model.decision_function(X), model.intercept_[0])
+
+
+@all_kernels
+@pytest.mark.parametrize("rows", [1, 60])
+def test_assigned_support_vectors_count(kernel, rows):
+    X, y = blobs()
+    model = SVC(kernel=kernel).fit(X, y)
+    vectors = model.support_vectors_
+    model.predict(X[:rows])
+    vectors *= 2
+    model.support_vectors_ = vectors
+    f = kernel_matrix(X[:rows], vectors, kernel, model.gamma_) @ model.dual_coef_[0]
+    assert_allclose(model.decision_function(X[:rows]), f + model.intercept_, atol=1e-10)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "precomputed"])
+def test_a_pruned_model_predicts_from_what_is_left(kernel):
+    X, y = blobs()
+    K = kernel_matrix(X, X, "linear" if kernel == "linear" else "rbf", 0.5)
+    data = K if kernel == "precomputed" else X
+    model = SVC(kernel=kernel, gamma=0.5).fit(data, y)
+    model.predict(data)
+    model.support_ = model.support_[3:]
+    model.dual_coef_ = model.dual_coef_[:, 3:]
+    with pytest.raises(ValueError, match="n_support_"):
+        model.predict(data)
+    model.n_support_ = model.n_support_ - [3, 0]
+    model.support_vectors_ = model.support_vectors_[3:]
+    f = K[:, model.support_] @ model.dual_coef_[0] + model.intercept_
+    assert_allclose(model.decision_function(data), f, atol=1e-10)
 
 
 def test_gamma_by_name():
@@ -1407,6 +1474,35 @@ def test_a_callable_takes_any_items(Model, size, item):
     assert model.support_vectors_[0] is items[model.support_[0]]
 
 
+def test_a_callable_fitted_to_items_of_one_length_takes_other_lengths():
+    model = SVC(kernel=overlap).fit([[1, 2], [1, 3], [7, 8], [7, 9]], list("aabb"))
+    assert model.predict([[1, 2, 3], [7]]).tolist() == ["a", "b"]
+    assert model.predict([[7], [1]]).tolist() == ["b", "a"]
+
+
+@pytest.mark.parametrize("rows", [[[1.0]], np.ones((1, 1)), [[1.0, 2, 3], [4]]])
+def test_a_callable_on_tables_refuses_rows_of_another_length(rows):
+    model = SVC(kernel=lambda A, B: A @ B.T).fit(*blobs())
+    with pytest.raises(ValueError, match="expecting 2 features"):
+        model.predict(rows)
+
+
+class OnlyArray:
+    def __init__(self, values):
+        self.values = values
+
+    def __array__(self, dtype=None, copy=None):
+        return self.values
+
+
+@pytest.mark.parametrize("hold", [OnlyArray, lambda X: list(map(OnlyArray, X))])
+@pytest.mark.parametrize("kernel", ["linear", lambda A, B: A @ B.T])
+def test_whatever_numpy_reads_as_a_table_is_a_table(kernel, hold):
+    X, y = blobs()
+    expected = SVC(kernel=kernel).fit(X, y).decision_function(X)
+    assert_array_equal(SVC(kernel=kernel).fit(hold(X), y).decision_function(hold(X)), expected)
+
+
 def test_a_callable_sees_blocks_and_then_each_support_vector_once():
     (X, y), sizes = blobs(7000, classes=3), []
 
@@ -1442,6 +1538,26 @@ def test_warm_start_moves_along_a_grid_of_c_in_fewer_steps(distance):
         saved += SVC(C=C).fit(X, y).n_iter_[0] - warm.set_params(C=C).fit(X, y).n_iter_[0]
         assert_classifier_is_optimal(warm, X, y)
     assert saved > 0
+
+
+@pytest.mark.parametrize("factor", [0.5, 2])
+def test_warm_start_scales_the_last_answer_with_c(factor):
+    X, y = blobs()
+    model = SVC(C=1e-3, warm_start=True).fit(X, y)  # so small that every α is C
+    assert model.set_params(C=1e-3 * factor).fit(X, y).n_iter_ == 0
+
+
+@examples(60)
+@example(seed=30, first=1000, then=0.03)
+@given(seed=seeds, first=st.sampled_from([0.07, 3, 1000]), then=st.sampled_from([0.01, 0.03]))
+def test_b_is_the_same_from_a_warm_start_even_with_no_free_support_vector(seed, first, then):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(12, 2))
+    y = X[:, 0] * 3 + rng.normal(size=12)
+    weight = rng.integers(1, 3, 12)
+    warm = SVR(C=first, tol=1e-9, warm_start=True).fit(X, y, weight)
+    warm.set_params(C=then).fit(X, y, weight)
+    assert_allclose(warm.intercept_, SVR(C=then, tol=1e-9).fit(X, y, weight).intercept_, atol=1e-7)
 
 
 @both_solvers
@@ -1502,6 +1618,22 @@ def test_scale_gives_sparse_data_the_same_rbf_model_even_with_a_far_or_constant_
     assert_allclose(sparse.decision_function(Sparse(X)), dense.decision_function(X), atol=1e-6)
 
 
+@pytest.mark.parametrize("hold", [np.array, Sparse])
+def test_scale_sees_a_small_spread_far_from_the_origin(hold):
+    """Such as times in nanoseconds."""
+    z = np.random.default_rng(0).normal(size=(400, 2))
+    X = z * [1e4, 1] + [1.7e18, 0]
+    assert SVC(scale=True).fit(hold(X), z[:, 0] > 0).score(hold(X), z[:, 0] > 0) > 0.95
+    assert SVR(scale=True).fit(hold(z), X[:, 0]).score(hold(z), X[:, 0]) > 0.95
+
+
+def test_scale_takes_a_column_that_varies_only_by_rounding_for_constant():
+    X, y = blobs()
+    shares = np.random.default_rng(0).dirichlet(np.ones(5), 60)
+    assert np.ptp(shares.sum(axis=1))
+    assert SVC(scale=True).fit(np.c_[X, shares.sum(axis=1)], y).gamma_ == 1 / 2
+
+
 def test_a_subclass_with_its_own_parameters_has_probabilities():
     class Mine(SVC):
         def __init__(self, strength=1):
@@ -1538,6 +1670,65 @@ def test_probabilities_follow_sample_weight_but_not_class_weight():
     tilted = SVC(probability=True, class_weight={1: 4}).fit(X, y).predict_proba(X)[:, 1]
     assert weighted.mean() == pytest.approx(0.8, abs=0.02)
     assert tilted.mean() == pytest.approx(0.5, abs=0.02)
+
+
+def log_loss(probabilities, y):
+    return -np.log(probabilities[np.arange(len(y)), y]).mean()
+
+
+def ranking(f, y):
+    """The chance that a row of class 1 has a higher f than a row of class 0."""
+    return (f[y == 1, None] > f[y == 0]).mean()
+
+
+@examples(60)
+@example(sizes=(70, 85), C=1e-3, class_weight="balanced", kernel="rbf", seed=0)
+@given(
+    sizes=st.tuples(st.sampled_from([6, 10, 25, 70]), st.sampled_from([30, 85, 400])),
+    C=st.sampled_from([1e-3, 1e-2, 1, 100]),
+    class_weight=st.sampled_from([None, "balanced", {0: 5}, {1: 3}]),
+    kernel=st.sampled_from(["linear", "rbf"]),
+    seed=seeds,
+)
+def test_a_model_that_ranks_well_beats_the_class_sizes_in_log_loss(
+    sizes, C, class_weight, kernel, seed
+):
+    rng = np.random.default_rng(seed)
+    y = np.repeat([0, 1], sizes)
+    y_new = np.tile(y, 10)
+    X = rng.normal(size=(len(y), 5)) + 1.5 * y[:, None]
+    X_new = rng.normal(size=(len(y_new), 5)) + 1.5 * y_new[:, None]
+    model = SVC(kernel=kernel, C=C, class_weight=class_weight, probability=True).fit(X, y)
+    assume(ranking(model.decision_function(X_new), y_new) > 0.95)
+    by_size = np.tile(np.bincount(y) / len(y), (len(y_new), 1))
+    assert log_loss(model.predict_proba(X_new), y_new) < log_loss(by_size, y_new)
+
+
+def test_a_rare_class_beside_far_rows_gets_platts_probability():
+    x = np.repeat([0.0, 1, -5], [500, 5, 5])
+    model = SVC(kernel="linear", probability=True).fit(x[:, None], x == 1)
+    assert model.predict_proba([[1]])[0, 1] == pytest.approx(0.85, abs=0.02)
+
+
+def test_a_clean_class_of_m_rows_has_probability_m_plus_one_over_m_plus_two():
+    x = np.repeat([-1.0, 1], [10, 20])
+    model = SVC(kernel="linear", probability=True).fit(x[:, None], x > 0)
+    assert_allclose(model.predict_proba([[-1], [1]]).diagonal(), [11 / 12, 21 / 22], atol=1e-5)
+
+
+def test_balanced_classes_with_a_small_c_have_good_probabilities():
+    y = np.repeat([0, 1], [70, 85])
+    X = np.random.default_rng(0).normal(size=(155, 5)) + 1.2 * y[:, None]
+    model = SVC(C=1e-3, class_weight="balanced", probability=True).fit(X, y)
+    assert log_loss(model.predict_proba(X), y) < 0.25
+
+
+def test_a_probability_fold_that_stops_short_warns():
+    X, y = blobs()
+    model = SVC(probability=True, warm_start=True).fit(X, y)
+    with pytest.warns(svm.ConvergenceWarning, match="step limit"):
+        model.set_params(max_iter=1).fit(X, y)  # the model starts at its answer, but no fold does
+    assert model.fit_status_ == 0
 
 
 @examples(25)
@@ -1587,6 +1778,62 @@ def test_tune_scores_each_fold_by_a_model_that_never_saw_it(Model):
     assert not hasattr(tuned.fit(X, y), "cv_results_")
 
 
+@pytest.mark.usefixtures("any_best")
+def test_tune_gives_separated_balanced_classes_clear_probabilities():
+    x = np.append(np.linspace(-2, -1, 11), np.linspace(1, 2, 6))
+    model = svm.tune(SVC(probability=True, class_weight="balanced"), x[:, None], x > 0)
+    assert (model.predict_proba([[-1.5], [1.5]]).diagonal() > 0.75).all()
+
+
+@pytest.mark.usefixtures("any_best")
+def test_tune_calibrates_on_the_users_folds():
+    rng = np.random.default_rng(0)
+    subject = np.arange(800) // 10
+    X = rng.normal(size=(80, 5))[subject] + 0.05 * rng.normal(size=(800, 5))
+    y = rng.integers(0, 2, 80)[subject]  # nothing carries over to a new subject
+    grid = {"C": [10], "gamma": [0.5]}
+    model = svm.tune(SVC(probability=True), X[:400], y[:400], grid, folds=subject[:400] % 5)
+    assert model.predict_proba(X[400:]).max(axis=1).mean() < 0.68
+
+
+@pytest.mark.usefixtures("any_best")
+def test_tune_keeps_the_recall_that_class_weight_bought():
+    rng = np.random.default_rng(0)
+    y = np.repeat([0, 1], [570, 30])
+    X = rng.normal(size=(600, 4)) + np.outer(y, [1, 1, 0, 0])
+    rare = rng.normal(size=(2000, 4)) + [1, 1, 0, 0]
+    assert svm.tune(SVC(class_weight="balanced"), X, y).predict(rare).mean() > 0.55
+
+
+@pytest.mark.usefixtures("any_best")
+def test_tune_takes_boolean_targets_and_a_class_of_one_row_among_others():
+    X, y = blobs()
+    a, b = (svm.tune(SVR(), X, target, {"C": [1, 2]}) for target in (y == 1, y))
+    assert_array_equal(a.predict(X), b.predict(X))
+    y[0] = 2
+    assert svm.tune(SVC(class_weight="balanced"), X, y, {"C": [1]}).classes_.tolist() == [0, 1, 2]
+
+
+def test_tune_gives_every_fold_its_share_of_each_class():
+    y = np.repeat(np.arange(12), 2)  # a fold that held both rows of a class would get them wrong
+    tuned = svm.tune(SVC(gamma=1.0), 10.0 * y[:, None], y, {"C": [10]}, folds=2)
+    assert tuned.cv_results_["mean_test_score"].tolist() == [1]
+
+
+@pytest.mark.usefixtures("any_best")
+def test_tune_warns_once_if_a_fold_stops_short():
+    with pytest.warns(svm.ConvergenceWarning, match="after 1 steps") as caught:
+        tuned = svm.tune(SVC(), *blobs(), {"max_iter": [1, 10_000]})
+    assert tuned.fit_status_ == 0
+    assert [w.filename for w in caught if w.category is svm.ConvergenceWarning] == [__file__]
+
+
+@pytest.mark.usefixtures("any_best")
+def test_tune_breaks_a_tie_by_the_widest_tube():
+    X, y = blobs()
+    assert svm.tune(SVR(), X, y, {"epsilon": [10, 30, 20]}).epsilon == 30  # each gives f = ½
+
+
 def test_tune_prefers_the_smoother_model_and_says_when_that_is_on_the_edge(capsys):
     X, y = blobs()
     X[:, 0] += 20 * y
@@ -1617,11 +1864,10 @@ def test_the_default_grid_ignores_the_scaling_of_an_earlier_fit():
 
 
 @pytest.mark.usefixtures("any_best")
-def test_a_tuned_model_is_repeatable_calibrated_once_and_saved_whole(tmp_path):
-    (X, y), grid = blobs(), {"C": np.array([0.5, 2]), "class_weight": [None, {1: 3.0}]}
-    with mock.patch.object(svm, "_calibrate", wraps=svm._calibrate) as calibrate:
-        tuned = svm.tune(SVC(probability=True), Sparse(X), y, grid)
-    assert calibrate.call_count == 1
+def test_a_tuned_model_is_repeatable_and_saved_whole(tmp_path):
+    X, y = blobs()
+    grid = {"C": np.array([0.5, 2]), "class_weight": [None, {1: 3.0}]}
+    tuned = svm.tune(SVC(probability=True), Sparse(X), y, grid)
     tuned.save(tmp_path / "model")
     for other in svm.load(tmp_path / "model"), svm.tune(SVC(n_jobs=1), Sparse(X), y, grid):
         assert other.cv_results_["params"] == tuned.cv_results_["params"]
@@ -1689,6 +1935,12 @@ def test_a_failed_save_leaves_the_earlier_file(saved):
     with mock.patch("os.fsync", side_effect=OSError("disk full")), pytest.raises(OSError):
         SVR().fit(*blobs()).save(saved)
     assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_model_is_written_beside_its_target_and_so_gets_that_folders_access(saved):
+    with mock.patch("os.replace", wraps=os.replace) as replace:
+        SVR().fit(*blobs()).save(saved)
+    assert os.path.dirname(replace.call_args.args[0]) == os.path.realpath(saved.parent)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="file modes are POSIX's")

@@ -1,7 +1,11 @@
-"""pandas and SciPy input gives the result of plain arrays, or a clear error."""
+"""pandas, polars, pyarrow and SciPy input gives the result of plain arrays, or a clear error."""
+
+import datetime
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse
 from matplotlib.figure import Figure
@@ -107,3 +111,38 @@ def test_a_series_of_strings_reaches_a_callable_by_position():
 
     texts = pd.Series(y, index=FRAME.index)
     assert_array_equal(svm.SVC(kernel=kernel).fit(texts, y).predict(texts), y)
+
+
+def test_a_list_of_series_reaches_a_callable_as_a_table():
+    rows = [row for _, row in FRAME.iterrows()]
+    f = [svm.SVC(kernel=lambda A, B: A @ B.T).fit(A, y).decision_function(A) for A in (rows, X)]
+    assert_array_equal(*f)
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_each_librarys_table_has_names_and_predicts_other_rows(table):
+    def named(rows, names="abc"):
+        return table(dict(zip(names, rows.T, strict=True)))
+
+    model = svm.SVC().fit(named(X), y)
+    assert model.feature_names_in_.tolist() == ["a", "b", "c"]
+    assert_array_equal(model.decision_function(named(X[:20])), decisions(X, y)[:20])
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(named(X, "cba"))
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize(
+    "cell",
+    ["red", datetime.date(2020, 1, 1), datetime.datetime(2020, 1, 1), datetime.timedelta(1)],
+)
+def test_a_column_of_text_or_dates_is_refused_by_name(table, cell):
+    with pytest.raises(ValueError, match="column 'when' .*text or dates"):
+        svm.SVC().fit(table({"size": X[:, 0], "when": [cell] * 40}), y)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.float32])
+def test_repeated_entries_mean_what_they_do_in_scipy(dtype):
+    entries = np.full(3, 100, dtype), ([0, 0, 1], [2, 2, 0])
+    matrix = scipy.sparse.coo_array(entries, (2, 3))
+    assert_array_equal(*(svm.gram(A, kernel="linear") for A in (matrix, matrix.toarray())))

@@ -54,3 +54,23 @@ print(heard > 0)
 def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt(root, python):
     """Numba makes it a SystemError in code that returns its argument, or a tuple with an array."""
     assert python("-c", AT_MANY_MOMENTS, cwd=root) == "True\n"
+
+
+DESCENT = """
+import os, signal, threading, numpy as np, svm
+X = np.random.default_rng(0).normal(size=(400, 4)) * [1, 10, 100, 1000]
+y = np.arange(400) % 2
+svm.SVC(kernel="linear").fit(X, y)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
+model = svm.SVC(kernel="linear", solver="pgd", n_jobs=2, tol=1e-9, max_iter=10**9)
+try:
+    svm.tune(model, X, y, {"C": [1e6]})
+except KeyboardInterrupt:
+    print("heard")
+"""
+
+
+def test_ctrl_c_reaches_a_descent_on_another_thread(root, python):
+    """Left alone, it would outlast the time that a script is allowed."""
+    assert python("-c", DESCENT, cwd=root) == "heard\n"

@@ -20,6 +20,15 @@ for n in 40, 6200:
             f = [getattr(m, "decision_function", m.predict)(Z) for m, Z in pairs]
             assert np.allclose(*f, atol=1e-4), (n, Model, solver)
             assert (svm.load("model.npz").predict(X[:9]) == model.predict(X[:9])).all()
+X, y = X[:300] - 50, y[:300]
+dots = X @ X.T / 4
+rbf = np.exp(-cdist(X, X, "sqeuclidean") / 4)
+for name, K in dict(linear=4 * dots, poly=dots**3, sigmoid=np.tanh(dots), rbf=rbf).items():
+    model = svm.SVR(kernel=name, gamma=0.25).fit(X, y)
+    f = K[:, model.support_] @ model.dual_coef_[0] + model.intercept_
+    assert np.allclose(model.predict(X), f)
+tried = svm.tune(svm.SVC(kernel="laplacian"), X[:60], y[:60]).cv_results_["params"]
+assert len({params["gamma"] for params in tried}) > 1
 """
 
 

@@ -1,5 +1,7 @@
 """The estimators behave as scikit-learn's do, and work inside its tools."""
 
+import copy
+import pickle
 import warnings
 
 import numpy as np
@@ -7,7 +9,7 @@ import pytest
 import sklearn.svm
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_iris, load_wine
 from sklearn.ensemble import VotingClassifier
@@ -102,6 +104,22 @@ def test_a_clone_is_unfitted():
     assert model.C == 3
     with pytest.raises(NotFittedError):
         model.predict(X)
+
+
+class WithBase(BaseEstimator, svm.SVC):
+    pass
+
+
+def test_a_subclass_of_base_estimator_can_be_copied_and_pickled():
+    model = WithBase(C=3).fit(X, y)
+    expected = model.decision_function(X)
+    for again in copy.deepcopy(model), pickle.loads(pickle.dumps(model)):
+        assert_array_equal(again.decision_function(X), expected)
+
+
+def test_scikit_learn_before_1_6_is_told_to_slice_a_precomputed_kernel():
+    assert svm.SVC(kernel="precomputed")._more_tags()["pairwise"]
+    assert not svm.SVC()._more_tags()["pairwise"]
 
 
 @pytest.mark.parametrize("wrap", [clone, make_pipeline, lambda model: GridSearchCV(model, {})])

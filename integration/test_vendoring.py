@@ -1,5 +1,6 @@
 """svm.py works wherever it is copied."""
 
+import os
 import shutil
 import zipfile
 
@@ -74,6 +75,17 @@ def test_after_an_edit_and_a_failed_write_the_cache_runs_no_old_code(vendored, p
     assert python("-c", full_disk + code) == python("-c", code) == "-4.0\n"
 
 
+def test_the_cache_follows_the_files_content_and_not_its_date(vendored, python):
+    code = "import svm; K = svm.gram([[2]], kernel='linear')\n"
+    code += "compiled = [f for f in vars(svm).values() if hasattr(f, 'py_func')]\n"
+    code += "print(K[0, 0], any(f.stats.cache_misses for f in compiled))"
+    source = vendored.read_text("utf-8").replace("return _dot(x, z)", "return +_dot(x, z)")
+    for sign, date, expected in ("+", 1, "4.0 True"), ("+", 2, "4.0 False"), ("-", 2, "-4.0 True"):
+        vendored.write_text(source.replace("return +_dot", f"return {sign}_dot"), "utf-8")
+        os.utime(vendored, (date, date))
+        assert python("-B", "-c", code).strip() == expected
+
+
 def test_as_plain_python(root, python):
     chosen = "by_hand or docstring or identical_rows or far_from_each or shapes_and_signs"
     python("-m", "pytest", "-k", chosen, cwd=root, NUMBA_DISABLE_JIT="1")
@@ -93,3 +105,10 @@ def test_from_several_threads_at_once(root, python):
     code = "from concurrent.futures import ThreadPoolExecutor\n"
     code += "assert list(ThreadPoolExecutor(4).map(fit, range(8))) == [expected] * 8"
     python("-c", THREADED + code, cwd=root)
+
+
+def test_after_the_main_thread_has_ended(root, python):
+    code = "import threading\n"
+    code += "late = lambda: threading.main_thread().join() or print(fit() == expected)\n"
+    code += "threading.Thread(target=late).start()"
+    assert python("-c", THREADED + code, cwd=root) == "True\n"
