@@ -1,20 +1,17 @@
 """svm.py: kernel support vector machines in one file, written to be read.
 
-Sections 1 to 5 are a lesson, which also runs by itself. The rest builds a library on it, with
-scikit-learn's interface: `SVC(C=10).fit(X, y).predict(X_new)`. Its steps are the lesson's.
+To use it:  `SVC(C=10).fit(X, y).predict(X_new)`, as in scikit-learn. For the manual, see help() of
+SVC, SVR, OneClassSVM and tune. To learn from it, read on. Sections 1 to 7 are a lesson that ends in
+a classifier, and runs by itself. The library is built on it, and opens with a map of its own.
 
-    The lesson                           The library
-    1. Kernels and the Gram matrix       6. Checking input           12. Large and small problems
-    2. The dual problem                  7. Sparse tables            13. Scaling
-    3. Projected gradient descent        8. The Newton step          14. Estimators
-    4. Sequential minimal optimisation   9. The public solvers       15. Probabilities and tuning
-    5. Three models, one dual            10. Kernels by row number   16. Saving and loading
-                                         11. Kernel values at speed  17. Plots
+    1. The widest margin       4. Projected gradient descent         7. A classifier, and exercises
+    2. The dual problem        5. Sequential minimal optimisation
+    3. Kernels                 6. Three models, one dual
 
-Notation, for looking up. Sections 1 and 2 introduce each symbol.
+Notation, for looking up. Sections 1 to 3 introduce each symbol.
 
     xᵢ, yᵢ    a training point and its label, +1 or −1
-    K         the Gram matrix, Kᵢⱼ = k(xᵢ, xⱼ)
+    K         the Gram matrix, Kᵢⱼ = k(xᵢ, xⱼ). The simplest kernel k is the dot product
     αᵢ, Cᵢ    the weight of point i in the model, and its limit: 0 ≤ αᵢ ≤ Cᵢ
     βᵢ, Δ     yᵢαᵢ, the weight with its sign, and the sum that these must have
     loᵢ, hiᵢ  the box that βᵢ must stay in: [0, Cᵢ] if yᵢ = +1, and [−Cᵢ, 0] if yᵢ = −1
@@ -25,71 +22,265 @@ It needs NumPy and Numba, and matplotlib to plot. With NUMBA_DISABLE_JIT=1 it is
 debugger can step through. Left out: ν-SVC and ν-SVR.
 """
 
-import contextlib
 import itertools
 import math
-import os
 import sys
+import warnings
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
-from typing import Any, TypeVar, cast
+from pathlib import Path
+from typing import NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 
 _Array = NDArray[np.float64]
-_Task = Callable[..., Any]
-_Function = TypeVar("_Function", bound=_Task)
+_Function = TypeVar("_Function", bound=Callable[..., object])
 _EPS = sys.float_info.epsilon  # 2.2e-16: one operation rounds its result by up to this share
 _TINY = 1e-200  # stands in for zero under a division
 
 
-def _compiled(function: _Function, fastmath: tuple[str, ...] = ("contract",)) -> _Function:
+def _compiled(function: _Function, fastmath: str = "contract") -> _Function:
     """numba.njit, which turns loops into machine code. Read each @_compiled function as Python."""
-    njit = partial(numba.njit, nogil=True, error_model="numpy", fastmath=set(fastmath))
-    with contextlib.suppress(AttributeError, OSError, RuntimeError):  # no file, or no cache folder
-        # Keep the machine code on disk, apart for each import name and each edit of this file.
-        edited = os.stat(str(sys.modules.get(__name__).__file__)).st_mtime_ns  # type: ignore
-        function.__qualname__ = f"{__name__}.{edited}.{function.__name__}"
+    njit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"contract", fastmath})
+    try:  # to keep the machine code on disk, apart for each name and each text of this file
+        text = Path(str(sys.modules[__name__].__file__)).read_bytes()
+        function.__qualname__ = f"{__name__}.{zlib.crc32(text)}.{function.__name__}"
         return cast(_Function, njit(function, cache=True))
-    return cast(_Function, njit(function))
+    except (AttributeError, KeyError, OSError, RuntimeError):  # no file, or no folder to write in
+        return cast(_Function, njit(function))
 
 
-# The same for a sum, with leave to add in any order, and so several terms at once.
-_compiled_sum = partial(_compiled, fastmath=("contract", "reassoc"))
+_compiled_sum = partial(_compiled, fastmath="reassoc")  # may add in any order, so several at once
 
 
 # ==================================================================================================
-# 1. Kernels and the Gram matrix
+# 1. The widest margin
 #
-# An SVM separates two classes by a plane, and section 2 will show that it needs the points only
-# through their dot products. A kernel k(x, z) = φ(x)·φ(z) is the dot product after some map φ into
-# a larger space. For example, in two dimensions
+# We are given training points xᵢ, each with a label yᵢ = +1 or −1, and want to label new points.
+# Draw a line between the two classes (in more dimensions, a plane). It is where f(x) = w·x + b is
+# zero, for some vector w and number b, and the sign of f is our guess. Many lines may do. Which?
 #
-#     (x·z)² = φ(x)·φ(z)    with    φ(x) = (x₁², √2 x₁x₂, x₂²).
+#       o    o  ¦    |    ¦   +                 |   the boundary, f = 0
+#     o    o   (o)   |    ¦      +    +         ¦   the edges of the margin, f = −1 and f = +1
+#        o      ¦    |   (+)   +               ( )  the points that hold the margin in place
+#           o  (o)   |    ¦       +
 #
-# A plane among the φ(x) is a curve among the x, and φ itself is never computed. The table of k for
-# all pairs of training points is the Gram matrix K. For any numbers βᵢ,
+# The one with the widest empty strip around it, the margin. A new point usually lies near old ones
+# of its class, and the wider the margin, the further it can stray and still be labelled rightly.
+# Few lines have a wide margin, too, so one that has is unlikely to fit the data by mere luck.
 #
-#     βᵀKβ = Σᵢⱼ βᵢβⱼ φ(xᵢ)·φ(xⱼ) = ‖Σ βᵢ φ(xᵢ)‖² ≥ 0.
+# Scale w and b so that the margin's edges are f = ±1. f changes by ‖w‖ for each unit of distance
+# along w, so the margin is 2/‖w‖ wide. The widest has the least ‖w‖ that keeps every point outside
+# it, on its own side: yᵢ f(xᵢ) ≥ 1. That is a hard margin. One stray point can make it thin, and if
+# the classes overlap there is none.
 #
-# So βᵀKβ is shaped like a bowl (it is convex), and the problems below have no false minima.
+# A soft margin lets a point fall short, by ξᵢ = max(0, 1 − yᵢ f(xᵢ)). That is called the hinge
+# loss: zero outside the margin, 1 on the boundary, and more on the wrong side. Each unit of it
+# costs Cᵢ. You choose the Cᵢ, usually all alike. A larger C buys fewer shortfalls with a narrower
+# margin, and C = ∞ is the hard margin. So a support vector machine solves this, the primal problem
+# (Cortes and Vapnik, "Support-vector networks", 1995):
+#
+#     minimise  ½‖w‖² + Σ Cᵢξᵢ    subject to  yᵢ f(xᵢ) ≥ 1 − ξᵢ,  ξᵢ ≥ 0.
+#
+# ==================================================================================================
+# 2. The dual problem
+#
+# Lagrange's way with a constraint is to put a price on it. To minimise ½w² subject to w ≥ 1, allow
+# any w, but charge α ≥ 0 for each unit that it falls short: L = ½w² − α(w − 1). Where w ≥ 1 the new
+# term only subtracts, so the least L is a lower bound on the answer. L is least at w = α, where it
+# is α − ½α². The price α = 1 makes that bound highest, at ½, and its w = 1 is the answer itself.
+#
+# Do the same for the primal, with prices αᵢ ≥ 0 and μᵢ ≥ 0 on its two kinds of constraint:
+#
+#     L = ½‖w‖² + Σ Cᵢξᵢ − Σ αᵢ (yᵢ f(xᵢ) − 1 + ξᵢ) − Σ μᵢξᵢ.
+#
+# To find the least L over w, b and ξ, set its derivatives to zero:
+#
+#     by w:  w = Σ αᵢyᵢxᵢ        by b:  Σ αᵢyᵢ = 0        by ξᵢ:  αᵢ = Cᵢ − μᵢ ≤ Cᵢ
+#
+# (L is linear in b and ξ, so prices that break the last two give the useless bound −∞.) The terms
+# in b and ξ now cancel, and Σ αᵢyᵢ w·xᵢ is ‖w‖², which leaves L = Σα − ½‖w‖². Finding the prices
+# that make this bound highest is the dual problem.
+#
+# Write βᵢ = yᵢαᵢ, and K for the table of dot products Kᵢⱼ = xᵢ·xⱼ. Then w = Σ βᵢxᵢ and ‖w‖² = βᵀKβ.
+# As yᵢ² = 1, Σα = yᵀβ. And 0 ≤ αᵢ ≤ Cᵢ puts βᵢ in a box [loᵢ, hiᵢ], which is [0, Cᵢ] or [−Cᵢ, 0].
+# To raise the bound is to lower its negative, the objective:
+#
+#     minimise  ½ βᵀKβ − qᵀβ    subject to  Σβ = Δ,  lo ≤ β ≤ hi,
+#
+# where q = y and Δ = 0. They have letters of their own because in section 6 other values give other
+# models. A β that meets the constraints is called feasible. As βᵀKβ = ‖w‖² is never negative, the
+# objective is shaped like a bowl (it is convex), and has no false minima.
+#
+# When is β optimal? On a bowl, when no feasible move goes downhill. Downhill, the negative
+# gradient, is g = q − Kβ. To keep Σβ, a move's rises and falls must total the same, so they pair
+# off into trades: one βᵢ rises as another βⱼ falls, which pays if gᵢ > gⱼ. No trade pays when some
+# number b has gᵢ ≤ b wherever βᵢ can rise, and gⱼ ≥ b wherever βⱼ can fall. These are the
+# Karush-Kuhn-Tucker (KKT) conditions.
+#
+# Take that b for f's. Then f(xᵢ) = (Kβ)ᵢ + b = yᵢ − gᵢ + b. Multiply by yᵢ to get
+# yᵢ f(xᵢ) = 1 + yᵢ(b − gᵢ). As αᵢ grows, βᵢ moves in the direction yᵢ, so the conditions say that
+# yᵢ(b − gᵢ) ≥ 0 if αᵢ can grow, and ≤ 0 if it can shrink. That sorts the points into three kinds,
+# where a support vector is one that f needs, with αᵢ > 0:
+#
+#     αᵢ = 0         yᵢ f(xᵢ) ≥ 1    clear of the margin; f does not need it
+#     0 < αᵢ < Cᵢ    yᵢ f(xᵢ) = 1    a free support vector, on the edge of the margin
+#     αᵢ = Cᵢ        yᵢ f(xᵢ) ≤ 1    a bounded support vector, in the margin or misclassified
+#
+# _gap shows that this f then meets the lower bound, so that no other model is better.
+# ==================================================================================================
+
+
+def _objective(g: _Array, beta: _Array, q: _Array) -> float:
+    """½ βᵀKβ − qᵀβ, with q − g for Kβ."""
+    return float(-0.5 * (beta * (q + g)).sum())
+
+
+def _bracket(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> tuple[float, float]:
+    """The KKT conditions ask for floor ≤ b ≤ ceiling."""
+    floor = np.where(beta < hi, g, -np.inf).max()  # of those that can rise
+    ceiling = np.where(beta > lo, g, np.inf).min()  # of those that can fall
+    return float(floor), float(ceiling)
+
+
+def _violation(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> float:
+    """How far the KKT conditions are from leaving room for a b. It is zero at the optimum."""
+    floor, ceiling = _bracket(g, beta, lo, hi)
+    return max(floor - ceiling, 0.0)
+
+
+def _intercept(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> float:
+    """The b of f. A free βᵢ can both rise and fall, so b = gᵢ, and we average over those.
+
+    With none free the conditions only bracket b. Take the middle, or the only finite end.
+    """
+    values = g[(lo < beta) & (beta < hi)]
+    if not len(values):
+        ends = np.array(_bracket(g, beta, lo, hi))
+        values = ends[np.isfinite(ends)]
+    return float(values.sum() / max(len(values), 1))
+
+
+def _gap(g: _Array, beta: _Array, lo: _Array, hi: _Array, b: float) -> float:
+    """The duality gap: this model's primal value minus the lower bound.
+
+    So this model is within the gap of the best one. Call gᵢ − b the pull on βᵢ, and endᵢ the end of
+    the box that it is pulled to: yᵢCᵢ if the pull has yᵢ's sign, and otherwise 0. Point i falls
+    short by ξᵢ = max(0, 1 − yᵢ f(xᵢ)) = max(0, yᵢ · pullᵢ), so in both cases Cᵢξᵢ = pullᵢ · endᵢ.
+    Also βᵀKβ − qᵀβ = −Σ gᵢβᵢ = −Σ pullᵢ βᵢ, because Σβ = 0. Together,
+
+        gap = (½ βᵀKβ + Σ Cᵢξᵢ) − (qᵀβ − ½ βᵀKβ) = Σ pullᵢ (endᵢ − βᵢ).
+
+    Under the KKT conditions each βᵢ has no pull or is at that end, and the gap is zero. C = ∞
+    forbids any shortfall, even from rounding. There the largest α stands in for C.
+    """
+    end = np.where(g > b, hi, lo)
+    end = np.where(np.isinf(end), np.sign(end) * np.abs(beta).max(), end)
+    return float(((g - b) * (end - beta)).sum())
+
+
+_SUM_ROUNDING = 1e-13  # the share of Σ|β| by which many steps' rounding may move Σβ
+
+
+@dataclass(frozen=True)
+class _Dual:
+    """Everything about a dual problem but K."""
+
+    q: _Array
+    lo: _Array
+    hi: _Array
+    delta: float
+
+    def drift(self, beta: _Array) -> float:
+        """Δ − Σβ, or zero if that is only rounding."""
+        missing = float(self.delta - beta.sum())
+        return 0.0 if abs(missing) <= _SUM_ROUNDING * abs(beta).sum() else missing
+
+    def feasible(self, guess: _Array) -> _Array:
+        """Clip `guess` to the box, then move one βᵢ after another to its bound until Σβ = Δ."""
+        beta = np.clip(guess, self.lo, self.hi)
+        if missing := self.drift(beta):
+            room = np.minimum(self.hi - beta if missing > 0 else beta - self.lo, abs(missing))
+            moved_before = room.cumsum() - room
+            move = np.clip(abs(missing) - moved_before, 0, room)
+            beta = np.clip(beta + np.sign(missing) * move, self.lo, self.hi)
+        return beta
+
+
+class _Stop(NamedTuple):
+    tol: float  # the violation that is good enough
+    limit: int  # the most steps to take
+
+
+class _Answer(NamedTuple):
+    """A model's β and b, and the proof of how good they are."""
+
+    beta: _Array
+    b: float
+    g: _Array
+    objective: float
+    violation: float
+    gap: float
+    n_iter: int
+    converged: bool
+
+
+# A solver is a generator. It improves β in place, and now and then yields its count of steps, β,
+# and a g that comes from β and K, not from its running updates. That is a check: _judge looks only
+# at that g, so errors that build up during the steps cannot fool it.
+_Checks = Iterator[tuple[int, _Array, _Array]]
+
+
+def _judge(checks: _Checks, dual: _Dual, stop: _Stop) -> _Answer:
+    """Run a solver until β is optimal to within tol, the steps run out, or it stalls."""
+    best_objective = best_violation = math.inf
+    last_gain = 0
+    for count, (n_iter, beta, g) in enumerate(checks, 1):
+        objective = _objective(g, beta, dual.q)
+        violation = _violation(g, beta, dual.lo, dual.hi)
+        if objective < best_objective or violation < best_violation:
+            best_objective = min(best_objective, objective)
+            best_violation = min(best_violation, violation)
+            last_gain = count
+        # Rounding can put tol out of reach. Allow 30 checks with no gain, and more in a long run.
+        stalled = count - last_gain > 30 + last_gain / 4
+        converged = violation <= stop.tol and dual.drift(beta) == 0
+        if converged or stalled or n_iter >= stop.limit:
+            break
+    b = _intercept(g, beta, dual.lo, dual.hi)
+    gap = _gap(g, beta, dual.lo, dual.hi, b)
+    return _Answer(beta, b, g, objective, violation, gap, n_iter, converged)
+
+
+# ==================================================================================================
+# 3. Kernels
+#
+# No line separates a disc from the ring around it. But give each point a third coordinate, ‖x‖², and
+# a plane does. In general, map each x to a point φ(x) in a larger space: a plane there is a curve
+# here. The dual needs the points only through their dot products, and so does the model:
+#
+#     Kᵢⱼ = k(xᵢ, xⱼ)    and    f(x) = Σ βᵢ k(xᵢ, x) + b,    where  k(x, z) = φ(x)·φ(z).
+#
+# Such a k is a kernel, and K is its Gram matrix. The trick is that k can be far cheaper than φ,
+# which is then never computed. In two dimensions, (x·z)² has φ(x) = (x₁², √2 x₁x₂, x₂²).
 #
 # _kernel_value has four kernels, with numbers γ, degree and coef0 that you choose. The linear one
-# is x·z itself. The polynomial, (γ x·z + coef0)^degree, has a φ as above if coef0 ≥ 0. So has
+# is x·z itself. The polynomial, (γ x·z + coef0)^degree, has a φ if γ ≥ 0 and coef0 ≥ 0. So has
 #
-#     exp(−γ‖x − z‖²) = exp(−γ‖x‖²) · exp(2γ x·z) · exp(−γ‖z‖²),
+#     exp(−γ‖x − z‖²) = exp(−γ‖x‖²) · exp(2γ x·z) · exp(−γ‖z‖²)    if γ ≥ 0,
 #
-# as the middle factor is a power series in x·z, and the other two only rescale φ(x) and φ(z). The
-# sigmoid only imitates a kernel. In general it has no φ, and it may have false minima.
+# as the middle factor is a power series in x·z with no negative coefficient, and the others only
+# rescale φ(x) and φ(z). The sigmoid only imitates a kernel. It has no φ, and may have false minima.
 #
 # To add a kernel, give it a name in _Kind and a branch in _kernel_value. Every model then takes
-# that name. Leave these four as they are, as section 11 has a faster route to their values.
+# that name. Leave these four as they are, as the library has a faster route to their values.
 # ==================================================================================================
 
 
@@ -100,13 +291,26 @@ class _Kind(IntEnum):
     sigmoid = 3
 
 
-_Formula = tuple[int, float, int, float]  # a kernel's kind, γ, degree and coef0
+_Numbers = tuple[int, float, int, float]  # a _Formula, with its _Kind in place of its name
+
+
+class _Formula(NamedTuple):
+    kernel: str
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 0.0
+
+    def numbers(self) -> _Numbers:
+        """The form that compiled code takes."""
+        if self.kernel not in _Kind.__members__ or not self.gamma >= 0:
+            raise ValueError(f"Need a kernel in {[*_Kind.__members__]} and gamma ≥ 0; got {self}.")
+        return _Kind[self.kernel].value, float(self.gamma), int(self.degree), float(self.coef0)
 
 
 @_compiled
-def _kernel_value(formula: _Formula, x: _Array, z: _Array) -> float:
+def _kernel_value(numbers: _Numbers, x: _Array, z: _Array) -> float:
     """k(x, z)."""
-    kind, gamma, degree, coef0 = formula
+    kind, gamma, degree, coef0 = numbers
     if kind == _Kind.rbf:
         return math.exp(-gamma * _squared_distance(x, z))
     if kind == _Kind.poly:
@@ -133,212 +337,23 @@ def _squared_distance(x: _Array, z: _Array) -> float:
 
 
 @_compiled
-def _gram(formula: _Formula, X: _Array, Z: _Array) -> _Array:
-    """Kᵢⱼ = k(xᵢ, zⱼ) for the rows of X and Z.
-
-    >>> X = np.array([[1.0, 0.0], [1.0, 2.0]])
-    >>> _gram((_Kind.poly.value, 1.0, 2, 0.0), X, X).tolist()  # (x·z)²
-    [[1.0, 1.0], [1.0, 25.0]]
-    """
-    K = np.empty((len(X), len(Z)))
+def _fill_gram(numbers: _Numbers, X: _Array, Z: _Array, K: _Array) -> None:
     for i in range(len(X)):
         for j in range(len(Z)):
-            K[i, j] = _kernel_value(formula, X[i], Z[j])
+            K[i, j] = _kernel_value(numbers, X[i], Z[j])
+
+
+def _gram(formula: _Formula, X: _Array, Z: _Array) -> _Array:
+    """Kᵢⱼ = k(xᵢ, zⱼ) for the rows of X and Z."""
+    if X.ndim != 2 or X.shape[1:] != Z.shape[1:]:  # compiled code would read past a row's end
+        raise ValueError(f"Need tables of points, of one width; got shapes {X.shape}, {Z.shape}.")
+    K = np.empty((len(X), len(Z)))
+    _fill_gram(_Formula(*formula).numbers(), X, Z, K)
     return K
 
 
 # ==================================================================================================
-# 2. The dual problem
-#
-# We are given training points xᵢ, each with a label yᵢ = +1 or −1. We look for a vector w and a
-# number b, the intercept, so that the sign of the model f(x) = w·φ(x) + b is the label.
-#
-# The strip where |f| < 1 is called the margin. f changes by ‖w‖ for each unit of distance along w,
-# so the margin is 2/‖w‖ wide. We want it wide, with every point outside it on its own side:
-# yᵢ f(xᵢ) ≥ 1. A point may fall short by ξᵢ, at a price of Cᵢ per unit. You choose the Cᵢ, usually
-# all alike: a larger C buys fewer shortfalls with a narrower margin. That is the primal problem
-# (Cortes and Vapnik, "Support-vector networks", 1995):
-#
-#     minimise  ½‖w‖² + Σ Cᵢξᵢ    subject to  yᵢ f(xᵢ) ≥ 1 − ξᵢ,  ξᵢ ≥ 0.
-#
-# Drop the constraints, and put prices αᵢ ≥ 0 and μᵢ ≥ 0 on them instead. That is the Lagrangian,
-#
-#     L = ½‖w‖² + Σ Cᵢξᵢ − Σ αᵢ (yᵢ f(xᵢ) − 1 + ξᵢ) − Σ μᵢξᵢ.
-#
-# Where the constraints hold the new terms only subtract, so for any prices the minimum of L over
-# w, b and ξ is a lower bound on the primal. To find that minimum, set L's derivatives to zero:
-#
-#     by w:  w = Σ αᵢyᵢ φ(xᵢ)        by b:  Σ αᵢyᵢ = 0        by ξᵢ:  αᵢ = Cᵢ − μᵢ ≤ Cᵢ
-#
-# (L is linear in b and ξ, so prices that break the last two give the useless bound −∞.) The terms
-# in b and ξ now cancel, and Σ αᵢyᵢ w·φ(xᵢ) is ‖w‖², which leaves L = Σα − ½‖w‖². Finding the prices
-# that make this bound highest is the dual problem.
-#
-# Write βᵢ = yᵢαᵢ. Then w = Σ βᵢ φ(xᵢ), so ‖w‖² = βᵀKβ and f(x) = Σ βᵢ k(xᵢ, x) + b: φ is gone. As
-# yᵢ² = 1, Σα = yᵀβ. And 0 ≤ αᵢ ≤ Cᵢ puts βᵢ in a box [loᵢ, hiᵢ], which is [0, Cᵢ] or [−Cᵢ, 0]. To
-# raise the bound is to lower its negative, the objective:
-#
-#     minimise  ½ βᵀKβ − qᵀβ    subject to  Σβ = Δ,  lo ≤ β ≤ hi,
-#
-# where q = y and Δ = 0. They have letters of their own because in section 5 other values give other
-# models. A β that meets the constraints is called feasible.
-#
-# When is β optimal? On a bowl, when no feasible move goes downhill. Downhill, the negative
-# gradient, is g = q − Kβ. To keep Σβ, a move's rises and falls must total the same, so they pair
-# off into trades: one βᵢ rises as another βⱼ falls, which pays if gᵢ > gⱼ. No trade pays when some
-# number b has gᵢ ≤ b wherever βᵢ can rise, and gⱼ ≥ b wherever βⱼ can fall. These are the
-# Karush-Kuhn-Tucker (KKT) conditions.
-#
-# Take that b as the intercept. Then f(xᵢ) = (Kβ)ᵢ + b = yᵢ − gᵢ + b. Multiply by yᵢ to get
-# yᵢ f(xᵢ) = 1 + yᵢ(b − gᵢ). As αᵢ grows, βᵢ moves in the direction yᵢ, so the conditions say that
-# yᵢ(b − gᵢ) ≥ 0 if αᵢ can grow, and ≤ 0 if it can shrink. That sorts the points into three kinds,
-# where a support vector is one that f needs, with αᵢ > 0:
-#
-#     αᵢ = 0         yᵢ f(xᵢ) ≥ 1    clear of the margin; f does not need it
-#     0 < αᵢ < Cᵢ    yᵢ f(xᵢ) = 1    a free support vector, on the edge of the margin
-#     αᵢ = Cᵢ        yᵢ f(xᵢ) ≤ 1    a bounded support vector, in the margin or misclassified
-#
-# _gap shows that this f then meets the lower bound, so that no other model is better.
-# ==================================================================================================
-
-
-def _objective(g: _Array, beta: _Array, q: _Array) -> float:
-    """½ βᵀKβ − qᵀβ, with q − g for Kβ."""
-    return float(-0.5 * (beta * (q + g)).sum())
-
-
-def _bracket(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> Any:
-    """The KKT conditions ask for floor ≤ b ≤ ceiling."""
-    floor = np.where(beta < hi, g, -np.inf).max()  # of those that can rise
-    ceiling = np.where(beta > lo, g, np.inf).min()  # of those that can fall
-    return floor, ceiling
-
-
-def _violation(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> float:
-    """How far the KKT conditions are from leaving room for a b. It is zero at the optimum."""
-    floor, ceiling = _bracket(g, beta, lo, hi)
-    return float(max(floor - ceiling, 0.0))
-
-
-def _intercept(g: _Array, beta: _Array, lo: _Array, hi: _Array) -> float:
-    """The b of f. A free βᵢ can both rise and fall, so b = gᵢ, and we average over those.
-
-    With none free the conditions only bracket b. Take the middle, or the only finite end.
-    """
-    values = g[(lo < beta) & (beta < hi)]
-    if not len(values):
-        ends = np.array(_bracket(g, beta, lo, hi))
-        values = ends[np.isfinite(ends)]
-    return float(values.sum() / max(len(values), 1))
-
-
-def _gap(g: _Array, beta: _Array, lo: _Array, hi: _Array, b: float) -> float:
-    """The duality gap: this model's primal value minus the lower bound.
-
-    So this model is within the gap of the best one. Call gᵢ − b the pull on βᵢ, and endᵢ the end of
-    the box that it is pulled to: yᵢCᵢ if the pull has yᵢ's sign, and otherwise 0. Point i falls
-    short by ξᵢ = max(0, 1 − yᵢ f(xᵢ)) = max(0, yᵢ · pullᵢ), so in both cases Cᵢξᵢ = pullᵢ · endᵢ.
-    Also βᵀKβ − qᵀβ = −Σ gᵢβᵢ = −Σ pullᵢ βᵢ, because Σβ = 0. Together,
-
-        gap = (½ βᵀKβ + Σ Cᵢξᵢ) − (qᵀβ − ½ βᵀKβ) = Σ pullᵢ (endᵢ − βᵢ).
-
-    Under the KKT conditions each βᵢ has no pull or is at that end, and the gap is zero. C = ∞
-    forbids any shortfall, even from rounding. There the largest α stands in for C, so the gap is
-    only an estimate, and the violation is the proof.
-    """
-    end = np.where(g > b, hi, lo)
-    end = np.where(np.isinf(end), np.sign(end) * np.abs(beta).max(), end)
-    return float(((g - b) * (end - beta)).sum())
-
-
-def _drift(beta: _Array, delta: float) -> float:
-    """Δ − Σβ, or zero if that is no more than the rounding in such a sum."""
-    missing = delta - beta.sum()
-    return 0.0 if abs(missing) <= 1e-13 * np.abs(beta).sum() else missing
-
-
-def _is_optimal(g: _Array, beta: _Array, lo: _Array, hi: _Array, delta: float, tol: float) -> bool:
-    """The stopping rule: the KKT conditions hold to within tol, and rounding has not moved Σβ."""
-    return _violation(g, beta, lo, hi) <= tol and _drift(beta, delta) == 0
-
-
-@dataclass
-class _Dual:
-    """Everything about a dual problem but K."""
-
-    q: _Array
-    lo: _Array
-    hi: _Array
-    delta: float
-
-    def feasible(self, guess: _Array) -> _Array:
-        """Clip `guess` to the box, then move one βᵢ after another to its bound until Σβ = Δ."""
-        beta = np.clip(guess, self.lo, self.hi)
-        if missing := _drift(beta, self.delta):
-            room = np.minimum(self.hi - beta if missing > 0 else beta - self.lo, abs(missing))
-            moved_before = room.cumsum() - room
-            move = np.clip(abs(missing) - moved_before, 0, room)
-            beta = np.clip(beta + np.sign(missing) * move, self.lo, self.hi)
-        return beta
-
-    def intercept(self, g: _Array, beta: _Array) -> float:
-        return _intercept(g, beta, self.lo, self.hi)
-
-
-@dataclass(frozen=True, eq=False)
-class Solution:
-    """An answer, and the proof of how good it is."""
-
-    alpha: _Array
-    b: float
-    objective: float
-    kkt_violation: float
-    duality_gap: float
-    n_iter: int
-    converged: bool
-    history: _Array  # a row of (steps, objective, violation) each time that _solve looked
-    alphas: _Array | None = None  # α at the start and after every step, if you asked for that
-
-
-@dataclass
-class _Stop:
-    tol: float  # the violation that is good enough
-    limit: int  # the most steps to take
-
-
-# A solver is a generator. It improves a feasible β in place, and now and then yields its count of
-# steps, β, and a g that comes from β and K, not from its running updates. That is a check: _solve
-# judges that g, so errors that build up during the steps cannot fool it.
-_Iterates = Iterator[tuple[int, _Array, _Array]]
-
-
-def _solve(iterates: _Iterates, dual: _Dual, stop: _Stop, watch: Any = None) -> Solution:
-    """Run a solver until β is optimal, the steps run out, or it stalls. `watch` sees each check."""
-    history = []
-    best_objective = best_violation = math.inf
-    last_gain = 0
-    for n_iter, beta, g in iterates:
-        objective = _objective(g, beta, dual.q)
-        violation = _violation(g, beta, dual.lo, dual.hi)
-        history.append((n_iter, objective, violation))
-        if watch:
-            watch(history, beta, g)
-        if objective < best_objective or violation < best_violation:
-            best_objective = min(best_objective, objective)
-            best_violation = min(best_violation, violation)
-            last_gain = len(history)
-        # Rounding can put tol out of reach. Allow 30 checks with no gain, and more in a long run.
-        stalled = len(history) - last_gain > 30 + last_gain / 4
-        converged = bool(_is_optimal(g, beta, dual.lo, dual.hi, dual.delta, stop.tol))
-        if converged or stalled or n_iter >= stop.limit:
-            break
-    b = dual.intercept(g, beta)
-    gap = _gap(g, beta, dual.lo, dual.hi, b)
-    return Solution(abs(beta), b, objective, violation, gap, n_iter, converged, np.array(history))
-
-
-# ==================================================================================================
-# 3. Projected gradient descent
+# 4. Projected gradient descent
 #
 # Step downhill along g, then go back to the nearest feasible point, the projection. Repeat.
 # ==================================================================================================
@@ -380,7 +395,7 @@ def _price(v: _Array, dual: _Dual) -> float:
         v, lo, hi = v[is_open], lo[is_open], hi[is_open]
 
 
-def _plain_descent(K: _Array, dual: _Dual, beta: _Array, step: float) -> _Iterates:
+def _plain_descent(K: _Array, dual: _Dual, beta: _Array, step: float) -> _Checks:
     """β ← project(β + step · g).
 
     A move d changes the objective by −g·d + ½ dᵀKd. Every part s·d of it, for 0 ≤ s ≤ 1, is also
@@ -388,27 +403,29 @@ def _plain_descent(K: _Array, dual: _Dual, beta: _Array, step: float) -> _Iterat
     rising at s = 1, which says that g·d ≥ dᵀd / step. Call dᵀKd / dᵀd the curvature along d. Then
     the move gains if step < 2 / curvature, and no curvature exceeds K's largest eigenvalue.
     """
+    beta[:] = dual.feasible(beta)
     for n_iter in itertools.count():
         g = dual.q - K @ beta
         yield n_iter, beta, g
         beta[:] = _project(beta + step * g, dual)
 
 
-def _accelerated_descent(K: _Array, dual: _Dual, beta: _Array) -> _Iterates:
-    """Nesterov's accelerated gradient method, which with a projection is known as FISTA.
+def _accelerated_descent(K: _Array, dual: _Dual, beta: _Array) -> _Checks:
+    """Descent that finds its own step, and gathers speed. It is known as FISTA.
 
-    Plain descent crawls along a flat valley. This takes the same step from a point z ahead of β,
-    in the direction of its last move, and so gathers speed: after k steps the objective's error is
-    of order 1/k², not 1/k. (We take that, and the schedule of the momentum, on trust.) It finds its
-    own step: try a longer one each time, and halve it until step · curvature ≤ 1 (Beck and
-    Teboulle, "A fast iterative shrinkage-thresholding algorithm", 2009). If momentum would carry β
-    uphill, stay and start again (O'Donoghue and Candès, "Adaptive restart for accelerated gradient
-    schemes", 2015).
+    Try a longer step each time, and halve it until step · curvature ≤ 1. The halving is Beck and
+    Teboulle's ("A fast iterative shrinkage-thresholding algorithm", 2009), and the growing is from
+    Scheinberg, Goldfarb and Bai ("Fast first-order methods for composite convex optimization with
+    backtracking", 2014). Even so, descent crawls along a flat valley. Nesterov's momentum steps
+    from a point z ahead of β, in the direction of its last move. We take its schedule on trust. If
+    momentum would carry β uphill, stay and start again (O'Donoghue and Candès, "Adaptive restart
+    for accelerated gradient schemes", 2015).
     """
     # With n variables, dᵀKd ≤ max|K| · (Σ|dᵢ|)² ≤ max|K| · n · dᵀd, so this step is short enough.
     safe_step = 1 / (len(K) * max(K.max(), -K.min()) + _TINY)
     step = safe_step * len(K)  # a hopeful first try, which is right if K is diagonal
     age = 0  # steps since the last restart
+    beta[:] = dual.feasible(beta)
     g = dual.q - K @ beta
     z, g_z = beta.copy(), g
     for n_iter in itertools.count():
@@ -432,53 +449,16 @@ def _accelerated_descent(K: _Array, dual: _Dual, beta: _Array) -> _Iterates:
 
 
 # ==================================================================================================
-# 4. Sequential minimal optimisation (SMO)
+# 5. Sequential minimal optimisation (SMO)
 #
 # The smallest move that keeps Σβ raises one βᵢ and lowers one βⱼ by t (Platt, "Sequential minimal
 # optimization", 1998). Put that move d into −g·d + ½ dᵀKd, and the objective changes by
 #
 #     −t (gᵢ − gⱼ) + ½ t² a,    where  a = dᵀKd / t² = Kᵢᵢ + Kⱼⱼ − 2Kᵢⱼ = ‖φ(xᵢ) − φ(xⱼ)‖².
 #
-# That is a parabola in t, and a is its curvature. It is lowest at t = (gᵢ − gⱼ) / a, where it has
-# gained (gᵢ − gⱼ)² / 2a. So of those that can rise take the i with the largest g, and of those
-# that can fall take the j with the greatest gain. Then step as far towards t as the box allows. The
-# pair is called the working set, and this way to choose it is LIBSVM's (Fan, Chen and Lin, "Working
-# set selection using second order information", 2005).
+# That is a parabola in t with curvature a, and it is lowest at t = (gᵢ − gⱼ) / a. So choose a pair,
+# step as far towards that t as the box allows, update g, and repeat. That is all of SMO:
 # ==================================================================================================
-
-
-@_compiled
-def _curvature(K_ii: float, K_jj: float, K_ij: float) -> float:
-    """The curvature a, kept just above 0 so that a step along a flat line runs to a bound."""
-    return max(K_ii + K_jj - 2 * K_ij, _EPS * abs(K_ii) + _TINY)
-
-
-@_compiled
-def _choose_pair(
-    K: _Array, diagonal: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float
-) -> Any:
-    """The i to raise and the j to lower. j is −1 if no pair has gᵢ − gⱼ > tol."""
-    i = -1
-    g_i = -np.inf
-    for k, g_k in enumerate(g):
-        if beta[k] < hi[k] and g_k > g_i:
-            i = k
-            g_i = g_k
-    tol = max(tol, 4 * _EPS * abs(g_i))  # a smaller difference from gᵢ is only rounding
-    score = np.empty(len(g))
-    violators = 0
-    for k in range(len(g)):
-        slope = g_i - g[k] if beta[k] > lo[k] else 0.0
-        gain = slope * (slope / _curvature(diagonal[i], diagonal[k], K[i, k]))  # times two
-        score[k] = gain if slope > 0 else -1.0
-        violators += slope > tol
-    return i, score.argmax() if violators else -1
-
-
-@_compiled
-def _towards(value: float, t: float, bound: float) -> float:
-    """value + t, but exactly `bound` if only rounding would keep it from there."""
-    return bound if abs(bound - value) - abs(t) <= 1e-14 * (abs(value) + abs(t)) else value + t
 
 
 @_compiled
@@ -486,7 +466,7 @@ def _pair_steps(
     K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float, limit: int
 ) -> int:
     """Improve β and g by pairs until the violation is at most `tol`. Return the number of steps."""
-    diagonal = np.diag(K)
+    diagonal = np.array([K[k, k] for k in range(len(K))])
     for n_iter in range(limit):
         i, j = _choose_pair(K, diagonal, g, beta, lo, hi, tol)
         if j < 0:
@@ -500,24 +480,79 @@ def _pair_steps(
     return limit
 
 
-def _smo(
-    K: _Array, dual: _Dual, beta: _Array, stop: _Stop, take_steps: _Task = _pair_steps
-) -> _Iterates:
+@_compiled
+def _choose_pair(
+    K: _Array, diagonal: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float
+) -> tuple[int, int]:
+    """The i to raise and the j to lower, called the working set. j is −1 if no gᵢ − gⱼ > tol.
+
+    Of those that can rise, take the i with the largest g. The best t gains (gᵢ − gⱼ)² / 2a, so of
+    those that can fall, take the j that gains most. This is LIBSVM's way (Fan, Chen and Lin,
+    "Working set selection using second order information", 2005).
+    """
+    i, g_i = -1, -np.inf
+    for k in range(len(g)):
+        if beta[k] < hi[k] and g[k] > g_i:
+            i, g_i = k, g[k]
+    tol = max(tol, 4 * _EPS * abs(g_i))  # a smaller difference from gᵢ is only rounding
+    j, best_gain = -1, -1.0
+    is_violated = False
+    for k in range(len(g)):
+        slope = g_i - g[k]
+        if beta[k] > lo[k] and slope > 0:
+            is_violated |= slope > tol
+            gain = slope * (slope / _curvature(diagonal[i], diagonal[k], K[i, k]))  # times two
+            if gain > best_gain:
+                j, best_gain = k, gain
+    return i, j if is_violated else -1
+
+
+@_compiled
+def _curvature(K_ii: float, K_jj: float, K_ij: float) -> float:
+    """The curvature a, kept just above 0 so that a step along a flat line runs to a bound."""
+    return max(K_ii + K_jj - 2 * K_ij, _EPS * abs(K_ii) + _TINY)
+
+
+@_compiled
+def _towards(value: float, t: float, bound: float) -> float:
+    """value + t, but exactly `bound` if only rounding would keep it from there."""
+    return bound if abs(bound - value) - abs(t) <= 1e-14 * (abs(value) + abs(t)) else value + t
+
+
+_Steps = Callable[[_Array, _Array, _Array, _Array, _Array, float, int], int]  # like _pair_steps
+
+
+def _smo(K: _Array, dual: _Dual, beta: _Array, stop: _Stop, steps: _Steps = _pair_steps) -> _Checks:
     """SMO as a solver. A check reads all of K and a step only two rows, so checks grow rarer."""
     n_iter = 0
     while True:
-        beta[:] = dual.feasible(beta)  # in case rounding has moved Σβ
+        beta[:] = dual.feasible(beta)  # at the start, and in case rounding has moved Σβ
         g = dual.q - K @ beta
         yield n_iter, beta, g
-        steps = min(n_iter // 3 + 1, stop.limit - n_iter)
-        n_iter += take_steps(K, g, beta, dual.lo, dual.hi, stop.tol, steps)
+        limit = min(n_iter // 3 + 1, stop.limit - n_iter)
+        n_iter += steps(K, g, beta, dual.lo, dual.hi, stop.tol, limit)
+
+
+def _solve(K: _Array, dual: _Dual, solver: str = "smo", tol: float = 1e-6) -> _Answer:
+    """Solve a dual from a cold start, by "smo" or by projected gradient descent, "pgd"."""
+    if solver not in ("smo", "pgd"):
+        raise ValueError(f"solver must be 'smo' or 'pgd'; got {solver!r}.")
+    if K.shape != (len(dual.q), len(dual.q)) or not np.isfinite(K).all():
+        raise ValueError(f"K must be finite, with a row and a column for all {len(dual.q)} βᵢ.")
+    beta = np.zeros(len(K))
+    stop = _Stop(tol, limit=300_000)
+    checks = _smo(K, dual, beta, stop) if solver == "smo" else _accelerated_descent(K, dual, beta)
+    answer = _judge(checks, dual, stop)
+    if not answer.converged:
+        warnings.warn(f"Stopped at violation {answer.violation:.3g}. Lower C.", stacklevel=2)
+    return answer
 
 
 # ==================================================================================================
-# 5. Three models, one dual
+# 6. Three models, one dual
 #
-# Books state the dual in α, and so does the library below. With a sign yᵢ = ±1 and a cost pᵢ for
-# each variable, it is section 2's problem with q = −yp:
+# Books state the dual in α. With a sign yᵢ = ±1 and a cost pᵢ for each variable, it is section 2's
+# problem with q = −yp:
 #
 #     minimise  ½ Σᵢⱼ αᵢαⱼ yᵢyⱼ Kᵢⱼ + pᵀα    subject to  yᵀα = Δ,  0 ≤ αᵢ ≤ Cᵢ.
 #
@@ -533,6 +568,10 @@ def _smo(
 
 def _dual(y: _Array, C: _Array, p: _Array | float = -1.0, delta: float = 0.0) -> _Dual:
     """The dual in α, as the dual in β. As they stand, p and Δ are those of a classifier."""
+    if y.ndim != 1 or not (abs(y) == 1).all():
+        raise ValueError(f"y must hold only +1 and -1, in a vector; got {np.unique(y)[:5]}.")
+    if not np.min(C) >= 0 or not np.isfinite(p).all():
+        raise ValueError("C must not be negative or NaN, and p or the targets must be finite.")
     return _Dual(q=-y * p, lo=np.minimum(y * C, 0), hi=np.maximum(y * C, 0), delta=delta)
 
 
@@ -540,14 +579,19 @@ def _regression_dual(target: _Array, C: _Array, epsilon: float) -> _Dual:
     """Regression: keep f within ε of each target tᵢ, and pay Cᵢ for each unit outside that tube.
 
     Here a small ‖w‖ keeps f flat. The tube is two constraints for each point, so it gets two
-    variables, side by side:
+    variables, side by side. (Smola and Schölkopf, "A tutorial on support vector regression", 2004)
 
         not too low:     f(xᵢ) ≥  tᵢ − ε − ξ     which is  y = +1,  p = ε − tᵢ
         not too high:   −f(xᵢ) ≥ −tᵢ − ε − ξ′    which is  y = −1,  p = ε + tᵢ
 
-    So solve it with K.repeat(2, 0).repeat(2, 1), which has each row and column twice. A point's
-    weight in f is the sum of its two β. A point inside the tube has none. (Smola and Schölkopf, "A
-    tutorial on support vector regression", 2004)
+    So list each point twice. Here is a sine wave, from 30 points, to within ε = 0.1:
+
+    >>> x = np.linspace(0, 6, 30)
+    >>> X = x.repeat(2)[:, None]
+    >>> answer = _solve(_gram(_Formula("rbf"), X, X), _regression_dual(np.sin(x), np.ones(30), 0.1))
+    >>> f = _gram(_Formula("rbf"), np.array([[1.57], [4.71]]), X) @ answer.beta + answer.b
+    >>> f.round(1).tolist()
+    [0.9, -0.9]
     """
     y = np.tile([1.0, -1.0], len(target))
     return _dual(y, C.repeat(2), p=epsilon - y * target.repeat(2))
@@ -557,60 +601,145 @@ def _one_class_dual(C: _Array, nu: float) -> _Dual:
     """Outliers: with no labels, find a plane with the points on one side and the origin far off.
 
     The constraints are f(xᵢ) ≥ −ξᵢ, so y = +1 and p = 0. The plane f = 0 lies −b/‖w‖ from the
-    origin, so we reward a small ‖w‖ and a low b: ½‖w‖² + Σ Cᵢξᵢ + Δb. You choose ν in (0, 1], the
-    largest share of outliers to allow, and Δ = ν ΣC enforces it:
+    origin, so we reward a small ‖w‖ and a low b: ½‖w‖² + Σ Cᵢξᵢ + Δb. An outlier has f < 0, so its
+    αᵢ is Cᵢ. Choose ν in (0, 1] and let Δ = ν ΣC. As the α sum to that, outliers make up at most a
+    share ν of the points, each counted Cᵢ times. (Schölkopf, Platt, Shawe-Taylor, Smola and
+    Williamson, "Estimating the support of a high-dimensional distribution", 2001)
 
-    An outlier has f < 0, so its αᵢ is Cᵢ. As the α sum to ν ΣC, outliers make up at most a share ν
-    of the points, each counted Cᵢ times. (Schölkopf, Platt, Shawe-Taylor, Smola and Williamson,
-    "Estimating the support of a high-dimensional distribution", 2001)
+    >>> X = np.append(np.linspace(0, 1, 19), 3)[:, None]
+    >>> K = _gram(_Formula("rbf"), X, X)
+    >>> answer = _solve(K, _one_class_dual(np.ones(20), nu=0.15))
+    >>> X[K @ answer.beta + answer.b < -0.001].tolist()  # outliers: 15% of 20 points
+    [[0.0], [1.0], [3.0]]
     """
+    if not 0 < nu <= 1:
+        raise ValueError(f"nu must be a number in (0, 1]; got {nu!r}.")
     return _dual(np.ones(len(C)), C, p=0.0, delta=nu * C.sum())
 
 
-def _normal(X: _Array, beta: _Array) -> _Array:
-    """w = Σ βᵢxᵢ. It describes the linear kernel alone, where φ(x) = x.
+# ==================================================================================================
+# 7. A classifier, and exercises
+# ==================================================================================================
 
-    Here is the whole lesson on two clusters. Their nearest points are (1, 1) and (3, 3), so the
-    boundary should be the line midway between those, x₁ + x₂ = 4.
 
-    >>> X = np.array([[0.0, 1], [1, 0], [1, 1], [3, 3], [3, 4], [4, 3]])
-    >>> y = np.array([-1.0, -1, -1, 1, 1, 1])
-    >>> K = _gram((_Kind.linear.value, 0.0, 0, 0.0), X, X)
-    >>> dual = _dual(y, C=np.full(6, 10.0))
-    >>> stop = _Stop(tol=1e-9, limit=10_000)
-    >>> smo = _solve(_smo(K, dual, np.zeros(6), stop), dual, stop)
-    >>> descent = _solve(_accelerated_descent(K, dual, np.zeros(6)), dual, stop)
-    >>> for solution in smo, descent:
-    ...     w = _normal(X, y * solution.alpha)
-    ...     print(solution.alpha.round(4).tolist(), w.round(4).tolist(), round(solution.b, 4))
-    [0.0, 0.0, 0.25, 0.25, 0.0, 0.0] [0.5, 0.5] -2.0
-    [0.0, 0.0, 0.25, 0.25, 0.0, 0.0] [0.5, 0.5] -2.0
+@dataclass(eq=False)
+class SimpleSVC:
+    """The lesson as a classifier, for labels +1 and −1. `solver` is "smo" or "pgd".
 
-    Those two points are the support vectors, and f(x) = ½ x₁ + ½ x₂ − 2 is −1 and +1 on them. With
-    any other kernel there is no w to print, and f at new points Z is _gram(formula, Z, X) @ β + b.
+    The nearest points of these two clusters are (1, 1) and (3, 3). They are the support vectors,
+    and f(x) = ½ x₁ + ½ x₂ − 2 is −1 and +1 on them:
+
+    >>> X = [[0, 1], [1, 0], [1, 1], [3, 3], [3, 4], [4, 3]]
+    >>> model = SimpleSVC("linear", C=10).fit(X, [-1, -1, -1, 1, 1, 1])
+    >>> model.support_vectors_.tolist(), model.w.round(4).tolist(), round(model.b, 4)
+    ([[1.0, 1.0], [3.0, 3.0]], [0.5, 0.5], -2.0)
+
+    A point inside a ring of others needs a curved boundary:
+
+    >>> X = [[0, 0], [2, 0], [0, 2], [-2, 0], [0, -2]]
+    >>> model = SimpleSVC("rbf", C=10, solver="pgd").fit(X, [1, -1, -1, -1, -1])
+    >>> model.predict([[0.3, 0.3], [2, 2]]).tolist()
+    [1, -1]
     """
-    return beta @ X
 
+    kernel: str = "rbf"
+    C: float = 1.0
+    gamma: float = 1.0
+    solver: str = "smo"
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> "SimpleSVC":
+        """Solve the dual, and keep b and the support vectors, with their β."""
+        X, y = np.array(X, float), np.array(y, float)
+        formula = _Formula(self.kernel, self.gamma)
+        answer = _solve(_gram(formula, X, X), _dual(y, np.full(y.shape, self.C)), self.solver)
+        self._formula = formula
+        self.support_vectors_ = X[answer.beta != 0]
+        self.beta = answer.beta[answer.beta != 0]
+        self.b = answer.b
+        return self
+
+    @property
+    def w(self) -> _Array:
+        """w = Σ βᵢxᵢ. It describes the linear kernel alone, where φ(x) = x."""
+        if self._formula.kernel != "linear":
+            raise AttributeError("Only the linear kernel has a w among the x.")
+        return self.beta @ self.support_vectors_
+
+    def decision_function(self, X: ArrayLike) -> _Array:
+        """f(x) = Σ βᵢ k(xᵢ, x) + b for each row of X."""
+        points = np.asarray_chkfinite(X, float)
+        return _gram(self._formula, points, self.support_vectors_) @ self.beta + self.b
+
+    def predict(self, X: ArrayLike) -> NDArray[np.int_]:
+        """The sign of f."""
+        return np.where(self.decision_function(X) > 0, 1, -1)
+
+
+# Exercises. After each, see that the KKT conditions still hold. They are the property that
+# test_svm.py checks in test_solution_satisfies_kkt_conditions_and_reports_the_truth.
+#
+# 1. Count the three kinds of point as C grows from 0.01 to 1000. Then drop every point that has
+#    αᵢ = 0, and fit again. Why is f the same?
+# 2. First-order selection takes the j with the least gⱼ: in _choose_pair, let gain = slope. How
+#    many more steps (the n_iter of _solve's answer) does SMO take? docs/mathematics.md has a case.
+# 3. In _accelerated_descent, set the momentum to zero. Then keep it, but fix the step at safe_step.
+#    Which matters more? Does a large C change that?
+# 4. Add the Laplacian kernel, exp(−γ Σ|xₖ − zₖ|), as section 3 says, and draw its boundary.
 
 # End of the lesson. Everything above runs by itself, and uses nothing below.
 
+# ==================================================================================================
+# The library: a map
+#
+# It solves the lesson's duals, for data as people hold it, at any size. A fit is _SVM.fit, and goes
+#
+#     check         the user's X, y and weights  →  _Examples                            9, 24
+#     prepare       scaling, γ and a _Kernel     →  _Training                            16, 23, 24
+#     state         the model's duals            →  _Problems                            22, 28
+#     solve         draft, finish and prove      →  _Answers                             17 to 22
+#     record        the fitted attributes, from which a _Predictor finds f               26, 27
+#
+# A section uses only earlier ones. Records are frozen, and four things have state: a _Team of
+# threads, the _KeptRows, a _BlockSolver and an estimator.
+#
+#     8. Sparse tables               16. Kernels by row number     24. Training data
+#     9. Checking input              17. Pair steps in vectors     25. Probabilities
+#    10. The Newton step             18. Solving by blocks         26. Prediction
+#    11. The public solvers          19. Drafts in float32         27. What the estimators share
+#    12. Threads                     20. Drafts with w in hand     28. The three estimators
+#    13. Vector registers            21. Finishing and proving     29. Tuning
+#    14. Kernel values at speed      22. Many problems             30. Saving and loading
+#    15. Routes to kernel values     23. Scaling                   31. Plots
+#
+# Sections 12 to 14, 17, 19 and 20 only buy speed. Skip them on a first reading.
+#
+# To add a kernel, see section 3. To add a model, see _SVM._problems.
+# ==================================================================================================
+
+import contextlib
 import copy
 import inspect
 import json
 import numbers
+import os
+import re
 import shutil
-import tempfile
 import time
-import warnings
-from collections.abc import Mapping, Sequence
+import uuid
+import weakref
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from functools import partialmethod
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import field, replace
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypedDict
 
-from numpy.typing import ArrayLike
+from llvmlite import ir  # type: ignore[import-untyped]  # it comes with Numba
+from numba.core import cgutils
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from typing_extensions import Self
 
@@ -624,6 +753,7 @@ __all__ = [
     "kkt_violation",
     "recover_b",
     "recover_w",
+    "SimpleSVC",
     "SVC",
     "SVR",
     "OneClassSVM",
@@ -634,17 +764,55 @@ __all__ = [
 ]
 
 _Index = NDArray[np.intp]
-_Values = NDArray[Any]
-_Named = dict[str, Any]
+_Mask = NDArray[np.bool_]
+_Reals = NDArray[np.floating[Any]]  # float64, or float32 in a draft
+_Values = NDArray[Any]  # the user's labels or items, of whatever type
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+_Scalar = TypeVar("_Scalar", bound=np.generic)
 
-
-# ==================================================================================================
-# 6. Checking input
-#
-# Compiled code checks nothing, so every argument passes through one of these first.
-# ==================================================================================================
-
+_SINGLE_EPS = float(np.finfo(np.float32).eps)  # 1.2e-7
 _MAX_BYTES = 4 * 2**30  # the largest Gram matrix, trace or dense copy of sparse data that we build
+
+# The constants that steer the speed. Whatever they are, every answer is proved in the same way.
+# Work and cost count multiplications. A thread does about 2e10 of them a second.
+
+# Kernel values.
+_FEW_POINTS = 4  # for so few, the lesson's Gram matrix is done before a faster route is set up
+_THIN = 1 / 4  # a table with a smaller share of non-zeros goes faster by the sparse route
+_COMMON = 1 / 16  # there, a feature that this share of the points have goes faster as if dense
+_SHARED_WORK = 4e6  # less than this does not repay waking another thread
+_PIECE_WORK = 4e8  # the most in one compiled call, so that Ctrl-C is heard
+_DEAR = 200  # a value that costs more is worth keeping, or taking from K's other half
+_WHOLE_GRAM = 2048  # up to so many rows, a callable kernel is asked once, for all of K
+_SMALL_PIECE = 2**16  # the numbers that NumPy handles at once, where they should stay in the cache
+_PIECE_CELLS = 2**21  # the numbers that prediction handles at once: 16 MB
+
+# Solving.
+_ONE_BLOCK = 512  # a problem of up to so many variables is one block
+_BLOCK_BYTES = 2**25  # a block may take this much, however little of cache_size is left for it
+_NEWCOMERS = 340  # enough new variables in a block to outweigh the fixed costs of a round
+_WATCHED = 1024  # shrinking goes on watching this many variables, beyond those that are pulled
+_FIRST_SAMPLE = 6144  # a cold start on more variables first solves a sample of fewer
+_VECTOR_STEPS = 256  # a smaller block does not repay compiling the pair steps in vectors
+_DRAFT_WORK = 5e7  # nor does a cheaper K repay a draft in float32
+_LINEAR_DRAFT = 500  # nor do fewer variables repay a draft with w in hand
+_NEWTON_FEATURES = 500  # with more, Newton's method in w takes longer than blocks do
+_SMALL_PAIR = 800  # pairs of classes with up to so many rows are solved in one compiled loop
+_CLASS_RUN = 512  # there, runs of classes with about so many rows share their kernel values
+_LARGE_PROBLEM = 3072  # more variables keep all threads busy. Smaller problems get one each
+
+
+def _inner(function: _Function, fastmath: str = "contract") -> _Function:
+    """Like _compiled, for a helper of compiled code, which is then quicker to build and to call.
+
+    It keeps no count of references to arrays (_nrt), so it must not make or return one.
+    """
+    options = {"error_model": "numpy", "fastmath": {"contract", fastmath}, "_nrt": False}
+    return cast(_Function, numba.extending.register_jitable(**options)(function))
+
+
+_inner_sum = partial(_inner, fastmath="reassoc")
 
 
 def _require(condition: object, message: str) -> None:
@@ -652,237 +820,104 @@ def _require(condition: object, message: str) -> None:
         raise ValueError(message)
 
 
-def _one_of(name: str, value: Any, *allowed: str) -> None:
-    _require(
-        isinstance(value, str) and value in allowed,
-        f"{name} must be one of {allowed}; got {value!r}.",
-    )
-
-
-def _number(name: str, value: Any, allowed: str, whole: bool = False) -> float:
-    """`value`, if it lies in the interval `allowed`, which is written like "(0, 1]"."""
-    low, high = map(float, allowed[1:-1].split(","))
-    is_number = isinstance(value, numbers.Real) and not (whole and float(value) % 1)
-    inside = is_number and (
-        low < value < high
-        or (value == low and "[" in allowed)
-        or (value == high and "]" in allowed)
-    )
-    _require(inside, f"{name} must be a {'whole ' * whole}number in {allowed}; got {value!r}.")
-    return float(value)
-
-
 def _require_room(what: str, count: int, advice: str) -> None:
     size = 8 * count
-    _require(
-        size <= _MAX_BYTES, f"{what} needs {size:,} bytes; the limit is {_MAX_BYTES:,}. {advice}"
-    )
+    if size > _MAX_BYTES:
+        raise ValueError(f"{what} needs {size:,} bytes; the limit is {_MAX_BYTES:,}. {advice}")
 
 
-def _frozen(array: Any) -> _Array:
-    """A read-only view in C order, which protects the caller's data and is one type to Numba."""
-    view = np.require(array, float, ["C", "ALIGNED", "ENSUREARRAY"]).view()
+def _read_only(array: NDArray[_Scalar]) -> NDArray[_Scalar]:
+    """A view that protects the caller's data. Numba compiles again for each kind of array, so this
+    also makes those that might be the caller's one kind: plain, in C order, and read-only."""
+    view = np.require(array, requirements=["C", "ALIGNED", "ENSUREARRAY"]).view()
     view.flags.writeable = False
-    return view
+    return cast(NDArray[_Scalar], view)
 
 
-def _array(name: str, value: Any) -> _Values:
-    masked = isinstance(value, np.ndarray) and np.ma.is_masked(value)
-    _require(not masked, f"{name} has masked values; fill or drop them.")
-    try:
-        return np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"The rows of {name} must all have the same length.") from error
+def _slices(count: int, step: int) -> list[slice]:
+    return [slice(top, min(top + step, count)) for top in range(0, count, step)]
 
 
-def _floats(name: str, value: Any, finite: bool = True) -> _Array:
-    """Any array of numbers, as float64."""
-    array = _array(name, _dense(_rows(name, value)) if _is_sparse(value) else value)
-    _require(array.dtype.kind != "c", f"Complex data not supported, but {name} is complex.")
-    if array.dtype.kind not in "biuf":
-        for kind, item in {type(item): item for item in array.flat}.items():
-            is_text = issubclass(kind, str | bytes | np.datetime64 | np.timedelta64)
-            if is_text or hasattr(kind, "isoformat") or kind.__name__ == "NAType":
-                raise ValueError(
-                    f"{name} holds text or dates or missing values ({item!r}); "
-                    "replace them with numbers, or drop them."
-                )
-    array = _frozen(array)
-    if finite and not np.isfinite(array).all():
-        place = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()
-        raise ValueError(f"{name}{place} is missing, NaN or infinity; fill or drop it.")
-    return array
+def _edges(sizes: ArrayLike) -> _Index:
+    """Where stretches of these sizes begin, if they are laid end to end, and where the last ends."""
+    return np.append(0, np.cumsum(sizes, dtype=np.intp))
 
 
-def _vector(name: str, value: Any, n: int, finite: bool = True) -> _Array:
-    v = _floats(name, value, finite)
-    _require(v.shape == (n,), f"{name} must have length {n}, one per sample; got shape {v.shape}.")
-    return v.copy()
+def _ranges(firsts: _Index, counts: _Index) -> _Index:
+    """The numbers from each first on, so many of each, end to end.
 
-
-def _rows(name: str, value: Any) -> "_Table":
-    """A table with a row for each sample. Sparse data stays sparse."""
-    X = value if _is_sparse(value) or isinstance(value, _Sparse) else _floats(name, value)
-    shape = X.shape
-    _require(
-        len(shape) == 2, f"{name} must be 2-D ({shape=}). Reshape your data to a row per sample."
-    )
-    _require(
-        min(shape),
-        f"{name} is empty: 0 {'feature' if shape[0] else 'sample'}(s) ({shape=}) "
-        "while a minimum of 1 is required.",
-    )
-    if _is_sparse(X):
-        entries = value.tocoo()
-        X = _from_entries(shape, entries.row, entries.col, _floats(f"{name}.data", entries.data))
-    return X
-
-
-def _table(name: str, value: Any) -> _Array:
-    return _frozen(_dense(_rows(name, value)))
-
-
-def _symmetric(name: str, value: Any) -> _Array:
-    K = _table(name, value)
-    _require(len(K) == K.shape[1], f"{name} must be a square Gram matrix; got shape {K.shape}.")
-    skew = max(abs(K[i : i + 64, i:] - K[i:, i : i + 64].T).max() for i in range(0, len(K), 64))
-    _require(skew <= 1e-6 * _largest(K), f"{name} must be symmetric; K − Kᵀ reaches {skew:.3g}.")
-    return K
-
-
-def _largest(A: _Array) -> float:
-    return float(max(A.max(), -A.min()))
-
-
-def _formula(kernel: Any, gamma: Any, degree: Any, coef0: Any) -> _Formula:
-    _one_of("kernel", kernel, *_Kind.__members__)
-    return (
-        _Kind[kernel].value,
-        _number("gamma", gamma, "[0, 1e300]"),
-        int(_number("degree", degree, "[0, 1000]", whole=True)),
-        _number("coef0", coef0, "(-inf, inf)"),
-    )
-
-
-def _require_no_overflow(values: _Array, spec: Any) -> None:
-    _require(
-        _largest(values) < 1e300,
-        "The {} kernel with gamma={:g}, degree={}, coef0={:g} overflows on this data. "
-        "Scale X, or lower those values.".format(*spec),
-    )
-
-
-def _sklearn_or(default: type[Exception], name: str) -> Any:
-    """scikit-learn's class of that name if the caller has loaded it, so that they can catch it."""
-    return getattr(sys.modules.get("sklearn.exceptions"), name, default)
-
-
-def _targets(y: Any, n: int) -> _Values:
-    _require(y is not None, "This model requires y to be passed, but the target y is None.")
-    array = _array("y", y)
-    if array.dtype.kind in "US" and not isinstance(y, np.ndarray) or array.dtype.kind == "O":
-        items = set(np.asarray(y, object).flat)  # NumPy would turn [nan, "a"] into ["nan", "a"]
-        missing = any(v is None or type(v).__name__ == "NAType" or v != v for v in items)
-        _require(not missing, "y has missing values; drop those rows.")
-        _require(len({isinstance(v, str) for v in items}) < 2, "y mixes text with other values.")
-    if array.shape == (n, 1):
-        warnings.warn(
-            "A column-vector y was passed when a 1d array was expected; using y.ravel().",
-            _sklearn_or(UserWarning, "DataConversionWarning"),
-            stacklevel=4,
-        )
-        array = array.ravel()
-    _require(array.shape == (n,), f"y must have length {n}, like X; got shape {array.shape}.")
-    _require((array == array).all(), "y has missing values (NaN); drop those rows.")
-    return array
-
-
-def _weights(sample_weight: Any, n: int) -> _Array:
-    weight = np.ones(n) if sample_weight is None else _vector("sample_weight", sample_weight, n)
-    _require(weight.min() >= 0, f"sample_weight must not be negative; got {weight.min()}.")
-    _require(weight.any(), "sample_weight is zero for every row; at least one must be positive.")
-    return weight
-
-
-def _column_names(X: Any) -> list[str]:
-    """A DataFrame's column labels as text. If all are integers they are positions, not names."""
-    labels = getattr(X, "columns", [])
-    named = not all(isinstance(label, numbers.Integral) for label in labels)
-    return list(map(str, labels)) * named
+    >>> _ranges(np.array([10, 3]), np.array([2, 3])).tolist()
+    [10, 11, 3, 4, 5]
+    """
+    ranges = (firsts - _edges(counts)[:-1]).repeat(counts)
+    ranges += np.arange(len(ranges))
+    return ranges
 
 
 # ==================================================================================================
-# 7. Sparse tables
+# 8. Sparse tables
 #
 # As much of a sparse matrix as we need, so that a model needs no SciPy. Nothing in it is as long as
-# the table is wide.
+# the table is wide. A _Table is sparse or dense, and the functions here take either.
 # ==================================================================================================
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class _Sparse:
-    """A table that is mostly zeros. Row i has the entries from starts[i] up to starts[i + 1]."""
+    """A table that is mostly zeros. Row i has the entries from starts[i] up to starts[i + 1], in
+    order of feature. Pickled models name this class and its fields."""
 
     starts: _Index
     features: _Index
     values: _Array
-    shape: Any
+    shape: tuple[int, ...]
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def __getitem__(self, i: Any) -> "_Sparse":
-        first = self.starts[:-1][i]
-        counts = self.starts[1:][i] - first
-        starts = np.append(0, counts.cumsum())
-        k = (first - starts[:-1]).repeat(counts) + np.arange(starts[-1])
-        return _Sparse(starts, self.features[k], self.values[k], (len(counts), self.shape[1]))
+    def __getitem__(self, i: _Index | slice) -> "_Sparse":
+        firsts = self.starts[:-1][i]
+        counts = self.starts[1:][i] - firsts
+        places = _ranges(firsts, counts)
+        shape = (len(counts), self.shape[1])
+        return _Sparse(_edges(counts), self.features[places], self.values[places], shape)
 
     @property
     def rows(self) -> _Index:
+        """Each entry's row."""
         return np.arange(len(self)).repeat(np.diff(self.starts))
-
-    def __sub__(self, other: "_Sparse") -> "_Sparse":
-        other = other[np.arange(len(self)) % len(other)]  # a single row is taken from every row
-        rows = np.append(self.rows, other.rows)
-        features = np.append(self.features, other.features)
-        return _from_entries(self.shape, rows, features, np.append(self.values, -other.values))
 
 
 _Table = _Array | _Sparse
 
 
-def _from_entries(shape: Any, rows: Any, features: Any, values: Any) -> _Sparse:
+def _from_entries(
+    shape: tuple[int, ...], rows: _Index, features: _Index, values: _Array
+) -> _Sparse:
     """Entries in any order. Repeats are summed."""
     try:
         places = np.ravel_multi_index((rows, features), shape)
     except ValueError as error:
         raise ValueError(f"A sparse table of shape {shape} has an index out of range") from error
     places, which = np.unique(places, return_inverse=True)
-    sums = 1.0 * np.bincount(which, values)
-    rows, features = np.divmod(places[sums != 0], shape[1])
-    return _Sparse(rows.searchsorted(np.arange(shape[0] + 1)), features, sums[sums != 0], shape)
+    sums = np.bincount(which, values).astype(float)
+    return _from_places(shape, places[sums != 0], sums[sums != 0])
 
 
-def _squares(X: _Table) -> Any:
-    """Each row's ‖x‖²."""
-    if isinstance(X, _Sparse):
-        return 1.0 * np.bincount(X.rows, X.values**2, len(X))
-    return np.einsum("if,if->i", X, X)
-
-
-def _is_sparse(value: Any) -> bool:
-    return hasattr(type(value), "tocoo")  # SciPy's formats. A DataFrame may have such a column
+def _from_places(shape: tuple[int, ...], places: _Index, values: _Array) -> _Sparse:
+    """Entries by their places in the flattened table, in order."""
+    starts = places.searchsorted(np.arange(shape[0] + 1) * shape[1])
+    return _Sparse(starts, places % shape[1], values, shape)
 
 
 def _sparse(X: _Table) -> _Sparse:
     if isinstance(X, _Sparse):
         return X
-    rows, features = X.nonzero()
-    return _from_entries(X.shape, rows, features, X[rows, features])
+    places = np.flatnonzero(X != 0)
+    return _from_places(X.shape, places, X.take(places))
 
 
-def _dense(X: Any, advice: str = "Use a built-in kernel, or fewer rows or features.") -> Any:
+def _dense(X: _Table, advice: str = "Use a built-in kernel, or fewer rows or features.") -> _Array:
     if not isinstance(X, _Sparse):
         return X
     _require_room("A dense copy of sparse data", math.prod(X.shape), advice)
@@ -891,8 +926,311 @@ def _dense(X: Any, advice: str = "Use a built-in kernel, or fewer rows or featur
     return table
 
 
+def _squares(X: _Table) -> _Array:
+    """Each row's ‖x‖²."""
+    if isinstance(X, _Sparse):
+        return _row_sums(X, X.values**2)
+    return cast(_Array, np.einsum("if,if->i", X, X))
+
+
+def _row_sums(X: _Sparse, terms: _Array) -> _Array:
+    """Each row's sum, given a term for each entry of X."""
+    sums = np.zeros(len(X))
+    has_entries = X.starts[:-1] < X.starts[1:]
+    sums[has_entries] = np.add.reduceat(terms, X.starts[:-1][has_entries])
+    return sums
+
+
+def _moved(X: _Table, centre: _Sparse | None) -> _Table:
+    """Each row of X, less the one row of `centre`."""
+    if centre is None:
+        return X
+    if not isinstance(X, _Sparse):
+        return X - _dense(centre)
+    centres = centre[np.zeros(len(X), np.intp)]
+    rows = np.append(X.rows, centres.rows)
+    features = np.append(X.features, centres.features)
+    return _from_entries(X.shape, rows, features, np.append(X.values, -centres.values))
+
+
+class _Vocabulary:
+    """Numbers the features that are in use 0, 1, 2 …, so that arrays can have a place for each."""
+
+    _SEARCH_BEYOND = 8  # features per entry. Up to there a table of all features is small enough
+
+    def __init__(self, features: _Index, width: int) -> None:
+        self._numbers: NDArray[np.int32] | None = None
+        if width > self._SEARCH_BEYOND * len(features):
+            self.used: _Index = np.unique(features)
+            return
+        self._numbers = np.full(width, -1, np.int32)
+        self._numbers[features] = 0
+        self.used = np.flatnonzero(self._numbers == 0)
+        self._numbers[self.used] = np.arange(len(self.used))
+
+    def __len__(self) -> int:
+        return len(self.used)
+
+    def find(self, features: _Index) -> NDArray[np.int32]:
+        """Each feature's number, or −1 if it is not in use."""
+        if self._numbers is not None:
+            return self._numbers[features]
+        places = self.used.searchsorted(features)
+        is_used = np.append(self.used, -1)[places] == features
+        return np.where(is_used, places, -1).astype(np.int32)
+
+
 # ==================================================================================================
-# 8. The Newton step
+# 9. Checking input
+#
+# Compiled code checks nothing, so every argument passes through one of these first.
+# ==================================================================================================
+
+
+def _one_of(name: str, value: object, *allowed: str) -> None:
+    if not (isinstance(value, str) and value in allowed):
+        raise ValueError(f"{name} must be one of {allowed}; got {value!r}.")
+
+
+def _switch(name: str, value: object) -> bool:
+    """Python would take "no" for true."""
+    if not (value is None or isinstance(value, numbers.Real | np.bool_) and value in (0, 1)):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
+def _number(name: str, value: object, allowed: str, noun: str = "number") -> float:
+    """`value`, if it lies in the interval `allowed`, which is written like "(0, 1]"."""
+    low, high = map(float, allowed[1:-1].split(","))
+    number = float(value) if isinstance(value, numbers.Real) else math.nan
+    is_above = number >= low if allowed.startswith("[") else number > low
+    is_below = number <= high if allowed.endswith("]") else number < high
+    if not (is_above and is_below):
+        raise ValueError(f"{name} must be a {noun} in {allowed}; got {value!r}.")
+    return number
+
+
+def _whole_number(name: str, value: object, allowed: str) -> int:
+    number = _number(name, value, allowed, "whole number")
+    _require(number.is_integer(), f"{name} must be a whole number in {allowed}; got {value!r}.")
+    return int(number)
+
+
+def _checked_formula(kernel: object, gamma: object, degree: object, coef0: object) -> _Formula:
+    _one_of("kernel", kernel, *_Kind.__members__)
+    return _Formula(
+        str(kernel),
+        _number("gamma", gamma, "[0, 1e300]"),
+        _whole_number("degree", degree, "[0, 1000]"),
+        _number("coef0", coef0, "(-inf, inf)"),
+    )
+
+
+def _column_names(X: Any) -> list[str]:
+    """A data frame's column labels as text. If all are integers they are positions, not names."""
+    is_arrow = hasattr(type(X), "column_names")  # whose `columns` are its data
+    labels = X.column_names if is_arrow else getattr(X, "columns", [])
+    if all(isinstance(label, numbers.Integral) for label in labels):
+        return []
+    return [str(label) for label in labels]
+
+
+def _not_numbers(name: str, value: object, column: int | None, found: object) -> ValueError:
+    """The error for text or a date, which says where it is."""
+    if column is not None:
+        names = _column_names(value)
+        name = f"column {names[column] if names else column!r} of {name}"
+    return ValueError(
+        f"{name} holds text or dates or missing values ({found!r}); "
+        "replace them with numbers, or drop them."
+    )
+
+
+def _require_numeric_columns(name: str, frame: Any) -> None:
+    """Ask a polars or pyarrow table for its types. NumPy would be handed its dates as numbers."""
+    types = frame.schema.types if hasattr(frame.schema, "types") else frame.schema.dtypes()
+    for column, kind in enumerate(types):
+        if re.match("date|time|duration|string|categorical|enum", str(kind), re.IGNORECASE):
+            raise _not_numbers(name, frame, column, kind)
+
+
+def _require_numeric_items(name: str, value: object, array: _Values) -> None:
+    if array.dtype.kind in "US":  # NumPy has turned any numbers beside the text into text too
+        items = np.asarray(value, object)
+    else:
+        items = array
+    for kind, place in {type(item): place for place, item in enumerate(items.flat)}.items():
+        is_text = issubclass(kind, str | bytes)
+        is_date = issubclass(kind, np.datetime64 | np.timedelta64) or hasattr(kind, "resolution")
+        if is_text or is_date or kind.__name__ == "NAType":
+            column = place % items.shape[1] if items.ndim == 2 else None
+            raise _not_numbers(name, value, column, items.flat[place])
+
+
+def _array(name: str, value: object) -> _Values:
+    if isinstance(value, np.ndarray) and np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked values; fill or drop them.")
+    try:
+        return np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} must all have the same length.") from error
+
+
+def _floats(name: str, value: object, finite: bool = True) -> _Array:
+    """Any array of numbers, as read-only float64."""
+    if _is_scipy(value):
+        value = _dense(_rows(name, value))
+    if hasattr(type(value), "schema") and hasattr(type(value), "columns"):
+        _require_numeric_columns(name, value)
+    array = _array(name, value)
+    _require(array.dtype.kind != "c", f"Complex data not supported, but {name} is complex.")
+    if array.dtype.kind not in "biuf":
+        _require_numeric_items(name, value, array)
+    array = _read_only(np.asarray(array, float, order="C"))
+    if finite and not np.isfinite(array).all():
+        place = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()
+        raise ValueError(f"{name}{place} is missing, NaN or infinity; fill or drop it.")
+    return array
+
+
+def _vector(name: str, value: object, n: int, finite: bool = True) -> _Array:
+    v = _floats(name, value, finite)
+    _require(v.shape == (n,), f"{name} must have length {n}, one per sample; got shape {v.shape}.")
+    return v.copy()
+
+
+def _require_table_shape(name: str, shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise ValueError(f"{name} must be 2-D ({shape=}). Reshape your data to a row per sample.")
+    if 0 in shape:
+        what = "feature" if shape[0] else "sample"
+        raise ValueError(
+            f"{name} is empty: 0 {what}(s) ({shape=}) while a minimum of 1 is required."
+        )
+
+
+def _is_scipy(value: object) -> bool:
+    return hasattr(type(value), "tocsr")  # of the type: a DataFrame may have such a column
+
+
+def _from_scipy(name: str, matrix: Any) -> _Sparse:
+    """Any of SciPy's formats. A tidy CSR matrix needs no sort, and its values no copy."""
+    _require_table_shape(name, matrix.shape)
+    csr = matrix.tocsr()
+    if not (csr.has_canonical_format and csr.data.all()):
+        csr = csr.copy()
+        csr.sum_duplicates()
+        csr.eliminate_zeros()
+    starts = csr.indptr.astype(np.intp)
+    features = csr.indices[: starts[-1]].astype(np.intp)
+    _require(
+        features.min(initial=0) >= 0 and features.max(initial=0) < csr.shape[1],
+        f"{name} is a sparse table of shape {csr.shape} with an index out of range.",
+    )
+    return _Sparse(starts, features, _floats(f"{name}.data", csr.data[: starts[-1]]), csr.shape)
+
+
+def _rows(name: str, value: object, finite: bool = True) -> _Table:
+    """A table with a row for each sample. Sparse data stays sparse."""
+    if isinstance(value, _Sparse):
+        return value
+    if _is_scipy(value):
+        return _from_scipy(name, value)
+    X = _floats(name, value, finite)
+    _require_table_shape(name, X.shape)
+    return X
+
+
+def _table(name: str, value: object, finite: bool = True) -> _Array:
+    return _read_only(_dense(_rows(name, value, finite)))
+
+
+def _is_table(value: Any) -> bool:
+    """Whether this is rows of numbers, rather than strings, sets, graphs or ragged lists."""
+    if isinstance(value, _Sparse) or _is_scipy(value):
+        return True
+    try:
+        if not hasattr(value, "__array__") and isinstance(value[0], str | bytes):
+            return False  # without copying every text into an array
+        return _floats("X", value, finite=False).ndim == 2
+    except (ValueError, TypeError, LookupError):
+        return False
+
+
+def _items(value: Any) -> _Values:
+    """A sequence of anything, such as strings or graphs, for a callable kernel."""
+    if hasattr(value, "columns"):  # a data frame, which would iterate over those
+        value = np.asarray(value)
+    is_sequence = hasattr(value, "__getitem__") and not isinstance(value, str | Mapping)
+    _require(is_sequence and len(value), "X must be a sequence that has an item for each sample.")
+    return np.fromiter(value, object)
+
+
+def _largest(A: _Array) -> float:
+    return float(max(A.max(initial=0), -A.min(initial=0)))
+
+
+def _square(name: str, value: object) -> tuple[_Array, bool]:
+    """A Gram matrix, and whether it is skew: nearly symmetric, but not to within rounding."""
+    K = _table(name, value, finite=False)
+    _require(len(K) == K.shape[1], f"{name} must be a square Gram matrix; got shape {K.shape}.")
+    # Reading down columns is slow. Ku = Kᵀu, for an irregular u, is a quick way to pass.
+    u = 2 + np.sin(np.arange(len(K)) ** 2)
+    rounding = 50 * _EPS * len(K) * _largest(K.diagonal())
+    with np.errstate(all="ignore"):
+        if _largest(K @ u - u @ K) <= rounding < math.inf:
+            return K, False
+    K = _floats(name, K)
+    skew = max(_largest(K[i] - K[:, i].T) for i in _slices(len(K), 64))
+    float32_rounding = 1e-6 * _largest(K)
+    _require(skew <= float32_rounding, f"{name} must be symmetric; K − Kᵀ reaches {skew:.3g}.")
+    return K, skew > 0
+
+
+def _sklearn_or(default: type[_Item], name: str) -> type[_Item]:
+    """scikit-learn's class of that name if the caller has loaded it, so that they can catch it."""
+    return getattr(sys.modules.get("sklearn.exceptions"), name, default)
+
+
+def _labels(name: str, value: object) -> _Values:
+    """An array of labels of one kind, with none missing."""
+    array = _array(name, value)
+    is_converted_text = array.dtype.kind in "US" and not isinstance(value, np.ndarray)
+    if is_converted_text or array.dtype.kind == "O":
+        items = set(np.asarray(value, object).flat)  # NumPy would turn [nan, "a"] into ["nan", "a"]
+        missing = any(v is None or type(v).__name__ == "NAType" or v != v for v in items)
+        _require(not missing, f"{name} has missing values; drop those rows.")
+        kinds = {isinstance(v, str) for v in items}
+        _require(len(kinds) < 2, f"{name} mixes text with other values.")
+    _require(np.all(array == array), f"{name} has missing values (NaN); drop those rows.")
+    return array
+
+
+def _targets(y: object, n: int, stacklevel: int = 3) -> _Values:
+    _require(y is not None, "This model requires y to be passed, but the target y is None.")
+    array = _labels("y", y)
+    if array.shape == (n, 1):
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected; using y.ravel().",
+            _sklearn_or(UserWarning, "DataConversionWarning"),
+            stacklevel=stacklevel,
+        )
+        array = array.ravel()
+    _require(array.shape == (n,), f"y must have length {n}, like X; got shape {array.shape}.")
+    return array
+
+
+def _weights(sample_weight: object, n: int) -> _Array:
+    if sample_weight is None:
+        return np.ones(n)
+    weight = _vector("sample_weight", sample_weight, n)
+    _require(weight.min() >= 0, f"sample_weight must not be negative; got {weight.min()}.")
+    _require(weight.any(), "sample_weight is zero for every row; at least one must be positive.")
+    return weight
+
+
+# ==================================================================================================
+# 10. The Newton step
 #
 # Pairs zigzag for millions of steps down a long, narrow valley, which unscaled features or a large
 # C create. The cure is to move all free variables at once. Pair each with the same partner r: the
@@ -905,9 +1243,27 @@ def _dense(X: Any, advice: str = "Use a built-in kernel, or fewer rows or featur
 
 
 @_compiled
-def _cholesky(R: _Array) -> None:
-    """Overwrite H's upper triangle with R, where RᵀR = H. Rᵢᵢ = ∞ holds variable i still."""
-    for i in range(len(R)):
+def _gather(K: _Reals, i: _Index, j: _Index, out: _Reals) -> None:
+    """out = K[np.ix_(i, j)], which NumPy does several times more slowly."""
+    for r in range(len(i)):
+        row = K[i[r]]
+        for t in range(len(j)):
+            out[r, t] = row[np.uint64(j[t])]  # unsigned, or Numba would test for a negative index
+
+
+@_compiled
+def _add_rows(K: _Reals, i: _Index, coef: _Array, out: _Array) -> None:
+    """out += coef @ K[i], without copying those rows."""
+    for r in range(len(i)):
+        row, factor = K[i[r]], coef[r]
+        for t in range(len(out)):
+            out[t] += factor * row[t]
+
+
+@_compiled
+def _factor_rows(R: _Array, first: int, last: int) -> None:
+    """Turn these rows of H into those of R. The rows above are done. Rᵢᵢ = ∞ holds variable i."""
+    for i in range(first, last):
         row = R[i, i:]
         for k in range(i):
             above = R[k, i:]
@@ -915,11 +1271,26 @@ def _cholesky(R: _Array) -> None:
             for j in range(len(row)):
                 row[j] -= factor * above[j]
         root = math.sqrt(row[0]) if row[0] > 0 else np.inf
-        row /= root
+        for j in range(len(row)):
+            row[j] /= root
         row[0] = root
 
 
+def _cholesky(H: _Array) -> None:
+    """Overwrite H's upper triangle with R, where RᵀR = H."""
+    for rows in _slices(len(H), int(_PIECE_WORK // H.size) + 1):
+        _factor_rows(H, rows.start, rows.stop)
+
+
 @_compiled
+def _solve_triangle(R: _Array, d: _Array) -> None:
+    """Given d's last entry, find the rest from Rd = 0, from the bottom up. R's last column is z, so
+    a last entry of −1 solves for that right-hand side."""
+    for i in range(len(d) - 2, -1, -1):
+        d[i] = -_dot(R[i, i + 1 :], d[i + 1 :]) / R[i, i]
+
+
+@_inner
 def _hold(R: _Array, k: int) -> None:
     """Take variable k out of H, by rotating row k of R into the rows below: m² work, not m³."""
     for i in range(k + 1, len(R)):
@@ -940,20 +1311,20 @@ def _slide(R: _Array, beta: _Array, lo: _Array, hi: _Array, limit: int) -> bool:
     """
     r = len(R) - 1
     left = 1.0  # the share of the slope g − gᵣ that the moves so far have left
-    d = beta.copy()
+    d = np.empty(len(R))
     for _ in range(limit):
-        d[r] = -left  # it meets z, which is R's last column, and so moves it to the right side
-        for i in range(r - 1, -1, -1):  # solve Rd = left · z from the bottom up
-            d[i] = -_dot(R[i, i + 1 :], d[i + 1 :]) / R[i, i]
-        d[r] = -d[:r].sum()
-        t = 1.0
-        first = r
-        for i, move in enumerate(d):
-            reach = ((hi[i] if move > 0 else lo[i]) - beta[i]) / move
-            if move and reach < t:
+        d[r] = -left
+        _solve_triangle(R, d)
+        d[r] = 0.0
+        for i in range(r):
+            d[r] -= d[i]
+        t, first = 1.0, r
+        for i in range(len(d)):
+            reach = ((hi[i] if d[i] > 0 else lo[i]) - beta[i]) / d[i]
+            if d[i] != 0 and reach < t:
                 t, first = reach, i
-        for i, move in enumerate(d):
-            beta[i] = _towards(beta[i], t * move, hi[i] if move > 0 else lo[i])
+        for i in range(len(d)):
+            beta[i] = _towards(beta[i], t * d[i], hi[i] if d[i] > 0 else lo[i])
         if first == r:
             return t < 1
         left *= 1 - t
@@ -961,64 +1332,58 @@ def _slide(R: _Array, beta: _Array, lo: _Array, hi: _Array, limit: int) -> bool:
     return True
 
 
-def _newton_step(K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array) -> bool:
+def _newton_step(K: _Reals, g: _Array, beta: _Array, lo: _Array, hi: _Array) -> bool:
     """Head for the minimum over the free variables. Return whether there is still a way to go."""
     room = np.minimum(hi - beta, beta - lo)
-    free = room.argsort()[(room <= 0).sum() :]
+    free = room.argsort()[np.count_nonzero(room <= 0) :]
     if len(free) < 2:
         return False
     r = free[-1]  # the partner is the one with the most room
-    H = _gather(K, free, free)
-    H -= K[r, free]
-    H -= K[free, r, None] - K[r, r]
-    H.flat[:: len(H) + 1] += 1e-14 * abs(K[free, free] + K[r, r]) + _TINY  # if it is singular
+    H = np.empty((len(free), len(free)))
+    _gather(K, free, free, H)
+    ridge = 45 * float(np.finfo(K.dtype).eps) * abs(H.diagonal() + H[-1, -1]) + _TINY
+    H -= H[-1].copy()
+    H -= H[:, -1:].copy()
+    H.flat[:: len(H) + 1] += ridge  # a little more than K's rounding, in case H is singular
     H[:, -1] = g[free] - g[r]
     _cholesky(H)
-    before = beta.copy()
     new = beta[free]
-    # Ctrl-C is heard only between compiled calls, so limit this one's multiplications. It changes
-    # `new` in place: Numba turns Ctrl-C into a SystemError if a call hands its argument back.
-    goes_on = _slide(H, new, lo[free], hi[free], 10**9 // H.size + 1)
+    goes_on = _slide(H, new, lo[free], hi[free], int(_PIECE_WORK // H.size) + 1)
+    _add_rows(K, free, beta[free] - new, g)
     beta[free] = new
-    _downhill(K, beta - before, g, g)
     return goes_on
 
 
-@_compiled
-def _downhill(K: _Array, beta: _Array, q: _Array, g: _Array) -> None:
-    """Set g = q − Kβ, on this thread. Compiled, K @ β would need SciPy."""
-    for i in range(len(q)):
-        g[i] = q[i] - _dot(K[i], beta)
+_NEWTON_PRICE = (
+    1 / 32
+)  # a Newton step on m variables costs this · m³ updates of a gᵢ in a pair step
 
 
-def _smo_steps(
-    K: _Array,
-    g: _Array,
-    beta: _Array,
-    lo: _Array,
-    hi: _Array,
-    tol: float,
-    limit: int,
-    pair_steps: _Task = _pair_steps,
-) -> Any:
-    """_pair_steps, with a Newton step whenever they have done as much work as it will cost."""
-    state = K, g, beta, lo, hi
-    n_iter = work = 0
-    while True:
-        burst = min(max(len(g), 256), limit - n_iter)
-        taken = pair_steps(*state, tol, burst)
-        n_iter += taken
-        work += taken * len(g)
-        if taken < burst or n_iter == limit:
-            return n_iter
-        if 32 * work > int(np.count_nonzero((lo < beta) & (beta < hi))) ** 3:  # Cholesky's m³
-            work = 0
-            while _newton_step(*state):
-                pass
+def _with_newton_steps(pair_steps: _Steps) -> _Steps:
+    """These pair steps, with a Newton step whenever they have done as much work as it will cost."""
+
+    def steps(
+        K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float, limit: int
+    ) -> int:
+        n_iter = work = 0
+        while True:
+            burst = min(max(len(g), 256), limit - n_iter)  # long enough to hide Python's time
+            taken = pair_steps(K, g, beta, lo, hi, tol, burst)
+            n_iter += taken
+            work += taken * len(g)
+            if taken < burst or n_iter == limit:
+                return n_iter
+            free = int(np.count_nonzero((lo < beta) & (beta < hi)))
+            if work > _NEWTON_PRICE * free**3:
+                work = 0
+                while _newton_step(K, g, beta, lo, hi):
+                    pass
+
+    return steps
 
 
 # ==================================================================================================
-# 9. The public solvers
+# 11. The public solvers
 #
 # The lesson's solvers, for input of any kind, and with an eye on what rounding does to g.
 # ==================================================================================================
@@ -1042,146 +1407,189 @@ def _warn(message: str, stacklevel: int = 3) -> None:
         warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel)
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """What solve_smo and solve_pgd return: an answer, and the proof of how good it is.
+
+    alpha, b        the model is f(x) = Σ αᵢyᵢ k(xᵢ, x) + b
+    objective       ½ αᵀQα + pᵀα
+    kkt_violation   zero at the optimum
+    duality_gap     the model's primal value is within this of the best
+    n_iter          the steps taken
+    converged       whether the violation is within tol
+    history         a row of (steps, objective, violation) for each check. Descent checks every
+                    step, and SMO at widening intervals
+    alphas          with trace=True, a row of α for the start and for each step. Where SMO moves all
+                    free variables at once, that shows as part of a step
+    """
+
+    alpha: _Array
+    b: float
+    objective: float
+    kkt_violation: float
+    duality_gap: float
+    n_iter: int
+    converged: bool
+    history: _Array
+    alphas: _Array | None = None
+
+
+_NO_MINIMUM = (
+    "The dual has no minimum within float64: the data is not separable with this kernel (in "
+    "regression, no f fits within epsilon). Use a smaller, finite C, or scale the features "
+    "(scale=True in an estimator)."
+)
+
+
+@dataclass(frozen=True)
 class _Problem(_Dual):
     """A dual that knows how exact each gᵢ is, so that one wild row cannot spoil b for the rest."""
 
     norms: _Array  # ‖φ(xᵢ)‖ = √Kᵢᵢ
     stop: _Stop
-    report: Any  # hears (steps, objective, violation). Between checks the objective is None
 
-    def noise(self, beta: _Array) -> Any:
+    def noise(self, beta: _Array) -> _Array:
         """The rounding in each gᵢ. It sums terms βⱼKᵢⱼ, and |Kᵢⱼ| ≤ normᵢ · normⱼ."""
-        return _EPS * self.norms * (abs(beta) * self.norms).sum()
+        return self.norms * (_EPS * float(np.einsum("i,i", abs(beta), self.norms)))
+
+    def tidied(self, beta: _Array) -> _Array:
+        """β, with any βᵢ that only rounding keeps from a bound put on it. Left free, it would set b.
+
+        The move must be lost in the rounding of Σβ, and in that of g: a wild row's tiny βᵢ counts.
+        """
+        bound = np.where(beta - self.lo < self.hi - beta, self.lo, self.hi)
+        distance = abs(beta - bound)
+        share = 16 * _EPS
+        is_lost = distance <= share * abs(beta).sum()
+        is_lost &= distance * self.norms <= share * np.einsum("i,i", abs(beta), self.norms)
+        return np.where(is_lost, bound, beta)
 
     def intercept(self, g: _Array, beta: _Array) -> float:
         """The lesson's b, kept within the bracket that the gᵢ give beyond doubt."""
         doubt = 8 * self.noise(beta)
-        floor = _bracket(g - doubt, beta, self.lo, self.hi)[0]
-        ceiling = _bracket(g + doubt, beta, self.lo, self.hi)[1]
-        return float(sorted([floor, ceiling, super().intercept(g, beta)])[1])  # the middle one
+        floor, _ = _bracket(g - doubt, beta, self.lo, self.hi)
+        _, ceiling = _bracket(g + doubt, beta, self.lo, self.hi)
+        _, middle, _ = sorted([floor, ceiling, _intercept(g, beta, self.lo, self.hi)])
+        return middle
 
-    def require_bounded(self, g: _Array, beta: _Array, checks: int) -> None:
+    @cached_property
+    def is_unlimited(self) -> bool:
+        """Whether any C is infinite."""
+        return bool(np.isinf(self.hi - self.lo).any())
+
+    def require_bounded(self, g: _Array, beta: _Array, rounds: int) -> None:
         """With C = ∞ and overlapping classes, α grows for ever while ‖w‖² = βᵀKβ does not.
 
         The margin is at most 2‖w‖ / Σα wide. Give up once that is a vanishing share of the points'
-        norms: 1e-9 at first, and up to 3e-7 as the checks go by.
+        norms: 1e-9 at first, and as the rounds go by up to 3e-7, whose square float64 barely sees.
         """
-        unlimited = abs(beta) * np.isinf(self.hi - self.lo)
+        if not self.is_unlimited:
+            return
+        unlimited = np.where(np.isinf(self.hi - self.lo), abs(beta), 0)
         limited = (abs(beta) - unlimited).sum() + abs(self.delta)
-        grows = unlimited.sum() > 1e6 * limited and (beta * self.q).sum() > 0
-        margin_floor = min(1e-9 * checks, 3e-7) * (unlimited * self.norms).sum()
+        has_run_away = unlimited.sum() > 1e6 * limited and (beta * self.q).sum() > 0
+        least_w = min(1e-9 * rounds, 3e-7) * (unlimited * self.norms).sum()
         w_squared = (beta * (self.q - g)).sum()
-        _require(
-            math.isfinite(w_squared) and not (grows and w_squared <= margin_floor**2),
-            "The dual has no minimum within float64: the data is not separable with this kernel "
-            "(in regression, no f fits within epsilon). Use a smaller, finite C, or scale the "
-            "features (scale=True in an estimator).",
-        )
+        if not math.isfinite(w_squared) or (has_run_away and w_squared <= least_w**2):
+            raise ValueError(_NO_MINIMUM)
 
-    def watch(self, history: Any, beta: _Array, g: _Array) -> None:
-        self.g = g
-        self.require_bounded(g, beta, len(history) - 1)
-        self.report(*history[-1])
+    def solve(self, checks: _Checks) -> _Answer:
+        """The lesson's _judge, with a b and a gap that allow for rounding."""
 
-    def solve(self, iterates: Any) -> Solution:
+        def bounded() -> _Checks:
+            for rounds, (n_iter, beta, g) in enumerate(checks):
+                self.require_bounded(g, beta, rounds)
+                yield n_iter, beta, g
+
         with np.errstate(all="ignore"):
-            solution = _solve(iterates, self, self.stop, self.watch)
-        if solution.converged or np.isfinite(self.hi - self.lo).all():
-            return solution
-        return replace(solution, duality_gap=math.inf)
+            answer = _judge(bounded(), self, self.stop)
+            _require(math.isfinite(answer.objective), _NO_MINIMUM)
+            g, beta = answer.g, self.tidied(answer.beta)
+            b = self.intercept(g, beta)
+            gap = _gap(g, beta, self.lo, self.hi, b)
+        if self.is_unlimited and not answer.converged:
+            gap = math.inf
+        violation = _violation(g, beta, self.lo, self.hi)
+        return answer._replace(beta=beta, b=b, violation=violation, gap=gap)
 
-    def complaint(self, solution: Solution) -> str:
+    def complaint(self, answer: _Answer) -> str:
         """Why the solver stopped short, and what to do about it. Empty if it converged."""
-        if solution.converged:
+        if answer.converged:
             return ""
-        noise = self.noise(solution.alpha).max() + _EPS * abs(solution.b)
-        why = "It has stalled: K is ill-conditioned, or a fixed step too long."
-        if solution.n_iter >= self.stop.limit:
-            why = "That is the step limit. Raise max_iter, or lower C to need fewer."
-        if noise > solution.kkt_violation / 100:
+        noise = self.noise(answer.beta).max() + _EPS * abs(answer.b)
+        if 100 * noise > answer.violation:
             why = (
                 f"With kernel values up to {self.norms.max() ** 2:.1e}, rounding errors near "
                 f"{noise:.0e} hide any further gain. Lower C, gamma or degree, or raise tol."
             )
+        elif answer.n_iter >= self.stop.limit:
+            why = "That is the step limit. Raise max_iter, or lower C to need fewer."
+        else:
+            why = "It has stalled: K is ill-conditioned, or a fixed step too long."
         return (
-            f"The solver stopped after {solution.n_iter} steps at KKT violation "
-            f"{solution.kkt_violation:.3g} > tol={self.stop.tol:g}. {why} Scale the features "
+            f"The solver stopped after {answer.n_iter} steps at KKT violation "
+            f"{answer.violation:.3g} > tol={self.stop.tol:g}. {why} Scale the features "
             "(scale=True in an estimator) if they are large or uneven."
         )
 
 
-def _checked_stop(tol: Any, max_iter: Any, default: int) -> _Stop:
-    limit = -1 if max_iter is None else _number("max_iter", max_iter, "[-1, inf)", whole=True)
-    return _Stop(_number("tol", tol, "(0, inf)"), default if limit == -1 else int(limit))
+def _checked_stop(tol: object, max_iter: object, default: int) -> _Stop:
+    limit = -1 if max_iter is None else _whole_number("max_iter", max_iter, "[-1, inf)")
+    return _Stop(_number("tol", tol, "(0, inf)"), default if limit == -1 else limit)
 
 
-def _checked_signs(y: Any, n: int) -> _Array:
+def _checked_signs(y: ArrayLike, n: int) -> _Array:
     signs = _vector("y", y, n)
-    _require((abs(signs) == 1).all(), f"y must hold only +1 and -1; got {np.unique(signs)[:5]}.")
+    if not (abs(signs) == 1).all():
+        raise ValueError(f"y must hold only +1 and -1; got {np.unique(signs)[:5]}.")
     return signs
 
 
-def _checked_dual(y: _Array, C: Any, p: Any, delta: Any) -> _Dual:
-    n = len(y)
-    C, p = (v if np.ndim(v) else np.full(n, v) for v in (C, -1 if p is None else p))
-    C = _vector("C", C, n, finite=False)
-    _require((C >= 0).all(), f"C must not be negative or NaN; got {C.min()}.")
-    dual = _dual(y, C, _vector("p", p, n), _number("delta", delta, "(-inf, inf)"))
+def _checked_dual(y: _Array, C: ArrayLike, p: ArrayLike | None, delta: float) -> _Dual:
+    def one_each(name: str, value: ArrayLike, finite: bool) -> _Array:
+        return _vector(name, value if np.ndim(value) else np.full(len(y), value), len(y), finite)
+
+    limits = one_each("C", C, finite=False)
+    costs = one_each("p", -1 if p is None else p, finite=True)
+    dual = _dual(y, limits, costs, _number("delta", delta, "(-inf, inf)"))
     low, high = dual.lo.sum(), dual.hi.sum()
     _require(
-        low * (1 + 1e-13) <= delta <= high * (1 + 1e-13),
+        low * (1 + _SUM_ROUNDING) <= delta <= high * (1 + _SUM_ROUNDING),
         f"delta={delta} is infeasible: yᵀα can only range over [{low}, {high}].",
     )
     return dual
 
 
-def _checked_problem(K: Any, y: Any, C: Any, p: Any, delta: Any = 0, stop: Any = None) -> Any:
-    K = _symmetric("K", K)
-    y = _checked_signs(y, len(K))
-    dual = _checked_dual(y, C, p, delta)
-    return K, y, _Problem(**vars(dual), norms=abs(K.diagonal()) ** 0.5, stop=stop, report=None)
+class _Given(NamedTuple):
+    """A problem that comes with its Gram matrix."""
+
+    K: _Array
+    y: _Array
+    problem: _Problem
 
 
-def _checked_point(K: Any, y: Any, alpha: Any, C: Any, p: Any) -> tuple[_Problem, _Array, _Array]:
-    K, y, problem = _checked_problem(K, y, C, p)
-    beta = y * _vector("alpha", alpha, len(K))
+def _checked_given(
+    K: ArrayLike, y: ArrayLike, C: ArrayLike, p: ArrayLike | None, delta: float, stop: _Stop
+) -> _Given:
+    matrix, _ = _square("K", K)
+    signs = _checked_signs(y, len(matrix))
+    dual = _checked_dual(signs, C, p, delta)
+    norms = np.sqrt(abs(matrix.diagonal()))
+    return _Given(matrix, signs, _Problem(dual.q, dual.lo, dual.hi, dual.delta, norms, stop))
+
+
+def _checked_point(
+    K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None
+) -> tuple[_Problem, _Array, _Array]:
+    """The problem, and the g and β of this α."""
+    matrix, signs, problem = _checked_given(K, y, C, p, 0.0, _Stop(tol=0.0, limit=0))
+    beta = signs * _vector("alpha", alpha, len(signs))
     _require((beta == beta.clip(problem.lo, problem.hi)).all(), "alpha must lie between 0 and C.")
-    return problem, problem.q - K @ beta, beta
-
-
-def gram(
-    X: ArrayLike,
-    Z: ArrayLike | None = None,
-    *,
-    kernel: str = "rbf",
-    gamma: float | None = None,
-    degree: int = 3,
-    coef0: float = 0.0,
-) -> _Array:
-    """Kᵢⱼ = k(xᵢ, zⱼ) for the rows of X and Z. By default Z is X and γ is 1 / features.
-
-    >>> gram([[1, 0], [1, 2]], kernel="linear").tolist()
-    [[1.0, 1.0], [1.0, 5.0]]
-    """
-    A = _rows("X", X)
-    B = A if Z is None else _rows("Z", Z)
-    _require(A.shape[1] == B.shape[1], f"X has {A.shape[1]} features, but Z has {B.shape[1]}.")
-    spec = (kernel, 1 / A.shape[1] if gamma is None else gamma, degree, coef0)
-    _formula(*spec)
-    _require_room("The Gram matrix", len(A) * len(B), "SVC(solver='smo') works without one.")
-    sparse = [table for table in (A, B) if isinstance(table, _Sparse)]
-    i = np.arange(len(A))
-    j = np.arange(len(B))
-    with np.errstate(all="ignore"):
-        K = (_route(kernel, sparse[0]) if sparse else _Kernel)(spec, B, j)
-        values: _Array = K.evaluate(_Team(), K.against(j), K.prepare(A), i, [len(j)])
-    _require_no_overflow(values, spec)
-    return values
+    return problem, problem.q - matrix @ beta, beta
 
 
 def project(v: ArrayLike, y: ArrayLike, C: ArrayLike, delta: float = 0.0) -> _Array:
-    """The α nearest to v that has 0 ≤ α ≤ C and yᵀα = Δ.
+    """The α nearest to v that has 0 ≤ α ≤ C and yᵀα = delta.
 
     >>> project([3.0, 1.0, 0.0], [1, -1, -1], C=2).tolist()
     [2.0, 1.5, 0.5]
@@ -1195,7 +1603,11 @@ def project(v: ArrayLike, y: ArrayLike, C: ArrayLike, delta: float = 0.0) -> _Ar
 def kkt_violation(
     K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None = None
 ) -> float:
-    """max{gᵢ : βᵢ can rise} − min{gⱼ : βⱼ can fall}, or 0 if less. A feasible α is optimal at 0."""
+    """max{gᵢ : βᵢ can rise} − min{gⱼ : βⱼ can fall}, or 0 if less. A feasible α is optimal at 0.
+
+    >>> kkt_violation([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
+    0.0
+    """
     problem, g, beta = _checked_point(K, y, alpha, C, p)
     return _violation(g, beta, problem.lo, problem.hi)
 
@@ -1203,54 +1615,132 @@ def kkt_violation(
 def recover_b(
     K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None = None
 ) -> float:
-    """The b of f(x) = Σ αᵢyᵢ k(xᵢ, x) + b, which puts the free support vectors on the margin."""
+    """The b of f(x) = Σ αᵢyᵢ k(xᵢ, x) + b, which puts the free support vectors on the margin.
+
+    >>> recover_b([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
+    -1.0
+    """
     problem, g, beta = _checked_point(K, y, alpha, C, p)
-    return problem.intercept(g, beta)
+    return problem.intercept(g, problem.tidied(beta))
 
 
 def recover_w(X: ArrayLike, y: ArrayLike, alpha: ArrayLike) -> _Array:
-    """w = Σ αᵢyᵢxᵢ, for the linear kernel."""
+    """w = Σ αᵢyᵢxᵢ, for the linear kernel.
+
+    >>> recover_w([[0], [2]], [-1, 1], alpha=[0.5, 0.5]).tolist()
+    [1.0]
+    """
     X = _table("X", X)
-    return _normal(X, _checked_signs(y, len(X)) * _vector("alpha", alpha, len(X)))
+    return (_checked_signs(y, len(X)) * _vector("alpha", alpha, len(X))) @ X
 
 
-def _solve_given(given: Any, alpha0: Any, callback: Any, trace: bool, descent: Any) -> Solution:
-    """Check (K, y, C, p, Δ, stop), find a feasible start, and run `descent` or else SMO."""
-    K, y, problem = _checked_problem(*given)
-    _require(callback is None or callable(callback), f"callback={callback!r} is not callable.")
-    guess = np.zeros(len(K)) if alpha0 is None else y * _vector("alpha0", alpha0, len(K))
-    beta = problem.feasible(guess)
+def _checked_start(given: _Given, alpha0: ArrayLike | None) -> _Array:
+    if alpha0 is None:
+        return np.zeros(len(given.y))
+    guess = given.y * _vector("alpha0", alpha0, len(given.y))
+    printing_error = 1e-8 * abs(guess).sum()  # α may have been written out to eight digits
     _require(
-        alpha0 is None or _largest(beta - guess) <= 1e-8 * abs(guess).sum(),
+        _largest(given.problem.feasible(guess) - guess) <= printing_error,
         "alpha0 is infeasible: it needs 0 ≤ α ≤ C and yᵀα = delta, which project() gives.",
     )
-    alphas = bytearray()  # which grows in place, where a list of rows would need a second copy
+    return guess
 
-    def keep() -> None:
-        _require_room("trace=True", len(alphas) // 8 + len(K), "Lower max_iter.")
-        alphas.extend(abs(beta).data)
 
-    def traced_steps(*arguments: Any) -> Any:
-        *state, limit = arguments
+class _Trace:
+    """α at the start and after every step."""
+
+    def __init__(self) -> None:
+        self._bytes = bytearray()  # grows in place, where a list of rows would need a second copy
+
+    def add(self, beta: _Array) -> None:
+        _require_room("trace=True", len(self._bytes) // 8 + len(beta), "Lower max_iter.")
+        self._bytes.extend(abs(beta).data)
+
+    def end_at(self, n_iter: int, beta: _Array) -> None:
+        """Make this β the last row. SMO has added its step already, but it may have moved since."""
+        del self._bytes[n_iter * beta.nbytes :]
+        self.add(beta)
+
+    def pair_steps(
+        self, K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float, limit: int
+    ) -> int:
+        """_pair_steps, adding a row after each."""
         for n_iter in range(limit):
-            if not _pair_steps(*state, limit=1):  # type: ignore[misc]
+            if _pair_steps(K, g, beta, lo, hi, tol, 1) == 0:
                 return n_iter
-            keep()
+            self.add(beta)
         return limit
 
-    def on_check(n_iter: int, *figures: float) -> None:
-        if trace:
-            del alphas[n_iter * beta.nbytes :]  # SMO has kept this step, but β may have moved
-            keep()
-        if callback is not None:
-            callback(n_iter, *figures)
+    def table(self, answer: _Answer) -> _Array:
+        self.end_at(answer.n_iter, answer.beta)
+        return np.frombuffer(self._bytes).reshape(-1, len(answer.beta))
 
-    steps = partial(_smo_steps, pair_steps=traced_steps if trace else _pair_steps)
-    iterates = descent(K, problem, beta) if descent else _smo(K, problem, beta, problem.stop, steps)
-    problem.report = on_check
-    solution: Solution = problem.solve(iterates)
-    _warn(problem.complaint(solution), stacklevel=4)
-    return replace(solution, alphas=np.frombuffer(alphas).reshape(-1, len(K)) if trace else None)
+
+def _solution(
+    problem: _Problem, checks: _Checks, callback: _Callback | None, trace: _Trace | None
+) -> Solution:
+    """Run a solver, and keep its history."""
+    _require(callback is None or callable(callback), f"callback={callback!r} is not callable.")
+    history: list[tuple[int, float, float]] = []
+
+    def recorded() -> _Checks:
+        for n_iter, beta, g in checks:
+            violation = _violation(g, beta, problem.lo, problem.hi)
+            history.append((n_iter, _objective(g, beta, problem.q), violation))
+            if trace is not None:
+                trace.end_at(n_iter, beta)
+            if callback is not None:
+                callback(*history[-1])
+            yield n_iter, beta, g
+
+    answer = problem.solve(recorded())
+    _warn(problem.complaint(answer), stacklevel=4)
+    return Solution(
+        alpha=abs(answer.beta),
+        b=answer.b,
+        objective=answer.objective,
+        kkt_violation=answer.violation,
+        duality_gap=answer.gap,
+        n_iter=answer.n_iter,
+        converged=answer.converged,
+        history=np.array(history),
+        alphas=None if trace is None else trace.table(answer),
+    )
+
+
+def solve_smo(
+    K: ArrayLike,
+    y: ArrayLike,
+    C: ArrayLike = 1.0,
+    *,
+    p: ArrayLike | None = None,
+    delta: float = 0.0,
+    tol: float = 1e-3,
+    max_iter: int | None = None,
+    alpha0: ArrayLike | None = None,
+    callback: _Callback | None = None,
+    trace: bool = False,
+) -> Solution:
+    """Minimise ½ αᵀQα + pᵀα subject to yᵀα = delta and 0 ≤ α ≤ C, where Qᵢⱼ = yᵢyⱼKᵢⱼ, by SMO.
+
+    K, y       a Gram matrix, and a sign +1 or −1 for each of its rows
+    C, p       a number, or one for each variable. C may be infinite. p is −1 by default
+    tol        stop at this KKT violation
+    max_iter   or after this many steps, with a ConvergenceWarning
+    alpha0     a feasible start
+    callback   is called with (steps, objective, violation) at each check
+    trace      keep every step's α in the Solution
+
+    >>> solution = solve_smo(gram([[0], [2]], kernel="linear"), [-1, 1])
+    >>> solution.alpha.tolist(), solution.b  # so w = 1 and f(x) = x − 1
+    ([0.5, 0.5], -1.0)
+    """
+    stop = _checked_stop(tol, max_iter, _STEP_LIMITS["smo"])
+    given = _checked_given(K, y, C, p, delta, stop)
+    kept = _Trace() if _switch("trace", trace) else None
+    steps = _with_newton_steps(_pair_steps if kept is None else kept.pair_steps)
+    checks = _smo(given.K, given.problem, _checked_start(given, alpha0), stop, steps)
+    return _solution(given.problem, checks, callback, kept)
 
 
 def solve_pgd(
@@ -1267,801 +1757,2911 @@ def solve_pgd(
     step: float | None = None,
     trace: bool = False,
 ) -> Solution:
-    """Solve the dual of section 5 by projected gradient descent; a fixed `step` makes it plain.
+    """solve_smo's problem, with its arguments, by projected gradient descent.
 
-    It calls callback(steps, objective, violation) on the way to a KKT violation of `tol`. With
-    `trace`, the Solution's `alphas` has a row for the start and for every step.
+    It finds its own step and uses momentum. A number for `step` gives plain descent at that rate.
+
+    >>> solve_pgd(gram([[0], [2]], kernel="linear"), [-1, 1], tol=1e-9).alpha.round(6).tolist()
+    [0.5, 0.5]
     """
     stop = _checked_stop(tol, max_iter, _STEP_LIMITS["pgd"])
-    descent = _accelerated_descent
-    if step is not None:
-        descent = partial(_plain_descent, step=_number("step", step, "(0, 1e100)"))
-    return _solve_given((K, y, C, p, delta, stop), alpha0, callback, trace, descent)
-
-
-def solve_smo(
-    K: ArrayLike,
-    y: ArrayLike,
-    C: ArrayLike = 1.0,
-    *,
-    p: ArrayLike | None = None,
-    delta: float = 0.0,
-    tol: float = 1e-3,
-    max_iter: int | None = None,
-    alpha0: ArrayLike | None = None,
-    callback: _Callback | None = None,
-    trace: bool = False,
-) -> Solution:
-    """Solve the dual of section 5 by SMO. The arguments are those of solve_pgd.
-
-    >>> solution = solve_smo(gram([[0], [2]], kernel="linear"), [-1, 1])
-    >>> solution.alpha.tolist(), solution.b  # so w = 1 and f(x) = x − 1
-    ([0.5, 0.5], -1.0)
-    """
-    stop = _checked_stop(tol, max_iter, _STEP_LIMITS["smo"])
-    return _solve_given((K, y, C, p, delta, stop), alpha0, callback, trace, None)
+    given = _checked_given(K, y, C, p, delta, stop)
+    beta = _checked_start(given, alpha0)
+    if step is None:
+        checks = _accelerated_descent(given.K, given.problem, beta)
+    else:
+        checks = _plain_descent(given.K, given.problem, beta, _number("step", step, "(0, 1e100)"))
+    return _solution(given.problem, checks, callback, _Trace() if _switch("trace", trace) else None)
 
 
 # ==================================================================================================
-# 10. Kernels by row number
+# 12. Threads
 #
-# K for 50,000 points would take 20 GB, so the estimators do not build it first. They ask a _Kernel,
-# by row number, for a block of its values, or for sums Σⱼ cⱼ k(z, xⱼ): a prediction is such a sum,
-# and so is g. Most of the time of a large fit goes into those. _route says which _Kernel to ask.
+# Compiled code lets go of Python's lock, so plain threads can share its work. (Numba's own
+# parallel=True does not survive a fork, or calls from several threads at once.)
 # ==================================================================================================
 
-_BLOCK = 2048  # rows of a block of K that is small enough to hold without a thought
+
+class _Team:
+    """This thread and size − 1 helpers. They stop when the `with` block ends, as on Ctrl-C."""
+
+    def __init__(self, size: int = 1) -> None:
+        self.size = size
+        self._pool = ThreadPoolExecutor(size)
+        self._is_busy = False
+        self._is_over = False
+
+    def __enter__(self) -> "Self":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._is_over = True
+        self._pool.shutdown()
+
+    def stop_if_over(self) -> None:
+        """Only the main thread hears Ctrl-C, so a helper's long task calls this now and then."""
+        if self._is_over:
+            raise KeyboardInterrupt
+
+    def map(self, task: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+        """task(item) for each item. Work that a shared task shares again stays on its thread."""
+        waiting = deque(enumerate(items))  # whose popleft gives each item to one thread only
+        results: dict[int, _Result] = {}
+
+        def work() -> None:
+            with np.errstate(all="ignore"):  # we check the results instead
+                while True:
+                    self.stop_if_over()
+                    try:
+                        place, item = waiting.popleft()
+                    except IndexError:
+                        return
+                    results[place] = task(item)
+
+        if self._is_busy or min(self.size, len(items)) < 2:
+            work()
+        else:
+            self._share(work, helpers=min(self.size, len(items)) - 1)
+        return [results[place] for place in range(len(items))]
+
+    def _share(self, work: Callable[[], None], helpers: int) -> None:
+        self._is_busy = True
+        futures = []
+        with contextlib.suppress(RuntimeError):  # no thread can start once the main one has ended
+            for _ in range(helpers):
+                futures.append(self._pool.submit(work))
+        work()
+        for future in futures:
+            future.result()
+        self._is_busy = False
 
 
-def _route(kernel: Any, X: Any = None) -> Any:
-    """The class of _Kernel that serves the user's `kernel`, on data like X."""
-    if callable(kernel):
-        return _CallableKernel
-    if kernel == "precomputed":
-        return _GivenKernel
-    if kernel not in ("linear", "poly", "rbf", "sigmoid"):
-        return _Kernel
-    # Zeros are worth skipping in a dense table too, except for a linear kernel's cheap sums.
-    is_thin = (
-        isinstance(X, np.ndarray)
-        and kernel != "linear"
-        and (_sample(X) != 0).sum() < _sample(X).size / 6
-    )
-    return _SparseKernel if is_thin or isinstance(X, _Sparse) else _FastKernel
+# ==================================================================================================
+# 13. Vector registers
+#
+# A processor multiplies a run of numbers at once, in the lanes of a register. Numba uses that for a
+# plain loop over an array, but then stores the results, and loading them again takes longer than
+# the arithmetic. These three functions let the next section keep its running sums in registers.
+#
+# Each is written here as NumPy, which is what it means, and what runs under NUMBA_DISABLE_JIT=1.
+# The rest of the section tells Numba the same, in LLVM's terms, which hold for any processor.
+# ==================================================================================================
+
+_LANE_BYTES = 64  # a cache line: 8 lanes of float64, or 16 of float32
 
 
-def _sample(rows: _Values) -> _Values:
+def _load(A: _Reals, r: int, t: int) -> _Reals:
+    """The lanes of row r that begin at column t."""
+    return A[r, t : t + _LANE_BYTES // A.itemsize].copy()
+
+
+def _store(A: _Reals, r: int, t: int, lanes: _Reals) -> None:
+    A[r, t : t + _LANE_BYTES // A.itemsize] = lanes
+
+
+def _add_product(total: _Reals, factor: float, lanes: _Reals) -> _Reals:
+    return total + factor * lanes
+
+
+class _Lanes(numba.types.Type):
+    """The type that Numba gives to what _load returns."""
+
+    def __init__(self, dtype: numba.types.Float) -> None:
+        self.dtype = dtype
+        super().__init__(f"lanes of {dtype}")
+
+
+def _teach_numba_lanes(extending: Any = numba.extending, types: Any = numba.types) -> None:
+    """For each function, give the type of its result, and the instructions that compute it."""
+
+    def model(models: Any, lanes: _Lanes) -> object:
+        number = models.lookup(lanes.dtype).get_value_type()
+        vector = ir.VectorType(number, 8 * _LANE_BYTES // lanes.dtype.bitwidth)
+        return extending.models.PrimitiveModel(models, lanes, vector)
+
+    def address(context: Any, builder: Any, signature: Any, arguments: Any) -> object:
+        table = signature.args[0]
+        A = context.make_array(table)(context, builder, arguments[0])
+        first = cgutils.get_item_pointer(
+            context, builder, table, A, arguments[1:3], boundscheck=context.enable_boundscheck
+        )
+        return builder.bitcast(first, context.get_value_type(_Lanes(table.dtype)).as_pointer())
+
+    def load(context: Any, builder: Any, signature: Any, arguments: Any) -> object:
+        return builder.load(address(context, builder, signature, arguments), align=1)
+
+    def store(context: Any, builder: Any, signature: Any, arguments: Any) -> object:
+        builder.store(arguments[3], address(context, builder, signature, arguments), align=1)
+        return context.get_dummy_value()
+
+    def add_product(context: Any, builder: Any, signature: Any, arguments: Any) -> object:
+        total, factor, lanes = arguments
+        factors = lanes
+        for lane in range(lanes.type.count):
+            factors = builder.insert_element(factors, factor, ir.IntType(32)(lane))
+        return builder.fadd(total, builder.fmul(factors, lanes))
+
+    extending.register_model(_Lanes)(model)
+    extending.type_callable(_load)(lambda _: lambda A, r, t: _Lanes(A.dtype))
+    extending.type_callable(_store)(lambda _: lambda A, r, t, lanes: types.none)
+    extending.type_callable(_add_product)(lambda _: lambda total, factor, lanes: total)
+    extending.lower_builtin(_load, types.Array, types.Integer, types.Integer)(load)
+    extending.lower_builtin(_store, types.Array, types.Integer, types.Integer, _Lanes)(store)
+    extending.lower_builtin(_add_product, _Lanes, types.Float, _Lanes)(add_product)
+
+
+_teach_numba_lanes()
+
+
+# ==================================================================================================
+# 14. Kernel values at speed
+#
+# Most of the time of a large fit, and of any prediction, goes into values k(z, x). Each built-in
+# kernel is a function of s = z·x, or for RBF of s = −½‖z − x‖² = z·x − ½‖z‖² − ½‖x‖². So a sweep
+# takes a tile of some z (its rows) by some x (its columns), small enough for the processor's cache:
+#
+#     start each s at the two halves, add the dot products, apply the function, and deliver it.
+#
+# The x are first laid out in panels. A panel has as many points as a register has lanes, side by
+# side, so that one load gets a feature of them all. The same code serves float64 and float32.
+# ==================================================================================================
+
+_TILE_ROWS = 24  # a multiple of the six that _add_dense_dots takes at once
+_SLAB = 256  # the features that it takes at once, so that six rows of them stay in the cache
+
+
+def _series(degree: int) -> tuple[float, ...]:
+    """A polynomial for 2ʳ where |r| ≤ ½, highest power first. Unlike Taylor's it is exact at points
+    across that range, Chebyshev's, and so it needs fewer terms. It is exact at 0 too."""
+    r = np.cos(np.pi * np.arange(0.25, degree) / degree) / 2
+    return (*np.polyfit(r, np.expm1(r * math.log(2)) / r, degree - 1).tolist(), 1.0)
+
+
+_SERIES = _series(10)  # good to 15 digits
+_SINGLE_SERIES = tuple(map(np.float32, _series(5)))  # good to 7
+
+
+@_inner
+def _exp2(x: float) -> float:
+    """2ˣ for x ≤ 0. math.exp takes one number at a time; this compiles to four or eight at once.
+
+    2ˣ = 2ᵏ · 2ʳ with k = round(x). A float's exponent bits are k + 1023, and adding `rounder`
+    leaves just that in the lowest bits, from where a shift takes it to the exponent's place.
+    """
+    rounder = 1.5 * 2.0**52 + 1023
+    x = max(x, -800.0)  # numbers near the least float are slow
+    rounded = np.float64(x + rounder)
+    r = x - (rounded - rounder)
+    series = _SERIES[0]
+    for k in range(1, len(_SERIES), 2):  # Horner's rule, two terms at a time
+        series = series * (r * r) + (_SERIES[k] * r + _SERIES[k + 1])
+    return series * np.int64(rounded.view(np.int64) << 52).view(np.float64)
+
+
+@_inner
+def _single_exp2(x: np.float32) -> np.float32:
+    """_exp2 in float32. Every constant needs that type, or the arithmetic would be in float64."""
+    rounder = np.float32(1.5 * 2.0**23 + 127)
+    x = max(x, np.float32(-60))
+    rounded = np.float32(x + rounder)
+    r = x - (rounded - rounder)
+    series = _SINGLE_SERIES[0]
+    for k in range(1, len(_SINGLE_SERIES)):
+        series = series * r + _SINGLE_SERIES[k]
+    return series * np.int32(rounded.view(np.int32) << 23).view(np.float32)
+
+
+@_inner
+def _apply(numbers: _Numbers, s: _Reals, spare: _Reals) -> None:
+    """Turn each s into k(z, x), in loops that are simple enough to compile to vectors."""
+    kind, gamma, degree, coef0 = numbers
+    real = s.dtype.type
+    if kind == _Kind.rbf:
+        factor = real(2 * gamma / math.log(2))
+        for t in range(len(s)):
+            x = factor * s[t]
+            s[t] = _single_exp2(np.float32(x)) if s.itemsize == 4 else _exp2(np.float64(x))
+    elif kind == _Kind.poly:
+        for t in range(len(s)):
+            spare[t] = real(gamma) * s[t] + real(coef0)
+            s[t] = 1
+        for _ in range(degree):
+            for t in range(len(s)):
+                s[t] *= spare[t]
+    elif kind == _Kind.sigmoid:
+        for t in range(len(s)):
+            s[t] = math.tanh(gamma * s[t] + coef0)
+
+
+class _Output(NamedTuple):
+    """Where a sweep delivers: to K[:, left:], or if K is empty, as sums += values @ coef."""
+
+    K: _Reals
+    left: int
+    coef: _Reals
+    sums: _Array
+
+
+@_inner_sum
+def _deliver(values: _Reals, r: int, first: int, out: _Output) -> None:
+    """The values are those of row r, from column `first` on."""
+    if len(out.K):
+        target = out.K[r, out.left + first :]
+        for t in range(len(values)):
+            target[t] = values[t]
+    else:
+        coef = out.coef[first:]
+        total = values.dtype.type(0)
+        for t in range(len(values)):
+            total += values[t] * coef[t]
+        out.sums[r] += total
+
+
+@_inner
+def _start_tile(s: _Reals, z_halves: _Reals, rows: _Index, x_halves: _Reals) -> None:
+    for r in range(len(rows)):
+        own = z_halves[rows[r]]
+        for t in range(len(x_halves)):
+            s[r, t] = own + x_halves[t]
+
+
+_FAR = 200  # beyond γ‖z‖² of this, RBF's s would lose more than three digits
+
+
+@_inner
+def _trusted_below(gamma: float, z_half: float) -> float:
+    """For a z far from the centre, z·x − ½‖z‖² − ½‖x‖² cancels and loses its digits. Any s from
+    this value up must be measured again. Below it k < 1e-22, even after float32's errors."""
+    if -2 * gamma * z_half > _FAR:
+        return -25 / gamma + 1e-3 * z_half
+    return np.inf
+
+
+# Dense points.
+
+
+class _DensePoints(NamedTuple):
+    raw: _Array  # as they were given
+    centred: _Reals
+    halves: _Reals  # −½‖x‖² for RBF, and otherwise zeros
+
+
+class _DenseColumns(NamedTuple):
+    raw: _Array  # a table, in which the points are the rows j
+    j: _Index
+    halves: _Reals
+    panels: _Reals  # by panel, feature and lane
+    tile_width: int
+
+
+@_compiled
+def _fill_dense_panels(X: _Reals, j: _Index, panels: _Reals) -> None:
+    lanes = panels.shape[2]
+    for t in range(len(j)):
+        x, panel, lane = X[j[t]], panels[t // lanes], np.uint64(t % lanes)
+        for f in range(len(x)):
+            panel[f, lane] = x[f]
+
+
+@_inner
+def _add_dense_dots(Z: _Reals, rows: _Index, panels: _Reals, s: _Reals) -> None:
+    """s += Z[rows] @ (the points in the panels).T
+
+    Six rows meet a panel at once, so each load serves six products, and their sums fill the
+    registers. If the rows run out, the last is taken again, into spare rows of s.
+    """
+    last = len(rows) - 1
+    for first in range(0, Z.shape[1], _SLAB):
+        features = range(np.uint64(first), np.uint64(min(first + _SLAB, Z.shape[1])))
+        for r in range(0, len(rows), 6):
+            z0, z1, z2 = Z[rows[r]], Z[rows[min(r + 1, last)]], Z[rows[min(r + 2, last)]]
+            z3, z4 = Z[rows[min(r + 3, last)]], Z[rows[min(r + 4, last)]]
+            z5 = Z[rows[min(r + 5, last)]]
+            for p in range(len(panels)):
+                panel, t = panels[p], p * panels.shape[2]
+                s0, s1, s2 = _load(s, r, t), _load(s, r + 1, t), _load(s, r + 2, t)
+                s3, s4, s5 = _load(s, r + 3, t), _load(s, r + 4, t), _load(s, r + 5, t)
+                for f in features:
+                    x = _load(panel, f, 0)
+                    s0 = _add_product(s0, z0[f], x)
+                    s1 = _add_product(s1, z1[f], x)
+                    s2 = _add_product(s2, z2[f], x)
+                    s3 = _add_product(s3, z3[f], x)
+                    s4 = _add_product(s4, z4[f], x)
+                    s5 = _add_product(s5, z5[f], x)
+                _store(s, r, t, s0)
+                _store(s, r + 1, t, s1)
+                _store(s, r + 2, t, s2)
+                _store(s, r + 3, t, s3)
+                _store(s, r + 4, t, s4)
+                _store(s, r + 5, t, s5)
+
+
+@_compiled
+def _dense_sweep(
+    numbers: _Numbers, Z: _DensePoints, i: _Index, X: _DenseColumns, out: _Output, s: _Reals
+) -> None:
+    """Deliver k(z, x) for the rows i of Z and all of X. s is room for a tile and a spare row."""
+    _, gamma, _, _ = numbers
+    lanes = X.panels.shape[2]
+    for first in range(0, len(X.j), X.tile_width):
+        j = X.j[first : first + X.tile_width]
+        panels = X.panels[first // lanes : (first + X.tile_width) // lanes]
+        for top in range(0, len(i), _TILE_ROWS):
+            rows = i[top : top + _TILE_ROWS]
+            _start_tile(s, Z.halves, rows, X.halves[first : first + len(j)])
+            _add_dense_dots(Z.centred, rows, panels, s)
+            for r in range(len(rows)):
+                values = s[r, : len(j)]
+                limit = _trusted_below(gamma, Z.halves[rows[r]])
+                for t in range(len(j) if limit < np.inf else 0):
+                    if not values[t] < limit:
+                        values[t] = -0.5 * _squared_distance(Z.raw[rows[r]], X.raw[j[t]])
+                _apply(numbers, values, s[_TILE_ROWS])
+                _deliver(values, top + r, first, out)
+
+
+# Sparse points. A few features, such as the word "the", are common: those of the x go in panels.
+# The rare ones go in an index, which lists the points that have each.
+
+
+class _Entries(NamedTuple):
+    """A sparse table, for compiled code. Row i has the entries from starts[i] to starts[i + 1]."""
+
+    starts: _Index
+    columns: NDArray[np.integer[Any]]
+    values: _Reals
+
+
+class _SparsePoints(NamedTuple):
+    raw: _Entries
+    common: _Entries  # centred, like the rare ones, and numbered apart from them
+    rare: _Entries
+    halves: _Reals
+
+
+class _SparseColumns(NamedTuple):
+    raw: _Entries
+    j: _Index
+    halves: _Reals
+    panels: _Reals  # a multiple of the four that _add_common_dots takes at once
+    tile_width: int
+    by_feature: _Entries  # the index: a row for each rare feature, and a column for each point
+
+
+@_inner
+def _span(X: _Entries, i: int) -> range:
+    """The entries of row i."""
+    return range(np.uint64(X.starts[i]), np.uint64(X.starts[i + 1]))
+
+
+@_compiled
+def _fill_sparse_columns(X: _SparsePoints, j: _Index, panels: _Reals, index: _Entries) -> None:
+    """Fill the panels, which are zero, and the index, whose starts are, by a counting sort."""
+    lanes = panels.shape[2]
+    for t in range(len(j)):
+        for k in _span(X.common, j[t]):
+            panels[t // lanes, X.common.columns[k], t % lanes] = X.common.values[k]
+        for k in _span(X.rare, j[t]):
+            index.starts[X.rare.columns[k]] += 1
+    for feature in range(1, len(index.starts)):  # now each is where its feature's entries end
+        index.starts[feature] += index.starts[feature - 1]
+    for t in range(len(j) - 1, -1, -1):  # filling from the back moves it to where they start
+        for k in _span(X.rare, j[t]):
+            place = index.starts[X.rare.columns[k]] - 1
+            index.starts[X.rare.columns[k]] = place
+            index.columns[place] = t
+            index.values[place] = X.rare.values[k]
+
+
+@_inner
+def _add_common_dots(Z: _Entries, rows: _Index, panels: _Reals, s: _Reals) -> None:
+    """s += Z[rows] @ (the points in the panels).T, with each non-zero meeting four panels at once."""
+    lanes = panels.shape[2]
+    for p in range(0, len(panels), 4):
+        x0, x1, x2, x3 = panels[p], panels[p + 1], panels[p + 2], panels[p + 3]
+        t0, t1, t2, t3 = p * lanes, (p + 1) * lanes, (p + 2) * lanes, (p + 3) * lanes
+        for r in range(len(rows)):
+            s0, s1, s2, s3 = _load(s, r, t0), _load(s, r, t1), _load(s, r, t2), _load(s, r, t3)
+            for k in _span(Z, rows[r]):
+                f, z = np.uint64(Z.columns[k]), Z.values[k]
+                s0 = _add_product(s0, z, _load(x0, f, 0))
+                s1 = _add_product(s1, z, _load(x1, f, 0))
+                s2 = _add_product(s2, z, _load(x2, f, 0))
+                s3 = _add_product(s3, z, _load(x3, f, 0))
+            _store(s, r, t0, s0)
+            _store(s, r, t1, s1)
+            _store(s, r, t2, s2)
+            _store(s, r, t3, s3)
+
+
+@_inner
+def _add_rare_dots(Z: _Entries, row: int, index: _Entries, s: _Reals) -> None:
+    """s += Z[row] @ index, where each non-zero meets only the points that have its feature."""
+    for k in _span(Z, row):
+        z = Z.values[k]
+        for place in _span(index, Z.columns[k]):
+            s[index.columns[place]] += z * index.values[place]
+
+
+@_inner
+def _sparse_squared_distance(Z: _Entries, i: int, X: _Entries, j: int) -> float:
+    """‖Z[i] − X[j]‖², walking along both rows in order of feature."""
+    a, a_end = Z.starts[i], Z.starts[i + 1]
+    b, b_end = X.starts[j], X.starts[j + 1]
+    total = 0.0
+    while a < a_end or b < b_end:
+        z_has_it = b == b_end or (a < a_end and Z.columns[a] <= X.columns[b])
+        x_has_it = a == a_end or (b < b_end and X.columns[b] <= Z.columns[a])
+        difference = 0.0
+        if z_has_it:
+            difference += Z.values[a]
+            a += 1
+        if x_has_it:
+            difference -= X.values[b]
+            b += 1
+        total += difference * difference
+    return total
+
+
+@_compiled
+def _sparse_sweep(
+    numbers: _Numbers, Z: _SparsePoints, i: _Index, X: _SparseColumns, out: _Output, s: _Reals
+) -> None:
+    """Like _dense_sweep. The index spans all the columns, so where it has entries, a tile does."""
+    _, gamma, _, _ = numbers
+    lanes = X.panels.shape[2]
+    for first in range(0, len(X.j), X.tile_width):
+        j = X.j[first : first + X.tile_width]
+        panels = X.panels[first // lanes : (first + X.tile_width) // lanes]
+        for top in range(0, len(i), _TILE_ROWS):
+            rows = i[top : top + _TILE_ROWS]
+            _start_tile(s, Z.halves, rows, X.halves[first : first + len(j)])
+            _add_common_dots(Z.common, rows, panels, s)
+            for r in range(len(rows)):
+                values = s[r, : len(j)]
+                _add_rare_dots(Z.rare, rows[r], X.by_feature, values)
+                limit = _trusted_below(gamma, Z.halves[rows[r]])
+                for t in range(len(j) if limit < np.inf else 0):
+                    if not values[t] < limit:
+                        values[t] = -0.5 * _sparse_squared_distance(Z.raw, rows[r], X.raw, j[t])
+                _apply(numbers, values, s[_TILE_ROWS])
+                _deliver(values, top + r, first, out)
+
+
+# ==================================================================================================
+# 15. Routes to kernel values
+#
+# A route finds k(z, x) between any points z and the rows x of the table that it was made for. What
+# can be done once is: `prepare` for the z, and `lay_out` for some of the x. _route picks one.
+# ==================================================================================================
+
+_Data = _Table | _Values  # a table, or a callable kernel's items
+_KernelFunction = Callable[[Any, Any], ArrayLike]
+_Points = TypeVar("_Points")
+_Columns = TypeVar("_Columns")
+
+
+class _Route(ABC, Generic[_Points, _Columns]):
+    points: _Points  # its own table, prepared
+    cost: float  # of one value, in multiplications
+    dtype: type[np.floating[Any]] = np.float64
+
+    @abstractmethod
+    def prepare(self, Z: _Data) -> _Points:
+        """Any points, in the form that a sweep takes for its rows."""
+
+    @abstractmethod
+    def lay_out(self, j: _Index) -> _Columns:
+        """The points j of its own table, in the form that a sweep takes for its columns."""
+
+    @abstractmethod
+    def sweep(self, Z: _Points, i: _Index, X: _Columns, out: _Output) -> None:
+        """Deliver the values between the rows i of Z and all of X, on this thread."""
+
+    def pieces(self, rows: int, columns: int, team: _Team) -> list[slice]:
+        """Cut the rows into sweeps. No value depends on where, so it may suit the team."""
+        work = max(columns, 1) * self.cost
+        step = _PIECE_WORK / work
+        if rows * work > _SHARED_WORK:
+            step = min(step, rows / team.size / 2)
+        return _slices(rows, math.ceil(step / _TILE_ROWS) * _TILE_ROWS)
+
+    def fill(self, Z: _Points, i: _Index, X: _Columns, K: _Reals, left: int = 0) -> None:
+        """Put the values in K, from its column `left` on."""
+        self.sweep(Z, i, X, _Output(K, left, np.empty(0, self.dtype), np.empty(0)))
+
+    def sums(self, Z: _Points, i: _Index, X: _Columns, coef: _Array, team: _Team) -> _Array:
+        """values @ coef, without holding the values."""
+        sums = np.zeros(len(i))
+        no_K, factors = np.empty((0, 0), self.dtype), coef.astype(self.dtype)
+        team.map(
+            lambda part: self.sweep(Z, i[part], X, _Output(no_K, 0, factors, sums[part])),
+            self.pieces(len(i), len(coef), team),
+        )
+        return sums
+
+
+_AnyRoute = _Route[Any, Any]  # its points and columns only pass through, to be handed back to it
+
+
+class _PlainRoute(_Route[_Values, _Values]):
+    """By a function that gives the Gram matrix of two tables, or of two arrays of items."""
+
+    def __init__(self, function: Callable[[_Values, _Values], _Array], X: _Data, cost: float):
+        self.function = function
+        self.points = self.prepare(X)
+        self.cost = cost
+
+    def prepare(self, Z: _Data) -> _Values:
+        return _read_only(_dense(Z))
+
+    def lay_out(self, j: _Index) -> _Values:
+        return _take_rows(self.points, j)
+
+    def sweep(self, Z: _Values, i: _Index, X: _Values, out: _Output) -> None:
+        values = self.function(_take_rows(Z, i), X)
+        if len(out.K):
+            out.K[: len(i), out.left : out.left + len(X)] = values
+        else:
+            out.sums[:] += np.einsum("ij,j->i", values, out.coef)
+
+
+def _take_rows(X: _Values, i: _Index) -> _Values:
+    """X[i], with no copy if those rows follow each other."""
+    if len(i) and (np.diff(i) == 1).all():
+        return X[i[0] : i[-1] + 1]
+    return _read_only(X[i])
+
+
+def _lesson_route(formula: _Formula, X: _Table) -> _PlainRoute:
+    exp_cost, feature_cost = 250, 4  # without section 14
+    return _PlainRoute(partial(_gram, formula), X, exp_cost + feature_cost * X.shape[1])
+
+
+def _callable_route(kernel: _KernelFunction, X: _Data) -> _PlainRoute:
+    """The user's function gets two tables of its own, or else two lists of items."""
+
+    def call(Z: _Values, X: _Values) -> _Array:
+        are_tables = Z.ndim == X.ndim == 2
+        values = kernel(Z.copy(), X.copy()) if are_tables else kernel(list(Z), list(X))
+        K = _floats("kernel(X, Z)", values)
+        shape = (len(Z), len(X))
+        _require(K.shape == shape, f"kernel(X, Z) must have shape {shape} here; got {K.shape}.")
+        return K
+
+    return _PlainRoute(call, X, cost=_DEAR + 1)  # unknown, but never cheap
+
+
+def _sample(rows: NDArray[_Scalar]) -> NDArray[_Scalar]:
     """Up to 64 of the rows, evenly spread."""
     return rows[:: len(rows) // 64 + 1]
 
 
-class _Team(ThreadPoolExecutor):
-    """This thread and size − 1 helpers. They stop when the `with` block ends, as on Ctrl-C."""
-
-    is_busy = is_over = False
-
-    def __init__(self, size: int = 1) -> None:
-        super().__init__(size)
-        self.size = size
-
-    def share(self, task: _Task, items: Any) -> None:
-        """task(item) for each item. Work that a shared task shares again stays on its thread."""
-        queue = iter(items)
-
-        def work() -> None:
-            with np.errstate(all="ignore"):  # we check the results instead
-                for item in queue:
-                    if self.is_over:
-                        raise KeyboardInterrupt
-                    task(item)
-
-        if self.is_busy or len(items) < 2:
-            return work()
-        self.is_busy = True
-        helpers = [self.submit(work) for _ in items[1 : self.size]]
-        work()
-        for helper in helpers:
-            helper.result()
-        self.is_busy = False
-
-    def __exit__(self, *error: Any) -> None:
-        self.is_over = True
-        self.shutdown()
+def _median_point(X: _Table) -> _Sparse:
+    """A table whose one row has each column's median in a sample. Most of a sparse one's are 0."""
+    sample = _sparse(X[_sample(np.arange(len(X)))])
+    used, numbers = np.unique(sample.features, return_inverse=True)
+    columns = _dense(replace(sample, features=numbers, shape=(len(sample), len(used))))
+    medians = np.sort(columns, axis=0)[len(sample) // 2]
+    return _from_places((1, X.shape[1]), used[medians != 0], medians[medians != 0])
 
 
-@_compiled_sum
-def _add_sums(values: _Array, coef: _Array, ends: _Index, out: _Array) -> None:
-    """out += values @ coef.T, for each pair of classes.
+def _typical_square(X: _Table) -> float:
+    """The median ‖x‖² of a sample."""
+    squares = np.sort(_squares(X[_sample(np.arange(len(X)))]))
+    return float(squares[len(squares) // 2])
 
-    Class c has the columns up to ends[c], and a row of coef for each other class that it is paired
-    with. With one class and one row, that is a single plain sum.
+
+class _FastRoute(_Route[_Points, _Columns]):
+    """By section 14. Moving the origin leaves RBF as it is, so if the points lie far from it, we
+    measure from a centre among them, which saves digits."""
+
+    _EXP_COST = 25
+
+    def __init__(self, formula: _Formula, X: _Table) -> None:
+        self.formula = formula
+        self.numbers = formula.numbers()
+        self.centre: _Sparse | None = None
+        if formula.kernel == "rbf" and formula.gamma * _typical_square(X) > _FAR / 25:
+            self.centre = _median_point(X)
+
+    def halves(self, centred: _Table) -> _Array:
+        if self.formula.kernel == "rbf":
+            return -0.5 * _squares(centred)
+        return np.zeros(len(centred))
+
+    @property
+    def lanes(self) -> int:
+        return _LANE_BYTES // np.dtype(self.dtype).itemsize
+
+    def empty_panels(self, count: int, features: int) -> _Reals:
+        """Zeros for `count` points. They start on a cache line, so that no load straddles two."""
+        size = count * features
+        room = np.zeros(size + self.lanes, self.dtype)
+        first = -room.ctypes.data % _LANE_BYTES // room.itemsize
+        return room[first : first + size].reshape(count // self.lanes, features, self.lanes)
+
+    def tile_width(self, features: int) -> int:
+        """As many columns as keep a tile's panels in the second cache, in whole fours of them."""
+        fours = 2**18 // (4 * _LANE_BYTES * max(features, 1))
+        return min(max(fours, 2), 8) * 4 * self.lanes
+
+    def tile(self, width: int) -> _Reals:
+        return self.empty_panels(width, _TILE_ROWS + 1).reshape(_TILE_ROWS + 1, width)
+
+    def single(self) -> "Self":
+        """The same route in float32."""
+        twin = copy.copy(self)
+        twin.dtype = np.float32
+        twin.points = self.in_float32(self.points)
+        return twin
+
+    @abstractmethod
+    def in_float32(self, points: _Points) -> _Points: ...
+
+
+def _round_up(count: int, unit: int) -> int:
+    return math.ceil(count / unit) * unit
+
+
+class _DenseRoute(_FastRoute[_DensePoints, _DenseColumns]):
+    def __init__(self, formula: _Formula, X: _Array) -> None:
+        super().__init__(formula, X)
+        self.points = self.prepare(X)
+        self.cost = self._EXP_COST + X.shape[1]
+
+    def prepare(self, Z: _Data) -> _DensePoints:
+        raw = _read_only(_dense(Z))
+        centred = _read_only(_dense(_moved(raw, self.centre)))
+        return _DensePoints(raw, centred, self.halves(centred))
+
+    def in_float32(self, points: _DensePoints) -> _DensePoints:
+        centred = _read_only(points.centred.astype(np.float32))
+        return _DensePoints(points.raw, centred, points.halves.astype(np.float32))
+
+    def lay_out(self, j: _Index) -> _DenseColumns:
+        X = self.points
+        features = X.centred.shape[1]
+        panels = self.empty_panels(_round_up(len(j), self.lanes), features)
+        _fill_dense_panels(X.centred, j, panels)
+        return _DenseColumns(X.raw, j, X.halves[j], panels, self.tile_width(features))
+
+    def sweep(self, Z: _DensePoints, i: _Index, X: _DenseColumns, out: _Output) -> None:
+        _dense_sweep(self.numbers, Z, i, X, out, self.tile(X.tile_width))
+
+
+class _SparseRoute(_FastRoute[_SparsePoints, _SparseColumns]):
+    def __init__(self, formula: _Formula, X: _Sparse) -> None:
+        super().__init__(formula, X)
+        centred = _sparse(_moved(X, self.centre))
+        self.vocabulary = _Vocabulary(centred.features, X.shape[1])
+        counts = np.bincount(self.vocabulary.find(centred.features))
+        is_common = counts > _COMMON * max(len(X), 4 * self.lanes)
+        self.common_count = np.count_nonzero(is_common)
+        self.rare_count = len(counts) - self.common_count
+        # Each feature's number among the common ones, and among the rare ones, or else −1. The
+        # last place serves a feature that X does not use.
+        self.common_numbers = np.append(np.where(is_common, is_common.cumsum() - 1, -1), -1)
+        self.rare_numbers = np.append(np.where(is_common, -1, (~is_common).cumsum() - 1), -1)
+        self.points = self.prepare(X)
+        shares = counts / len(X)
+        rare_cost = 12  # of one product, which goes through the index and has no vectors
+        self.cost = self._EXP_COST + np.where(is_common, shares, rare_cost * shares**2).sum()
+
+    def prepare(self, Z: _Data) -> _SparsePoints:
+        raw = _sparse(Z)
+        centred = _sparse(_moved(raw, self.centre))
+        found = self.vocabulary.find(centred.features)
+
+        def part(numbers: _Index) -> _Entries:
+            kept = np.flatnonzero((numbers >= 0)[found])
+            columns = numbers[found[kept]].astype(np.uint32)
+            return _Entries(kept.searchsorted(centred.starts), columns, centred.values[kept])
+
+        return _SparsePoints(
+            _Entries(_read_only(raw.starts), _read_only(raw.features), _read_only(raw.values)),
+            part(self.common_numbers),
+            part(self.rare_numbers),
+            self.halves(centred),
+        )
+
+    def in_float32(self, points: _SparsePoints) -> _SparsePoints:
+        return _SparsePoints(
+            points.raw,
+            points.common._replace(values=points.common.values.astype(np.float32)),
+            points.rare._replace(values=points.rare.values.astype(np.float32)),
+            points.halves.astype(np.float32),
+        )
+
+    def lay_out(self, j: _Index) -> _SparseColumns:
+        X = self.points
+        width = _round_up(len(j), 4 * self.lanes)
+        panels = self.empty_panels(width, self.common_count)
+        size = (X.rare.starts[j + 1] - X.rare.starts[j]).sum()
+        starts = np.zeros(self.rare_count + 1, np.intp)
+        index = _Entries(starts, np.empty(size, np.uint32), np.empty(size, self.dtype))
+        _fill_sparse_columns(X, j, panels, index)
+        tile_width = width if size else self.tile_width(self.common_count)
+        return _SparseColumns(X.raw, j, X.halves[j], panels, tile_width, index)
+
+    def sweep(self, Z: _SparsePoints, i: _Index, X: _SparseColumns, out: _Output) -> None:
+        _sparse_sweep(self.numbers, Z, i, X, out, self.tile(X.tile_width))
+
+
+_BUILT_IN = ("linear", "poly", "rbf", "sigmoid")  # the kernels that section 14 knows
+
+
+def _packed(X: _Table) -> _Table:
+    """X as a sparse table or a dense one, whichever is quicker for rows like these."""
+    if not isinstance(X, _Sparse):
+        sample = _sample(X)
+        return _sparse(X) if np.count_nonzero(sample) < _THIN * sample.size else X
+    cells = math.prod(X.shape)
+    return _dense(X) if len(X.values) >= _THIN * cells and 8 * cells <= _MAX_BYTES else X
+
+
+def _route(formula: _Formula, X: _Table, Z: _Table) -> _AnyRoute:
+    """The quickest route between points like Z and the rows of X."""
+    if formula.kernel not in _BUILT_IN:
+        return _lesson_route(formula, X)
+    if isinstance(X, _Sparse) or isinstance(Z, _Sparse):
+        return _SparseRoute(formula, _sparse(X))
+    if min(len(X), len(Z)) <= _FEW_POINTS:
+        return _lesson_route(formula, X)
+    return _DenseRoute(formula, X)
+
+
+def _values(formula: _Formula, Z: _Table, X: _Table, team: _Team) -> _Array:
+    """k(z, x) for every row of Z and of X."""
+    route = _route(formula, X, Z)
+    points = route.points if Z is X else route.prepare(Z)
+    columns = route.lay_out(np.arange(len(X)))
+    i = np.arange(len(Z))
+    K = np.empty((len(Z), len(X)))
+    team.map(
+        lambda part: route.fill(points, i[part], columns, K[part]),
+        route.pieces(len(Z), len(X), team),
+    )
+    return K
+
+
+@_compiled
+def _mirror(K: _Reals) -> None:
+    """Copy K's upper triangle to its lower one, in squares that fit in the cache."""
+    side = 64
+    for top in range(0, len(K), side):
+        for left in range(0, top + side, side):
+            for r in range(top, min(top + side, len(K))):
+                for t in range(left, min(left + side, r)):
+                    K[np.uint64(r), np.uint64(t)] = K[np.uint64(t), np.uint64(r)]
+
+
+_OVERFLOW = 1e300  # a value beyond this leaves no room to add others to it
+
+
+def _require_no_overflow(values: _Array, kernel: object) -> None:
+    if not _largest(values) < _OVERFLOW:
+        if isinstance(kernel, _Formula):
+            name, gamma, degree, coef0 = kernel
+            raise ValueError(
+                f"The {name} kernel with gamma={gamma:g}, degree={degree}, coef0={coef0:g} "
+                "overflows on this data. Scale X, or lower those values."
+            )
+        raise ValueError("The kernel's values overflow. Scale them down.")
+
+
+def gram(
+    X: ArrayLike,
+    Z: ArrayLike | None = None,
+    *,
+    kernel: str = "rbf",
+    gamma: float | None = None,
+    degree: int = 3,
+    coef0: float = 0.0,
+) -> _Array:
+    """Kᵢⱼ = k(xᵢ, zⱼ) for the rows of X and Z, dense or sparse.
+
+    By default Z is X, and gamma is 1 / features. See SVC for the kernels.
+
+    >>> gram([[1, 0], [1, 2]], kernel="linear").tolist()
+    [[1.0, 1.0], [1.0, 5.0]]
     """
-    for r in range(len(out)):
-        for slot in range(len(coef)):
-            start = 0
-            for c, end in enumerate(ends):
-                a = min(c, slot)
-                b = max(c, slot + 1)
-                pair = a * (2 * len(ends) - a - 3) // 2 + b - 1  # in the order (0, 1), (0, 2) …
-                total = 0.0  # _dot, without the slices, which would cost more than a short sum
-                for t in range(np.uint64(start), np.uint64(end)):
-                    total += values[r, t] * coef[slot, t]
-                out[r, pair] += total
-                start = end
+    A = _rows("X", X)
+    B = A if Z is None else _rows("Z", Z)
+    _require(A.shape[1] == B.shape[1], f"X has {A.shape[1]} features, but Z has {B.shape[1]}.")
+    formula = _checked_formula(kernel, 1 / A.shape[1] if gamma is None else gamma, degree, coef0)
+    _require_room("The Gram matrix", len(A) * len(B), "SVC(solver='smo') works without one.")
+    with np.errstate(all="ignore"):
+        K = _values(formula, A, B, _Team())
+    if Z is None:
+        _mirror(K)  # the two halves could differ in their last digits
+    _require_no_overflow(K, formula)
+    return K
 
 
-class _Kernel:
-    """A kernel on the rows of X, by way of the lesson's Gram matrix. Subclasses take other routes.
+# ==================================================================================================
+# 16. Kernels by row number
+#
+# K for 50,000 points would take 20 GB, so the estimators do not build it. They ask a _Kernel, by
+# row number, for a block of its values, or for sums Σⱼ Kᵢⱼcⱼ, which is what g needs.
+# ==================================================================================================
 
-    Work that can be done once is done by `prepare`, for the points z, and by `against`, for the
-    points xⱼ. All routes are built with the same arguments; only _FastKernel needs those after X.
-    """
 
-    has_formula = True  # so X is a table of features, and γ applies
-    has_vectors = True  # so a model must keep its support vectors
-    is_linear = False  # so a model has a w
-    team = _Team()  # a fit puts its own threads here
-    cost = 100  # of one value, in multiplications
-    piece = 2**18  # the values to make at once. So many stay in the processor's cache
+class _Kernel(ABC):
+    diagonal: _Array  # Kᵢᵢ
+    norms: _Array  # such that |Kᵢⱼ| ≤ normᵢ · normⱼ. For a true kernel they are √Kᵢᵢ
+    cost: float  # of one value, in multiplications
+    dtype: type[np.floating[Any]] = np.float64
+    roughness: _Array  # of a float32 twin: Kᵢⱼ is off by less than roughnessᵢ · normᵢ · normⱼ
 
-    def __init__(self, spec: Any, X: Any, *unused: Any) -> None:
-        self.spec = spec  # the user's kernel, γ, degree and coef0
-        self.X = self.prepare(X)
+    @abstractmethod
+    def fill(self, i: _Index, j: _Index, K: _Reals) -> None:
+        """Put K[i, j] in the given array. Pass the same i as j to ask for a symmetric block."""
 
-    @staticmethod
-    def read(data: Any, like: Any = None) -> Any:
-        """The user's X, checked. At prediction it must be `like` the support vectors."""
-        return _rows("X", data)
-
-    def prepare(self, Z: Any) -> Any:
-        return _dense(Z)
-
-    def values(self, j: _Index, Z: Any, i: _Index) -> Any:
-        return _gram(_formula(*self.spec), Z[i], self.X[j])
-
-    def against(self, j: _Index) -> _Task:
-        """A function of (Z, i) for k(Z[i], X[j]), perhaps with spare rows after it."""
-        return partial(self.values, j)
-
-    def evaluate(
-        self, team: _Team, values: _Task, Z: Any, i: _Index, ends: Any, coef: Any = None
-    ) -> _Array:
-        """values(Z, i), in pieces. Given `coef`, only their sums by _add_sums are kept."""
-        n = ends[-1]
-        out = np.zeros((len(i), n if coef is None else len(ends) * len(coef) // 2 or 1))
-        step = min(self.piece // (n + self.cost) // 32 * 32 + 32, _BLOCK)
-
-        def piece(top: int) -> None:
-            part = out[top : top + step]
-            K = values(Z, i[top : top + step])
-            if coef is None:
-                part[:] = K[: len(part)]
-            else:
-                _add_sums(K, _frozen(coef), np.array(ends, np.intp), part)
-
-        team.share(piece, range(0, len(i) if n else 0, step))
-        return out
-
-    # What the solvers ask.
-
-    def block(self, i: _Index, j: _Index, coef: Any = None) -> _Array:
-        """K[i, j]."""
-        return self.evaluate(self.team, self.against(j), self.X, i, [len(j)], coef)
-
+    @abstractmethod
     def sums(self, i: _Index, j: _Index, coef: _Array) -> _Array:
         """K[i, j] @ coef, without holding K[i, j]."""
-        return self.block(i, j, coef[None]).ravel()
 
-    def diagonal(self, i: _Index) -> Any:
-        pieces = np.array_split(i, len(i) // 16 + 1)
-        return np.concatenate([self.values(j, self.X, j).diagonal() for j in pieces])
-
-
-@_compiled
-def _gather(K: _Array, i: _Index, j: _Index) -> _Array:
-    """K[np.ix_(i, j)], which NumPy does several times more slowly."""
-    out = np.empty((len(i), len(j)))
-    for r in range(len(i)):
-        for t in range(len(j)):
-            out[r, t] = K[i[r], j[t]]
-    return out
-
-
-class _GivenKernel(_Kernel):
-    """A precomputed kernel. Each row of X or Z is that point's kernel value with every xⱼ."""
-
-    has_formula = has_vectors = False
-
-    @staticmethod
-    def read(data: Any, like: Any = None) -> Any:
-        return (_symmetric if like is None else _table)("X", data)
-
-    def values(self, j: _Index, Z: Any, i: _Index) -> Any:
-        return _gather(Z, i, j)
-
-
-class _CallableKernel(_Kernel):
-    """The user's function. X is a table of numbers, or else a sequence of anything."""
-
-    has_formula = False
-    piece = 2**21
-    whole = None
-
-    @staticmethod
-    def read(data: Any, like: Any = None) -> Any:
-        if _is_table(data) if like is None else like.ndim == 2:
-            return _table("X", data)
-        ordered = hasattr(data, "__getitem__") and not isinstance(data, str | Mapping)
-        _require(ordered and len(data), "X must be a sequence that has an item for each sample.")
-        return np.fromiter(np.asarray(data) if hasattr(data, "columns") else data, object)
-
-    def diagonal(self, i: _Index) -> Any:
-        """A fit asks this first. The function may be slow, so if K is small, keep all of it."""
-        j = i if len(i) == len(self.X) <= _BLOCK else _sample(i)
-        K = _symmetric("The kernel", self.values(j, self.X, j))
-        self.whole = K if len(K) == len(self.X) else None
-        return super().diagonal(i)
-
-    def values(self, j: _Index, Z: Any, i: _Index) -> Any:
-        if self.whole is not None:
-            return _gather(self.whole, i, j)
-        points = Z[i], self.X[j]
-        K = _floats("kernel(X, Z)", self.spec[0](*(points if Z.ndim > 1 else map(list, points))))
-        shape = len(i), len(j)
-        _require(K.shape == shape, f"kernel(X, Z) must have shape {shape} here; got {K.shape}.")
+    def block(self, i: _Index, j: _Index) -> _Reals:
+        """K[i, j]."""
+        K = np.empty((len(i), len(j)), self.dtype)
+        self.fill(i, j, K)
         return K
 
-
-def _is_table(data: Any) -> Any:
-    """Whether this is rows of numbers, rather than strings, sets, graphs or ragged lists."""
-    with contextlib.suppress(ValueError, TypeError, LookupError):
-        if hasattr(data, "shape") or isinstance(data[0], Sequence | np.ndarray):
-            return _is_sparse(data) or _floats("X", data, finite=False).ndim == 2
+    @property
+    def rough(self) -> "_Kernel":
+        """A twin in float32, for drafts, or this kernel itself if it has none."""
+        return self
 
 
-# ==================================================================================================
-# 11. Kernel values at speed
-#
-# The fast route, for the four built-in kernels. Each is a function of a dot product, even RBF:
-# −½‖z − x‖² = z·x − ½‖z‖² − ½‖x‖². So make many dot products at once, then apply that function.
-# ==================================================================================================
+class _StoredKernel(_Kernel):
+    """Part of a Gram matrix that is there already. Row number i is its row places[i]."""
 
-_SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(12, -1, -1))
-_ROUNDER = 1.5 * 2.0**52 + 1023  # x + this holds round(x) + 1023 in its lowest bits
+    cost = 10
+
+    def __init__(self, by_column: _Array, places: _Index) -> None:
+        self.by_column = by_column  # Kᵀ, so that the values that a βⱼ meets lie side by side
+        self.places = places
+        self.diagonal = by_column.diagonal()[places]
+        self.norms = np.sqrt(abs(self.diagonal))
+
+    def fill(self, i: _Index, j: _Index, K: _Reals) -> None:
+        """A block only guides steps, so Kᵀ will do for K."""
+        _gather(self.by_column, self.places[i], self.places[j], K)
+
+    def sums(self, i: _Index, j: _Index, coef: _Array) -> _Array:
+        sums = np.zeros(len(self.by_column))
+        _add_rows(self.by_column, self.places[j], coef, sums)
+        return sums[self.places[i]]
+
+
+class _ComputedKernel(_Kernel):
+    """Values by a route, each time that they are asked for."""
+
+    def __init__(self, route: _AnyRoute, diagonal: _Array, norms: _Array, team: _Team) -> None:
+        self.route = route
+        self.diagonal = diagonal
+        self.norms = norms
+        self.team = team
+        self.cost = route.cost
+        self.dtype = route.dtype
+
+    def fill(self, i: _Index, j: _Index, K: _Reals) -> None:
+        if i is j and self.cost > _DEAR / 2:
+            self._fill_by_symmetry(i, K)
+        elif K.size:
+            route = self.route
+            columns = route.lay_out(j)
+            self.team.map(
+                lambda part: route.fill(route.points, i[part], columns, K[part]),
+                route.pieces(len(i), len(j), self.team),
+            )
+
+    def _fill_by_symmetry(self, i: _Index, K: _Reals) -> None:
+        """Compute strips of columns only down to the diagonal."""
+        route = self.route
+
+        def fill_strip(strip: slice) -> None:
+            route.fill(route.points, i[: strip.stop], route.lay_out(i[strip]), K, strip.start)
+
+        self.team.map(fill_strip, _slices(len(i), 128)[::-1])  # the longest first
+        _mirror(K)
+
+    def sums(self, i: _Index, j: _Index, coef: _Array) -> _Array:
+        if not len(j):
+            return np.zeros(len(i))
+        return self.route.sums(self.route.points, i, self.route.lay_out(j), coef, self.team)
+
+    @cached_property
+    def rough(self) -> _Kernel:
+        """float32 ends near 1e±38. Products of the points and of γ must stay well within that."""
+        route = self.route
+        if not isinstance(route, _FastRoute) or not 1e-20 < route.formula.gamma < 1e20:
+            return self
+        largest_square = -2 * route.points.halves.min()
+        if not (largest_square < 1e30 and 1e-10 < self.norms.max() < 1e10):
+            return self
+        twin = _ComputedKernel(route.single(), self.diagonal, self.norms, self.team)
+        # RBF's s cancels more, the further its row is from the centre, up to where it is mended.
+        cancelling = np.minimum(-2 * route.formula.gamma * route.points.halves, _FAR)
+        power = route.formula.degree if route.formula.kernel == "poly" else 1
+        twin.roughness = 4 * _SINGLE_EPS * (max(power, 1) + cancelling)
+        return twin
+
+
+def _computed_diagonal(route: _AnyRoute, n: int) -> _Array:
+    """By small blocks, since a callable kernel gives nothing else."""
+    diagonal = np.empty(n)
+    for part in _slices(n, 16):
+        i = np.arange(part.start, part.stop)
+        K = np.empty((len(i), len(i)))
+        route.fill(route.points, i, route.lay_out(i), K)
+        diagonal[part] = K.diagonal()
+    return diagonal
+
+
+def _plain_kernel(route: _PlainRoute, team: _Team) -> _Kernel:
+    diagonal = _computed_diagonal(route, len(route.points))
+    return _ComputedKernel(route, diagonal, np.sqrt(abs(diagonal)), team)
+
+
+def _curved_kernel(formula: _Formula, X: _Table, team: _Team) -> _Kernel:
+    """The polynomial, RBF or sigmoid kernel."""
+    route: _AnyRoute
+    route = _SparseRoute(formula, X) if isinstance(X, _Sparse) else _DenseRoute(formula, X)
+    if formula.kernel == "rbf":
+        _require_no_overflow(route.points.halves, formula)
+        return _ComputedKernel(route, np.ones(len(X)), np.ones(len(X)), team)
+    dots = formula.gamma * _squares(X)
+    _require_no_overflow(dots, formula)
+
+    def curve(s: _Array) -> _Array:
+        return s**formula.degree if formula.kernel == "poly" else np.tanh(s)
+
+    norms = np.sqrt(curve(dots + abs(formula.coef0)))  # which bound even a false kernel's values
+    return _ComputedKernel(route, curve(dots + formula.coef0), norms, team)
+
+
+# The linear kernel needs no values for its sums: Σⱼ cⱼ (xᵢ·xⱼ) = xᵢ·w, where w = Σⱼ cⱼxⱼ.
 
 
 @_compiled
-def _exp2(x: float) -> float:
-    """2ˣ for x ≤ 0. math.exp takes one number at a time; this compiles to four or eight at once.
-
-    2ˣ = 2ᵏ · 2ʳ with k = round(x). A float's exponent bits are k + 1023, and for |r| ≤ ½ thirteen
-    terms of Taylor's series give 2ʳ to 15 digits.
-    """
-    x = max(x, -800.0)
-    rounded = np.float64(x + _ROUNDER)
-    r = x - (rounded - _ROUNDER)
-    series = 0.0
-    for coefficient in _SERIES:  # Horner's rule
-        series = series * r + coefficient
-    return series * np.int64(rounded.view(np.int64) << 52).view(np.float64)
-
-
-@_compiled
-def _apply(formula: _Formula, s: _Array) -> None:
-    """Turn each s = z·x, or for RBF s = −½‖z − x‖², into k(z, x)."""
-    if formula[0] == _Kind.rbf:
-        for t in range(len(s)):
-            s[t] = _exp2(s[t] * (2 * formula[1] / math.log(2)))
-    elif formula[0] != _Kind.linear:
-        for t in range(len(s)):  # any two points with this dot product have the same k
-            s[t] = _kernel_value(formula, (s[t],), (1.0,))  # type: ignore[arg-type]
-
-
-@_compiled
-def _outer_sum(factor: float, a: _Array, b: _Array) -> _Array:
-    """factor · (aᵢ + bⱼ) for every i and j, which NumPy does several times more slowly."""
-    return factor * (a[:, None] + b)
-
-
-@_compiled_sum
-def _add_dots(Z: _Array, i: _Index, X: _Array, s: _Array) -> None:
-    """s += Z[i] @ X, where i and X's rows, the features, are padded to whole fours.
-
-    The plain loops would wait for memory. These take a patch of X that fits in the cache, and four
-    rows and four features at a time, so that each value that is loaded serves four products.
-    """
-    for first in range(0, X.shape[1], 512):
-        span = range(np.uint64(first), np.uint64(min(first + 512, X.shape[1])))
-        for top in range(0, len(X), 32):
-            for r in range(0, len(i), 4):
-                for f in range(top, min(top + 32, len(X)), 4):
-                    z0 = _four(Z[i[r]], f)
-                    z1 = _four(Z[i[r + 1]], f)
-                    z2 = _four(Z[i[r + 2]], f)
-                    z3 = _four(Z[i[r + 3]], f)
-                    for t in span:
-                        x: Any = X[f, t], X[f + 1, t], X[f + 2, t], X[f + 3, t]
-                        for k in range(4):
-                            s[r + k, t] += _dot((z0, z1, z2, z3)[k], x)
-
-
-@_compiled
-def _four(z: _Array, f: int) -> Any:
-    """z[f : f + 4]. Past the end any of its values will do, as they meet zeros."""
-    last = len(z) - 1
-    return z[f], z[min(f + 1, last)], z[min(f + 2, last)], z[min(f + 3, last)]
-
-
-@_compiled
-def _combine(X: _Array, coef: _Array, i: _Index, problem: _Index, count: int) -> _Array:
-    """For each of `count` problems, the sum of coef[v] · X[i[v]] over its variables v.
+def _add_dense_normals(X: _Array, j: _Index, coef: _Array, edges: _Index, w: _Array) -> None:
+    """w[k] += Σ coef[v] · X[j[v]], for v from edges[k] up to edges[k + 1].
 
     The terms nearly cancel, so carry what each addition rounds away into the next, as Kahan did.
     """
-    w = np.zeros((count, X.shape[1]))
-    lost = w.copy()
-    for v, k in enumerate(problem):
-        for f in range(X.shape[1]):
-            term = coef[v] * X[i[v], f] + lost[k, f]
-            total = w[k, f] + term
-            lost[k, f] = term - (total - w[k, f])
-            w[k, f] = total
-    return w
+    for k in range(len(w)):
+        total, lost = w[k], np.zeros(X.shape[1])
+        for v in range(edges[k], edges[k + 1]):
+            x, factor = X[j[v]], coef[v]
+            for f in range(len(x)):
+                term = factor * x[f] + lost[f]
+                new = total[f] + term
+                lost[f] = term - (new - total[f])
+                total[f] = new
 
 
-class _Points(NamedTuple):
-    raw: Any
-    centred: Any
-    squares: Any  # each ‖x − centre‖²
+@_compiled
+def _dense_products(X: _Array, i: _Index, w: _Array, out: _Array) -> None:
+    """out = X[i] @ w, without copying those rows, or using threads that n_jobs cannot limit."""
+    for r in range(len(i)):
+        out[r] = _dot(X[i[r]], w)
 
 
-class _FastKernel(_Kernel):
-    """The fast route, on dense data.
+@_inner
+def _add_sparse_row(X: _Entries, i: int, factor: float, w: _Array) -> None:
+    for k in _span(X, i):
+        w[X.columns[k]] += factor * X.values[k]
 
-    Moving the origin leaves RBF as it is, and changes only the b of a linear model that is
-    `balanced`, with Σβ = 0. So those measure from a centre among the `rows` that take part, which
-    saves digits.
-    """
 
-    convert: Any = staticmethod(_dense)
-    add_dots: Any = staticmethod(_add_dots)
-    combine: Any = staticmethod(_combine)
+@_inner_sum
+def _sparse_dot(X: _Entries, i: int, w: _Array) -> float:
+    total = 0.0
+    for k in _span(X, i):
+        total += X.values[k] * w[X.columns[k]]
+    return total
 
-    def __init__(self, spec: Any, X: Any, rows: _Index, balanced: bool = False) -> None:
-        self.formula = _formula(*spec)
-        self.is_linear = spec[0] == "linear"
-        self.is_rbf = spec[0] == "rbf"
-        self.survey(self.convert(X[_sample(rows)]), self.is_rbf or self.is_linear and balanced)
-        super().__init__(spec, X)
 
-    def survey(self, sample: Any, movable: bool) -> None:
-        """Find the cost, and the centre: a table whose one row has each column's median."""
-        self.cost = 20 + sample.shape[1]
-        self.centre: Any = np.zeros((1, sample.shape[1]))
-        if movable and len(sample):
-            self.centre[0] = np.sort(sample, axis=0)[len(sample) // 2]
+@_compiled
+def _add_sparse_normal(X: _Entries, j: _Index, coef: _Array, w: _Array) -> None:
+    for v in range(len(j)):
+        _add_sparse_row(X, j[v], coef[v], w)
 
-    def prepare(self, Z: Any) -> Any:
-        Z = self.convert(Z)
-        centred = Z - self.centre
-        return _Points(Z, centred, _squares(centred))
 
-    def by_feature(self, X: Any) -> Any:
-        """The points X, laid out for add_dots."""
-        n, d = X.shape
-        out = np.zeros((d + -d % 4, n))
-        out[:d] = X.T
+@_compiled
+def _sparse_products(X: _Entries, i: _Index, w: _Array, out: _Array) -> None:
+    for r in range(len(i)):
+        out[r] = _sparse_dot(X, i[r], w)
+
+
+def _numbered(X: _Sparse) -> tuple[_Entries, _Index]:
+    """X's entries with its features numbered 0, 1, 2 …, and which features those are."""
+    vocabulary = _Vocabulary(X.features, X.shape[1])
+    columns = vocabulary.find(X.features).view(np.uint32)
+    return _Entries(_read_only(X.starts), columns, _read_only(X.values)), vocabulary.used
+
+
+class _LinearKernel(_Kernel):
+    """k(x, z) = x·z. Where Σβ = 0, moving the origin changes only b. Then, if the points lie far
+    from it, we measure from a centre among them, which saves digits."""
+
+    def __init__(self, X: _Table, may_move: bool, team: _Team) -> None:
+        self.centre: _Sparse | None = None
+        if may_move:
+            centre = _median_point(X)
+            if _squares(centre)[0] > _typical_square(X) / 2:
+                self.centre = centre
+        self.X = _moved(X, self.centre)
+        self.team = team
+        self.diagonal = _squares(self.X)
+        self.norms = np.sqrt(self.diagonal)
+        self.points: _Array | _Entries  # X, for compiled code
+        if isinstance(self.X, _Sparse):
+            self.points, self.used = _numbered(self.X)
+            self.features = len(self.used)
+            self.cost = 1 + len(self.X.values) / len(X)
+        else:
+            self.points = _read_only(self.X)
+            self.features = self.cost = X.shape[1]
+
+    def normal(self, j: _Index, coef: _Array) -> _Array:
+        """w = Σ coef · X[j], in the features that are in use."""
+        w = np.zeros(self.features)
+        if isinstance(self.points, _Entries):
+            _add_sparse_normal(self.points, j, coef, w)
+        else:
+            _add_dense_normals(self.points, j, coef, _edges([len(j)]), w[None])
+        return w
+
+    def products(self, i: _Index, w: _Array) -> _Array:
+        """X[i] @ w."""
+        out = np.empty(len(i))
+
+        def fill(part: slice) -> None:
+            if isinstance(self.points, _Entries):
+                _sparse_products(self.points, i[part], w, out[part])
+            else:
+                _dense_products(self.points, i[part], w, out[part])
+
+        self.team.map(fill, _slices(len(i), int(_SHARED_WORK / 8 / self.cost) + 1))
         return out
 
-    def against(self, j: _Index, X: Any = None) -> _Task:
-        X = X or self.X
-        features = self.by_feature(X.centred[j])
-        x_squares = X.squares[j]
-
-        def values(Z: _Points, i: _Index) -> _Array:
-            i = np.append(i, i[-1:].repeat(-len(i) % 4))  # whole fours, for _add_dots
-            K = _outer_sum(-0.5 * self.is_rbf, Z.squares[i], x_squares)
-            self.add_dots(Z.centred, i, features, K)
-            _apply(self.formula, K.ravel())
-            if self.is_rbf:
-                self.mend(K, Z, i, j)
-            return K
-
-        return values
-
-    def mend(self, K: _Array, Z: _Points, i: _Index, j: _Index) -> None:
-        """Far from the centre, RBF's 2 z·x − ‖z‖² − ‖x‖² cancels and loses its digits. So for a far
-        z, measure the distance again to each x whose k is not surely negligible."""
-        gamma = self.spec[1]
-        far = gamma * Z.squares[i, None]
-        if far.max() > 200:
-            doubtful = np.argwhere((far > 200) & (K > 1e-22) | (far > 1e13))
-            for part in np.array_split(doubtful, len(doubtful) * self.cost // self.piece + 1):
-                r, t = part.T
-                K[r, t] = np.exp(-gamma * _squares(Z.raw[i[r]] - self.X.raw[j[t]]))
-
-    def diagonal(self, i: _Index) -> Any:
-        """With |coef0|, so that this bounds the other values even for a false kernel."""
-        squares = self.X.squares[i]
-        _require_no_overflow(squares, self.spec)
-        values = squares * (not self.is_rbf)
-        _apply((*self.formula[:3], abs(self.formula[3])), values)
-        return values
+    def moments(self, i: _Index) -> _Array:
+        """AᵀA, where A has a row (x, 1) for each of these rows x."""
+        total = np.zeros((self.features + 1, self.features + 1))
+        for part in _slices(len(i), _SMALL_PIECE * 4 // len(total) + 1):
+            rows = self.X[i[part]]
+            A_transposed = np.ones((len(total), len(rows)))
+            if isinstance(rows, _Sparse):
+                numbers = self.used.searchsorted(rows.features)
+                rows = _dense(replace(rows, features=numbers, shape=(len(rows), self.features)))
+            A_transposed[:-1] = rows.T
+            total += _values(_Formula("linear"), A_transposed, A_transposed, self.team)
+        return total
 
     def sums(self, i: _Index, j: _Index, coef: _Array) -> _Array:
-        if not self.is_linear:
-            return super().sums(i, j, coef)
-        w = self.combine(self.X.centred, coef, j, 0 * j, 1)  # Σ cⱼ (z·xⱼ) = z·(Σ cⱼxⱼ)
-        values = self.against(np.arange(1), _Points(w, w, np.zeros(1)))
-        return self.evaluate(self.team, values, self.X, i, [1]).ravel()
+        return self.products(i, self.normal(j, coef))
+
+    def fill(self, i: _Index, j: _Index, K: _Reals) -> None:
+        rows = self.X[i]
+        K[:] = _values(_Formula("linear"), rows, rows if i is j else self.X[j], self.team)
 
 
 @_compiled
-def _add_sparse_dots(Z: Any, i: _Index, index: Any, s: _Array) -> None:
-    """s += Z[i] @ X.T, where each entry of Z meets only the entries of X in its bucket."""
-    starts, features, values = Z
-    heads, x_rows, x_features, x_values = index
-    for r, row in enumerate(i):
-        for k in range(starts[row], starts[row + 1]):
-            feature, value = features[k], values[k]
-            bucket = feature % (len(heads) - 1)
-            for at in range(heads[bucket], heads[bucket + 1]):
-                if x_features[at] == feature:
-                    s[r, x_rows[at]] += value * x_values[at]
+def _spread_columns(block: _Reals, places: _Index, rows: _Reals) -> None:
+    """rows[:, places] = block.T, in strips that fit in the cache."""
+    for top in range(0, len(places), 32):
+        for t in range(len(rows)):
+            for r in range(top, min(top + 32, len(places))):
+                rows[t, np.uint64(places[r])] = block[np.uint64(r), t]
 
 
-class _SparseKernel(_FastKernel):
-    """The fast route on sparse data. A dot product costs only the features that both rows have."""
+class _KeptRows(_Kernel):
+    """Any kernel on some of its rows, with dear values computed once.
 
-    convert = staticmethod(_sparse)
+    A βⱼ that has moved will mostly move again, so when `sums` first meets a j, it keeps that row
+    of K, while there is room. Nothing is evicted. It serves one problem at a time, on one thread.
+    """
 
-    def survey(self, sample: Any, movable: bool) -> None:
-        """A column that is mostly zeros has a median of zero, so the data stays sparse."""
-        used, which = np.unique(sample.features, return_inverse=True)
-        columns = _dense(replace(sample, features=which, shape=(len(sample), len(used))))
-        super().survey(columns, movable)
-        self.cost = 20 + len(sample.values) // (len(sample) + 1)
-        self.centre = _from_entries((1, sample.shape[1]), 0 * used, used, self.centre[0])
+    def __init__(self, kernel: _Kernel, rows: _Index, room: float) -> None:
+        self.kernel = kernel
+        self.diagonal = kernel.diagonal
+        self.norms = kernel.norms
+        self.cost = kernel.cost
+        self.dtype = kernel.dtype
+        self.rows = rows
+        self.place = np.zeros(len(kernel.norms), np.intp)  # each row's column in the store
+        self.place[rows] = np.arange(len(rows))
+        self.slot = np.full(len(kernel.norms), -1)  # each row's row in the store, if it has one
+        self.kept = rows[:0]  # in order of slot
+        count = int(room / np.dtype(self.dtype).itemsize / len(rows))
+        self.store = np.empty((min(count, len(rows)), len(rows)), self.dtype)
 
-    def by_feature(self, X: Any) -> Any:
-        """An index. Features share buckets, as in a hash table, so X's width does not matter."""
-        size = min(len(X.values) | 1, 65521)
-        bucket = np.uint16(X.features % size)  # which NumPy sorts in linear time
-        order = bucket.argsort(kind="stable")
-        heads = np.append(0, np.bincount(bucket, minlength=size).cumsum())
-        return np.uint32(heads), np.uint32(X.rows[order]), X.features[order], X.values[order]
+    def _keep(self, j: _Index) -> None:
+        """K is symmetric, so a new row's values for the rows that are kept are known already."""
+        wanted = np.unique(j[self.slot[j] < 0])[: len(self.store) - len(self.kept)]
+        for part in _slices(len(wanted), _PIECE_CELLS // len(self.rows) + _TILE_ROWS):
+            new, used = wanted[part], len(self.kept)
+            rest = self.rows[self.slot[self.rows] < 0]
+            known = np.empty((used, len(new)), self.dtype)
+            _gather(self.store, np.arange(used), self.place[new], known)
+            target = self.store[used : used + len(new)]
+            _spread_columns(known, self.place[self.kept], target)
+            _spread_columns(self.kernel.block(rest, new), self.place[rest], target)
+            self.slot[new] = np.arange(used, used + len(new))
+            self.kept = np.append(self.kept, new)
 
-    def add_dots(self, Z: Any, *rest: Any) -> None:
-        _add_sparse_dots((Z.starts, Z.features, Z.values), *rest)
+    def sums(self, i: _Index, j: _Index, coef: _Array) -> _Array:
+        self._keep(j)
+        is_kept = self.slot[j] >= 0
+        sums = np.zeros(len(self.rows))
+        _add_rows(self.store, self.slot[j[is_kept]], coef[is_kept], sums)
+        return sums[self.place[i]] + self.kernel.sums(i, j[~is_kept], coef[~is_kept])
 
-    def combine(self, X: Any, coef: _Array, i: _Index, problem: _Index, count: int) -> Any:
-        X = X[i]
-        terms = coef[X.rows] * X.values
-        return _from_entries((count, X.shape[1]), problem[X.rows], X.features, terms)
+    def fill(self, i: _Index, j: _Index, K: _Reals) -> None:
+        if i is not j:
+            self.kernel.fill(i, j, K)
+            return
+        others = i[self.slot[i] < 0]
+        _assemble(self.store, self.slot[i], self.place[i], self.kernel.block(others, others), K)
+
+
+@_compiled
+def _assemble(store: _Reals, slots: _Index, places: _Index, others: _Reals, K: _Reals) -> None:
+    """A symmetric block, from its rows that have a slot, and the block among the others."""
+    for r in range(len(K)):
+        if slots[r] >= 0:
+            row = store[slots[r]]
+            for t in range(len(K)):
+                K[r, t] = row[np.uint64(places[t])]
+    other_r = 0
+    for r in range(len(K)):
+        if slots[r] < 0:
+            other_t = 0
+            for t in range(len(K)):
+                if slots[t] >= 0:
+                    K[r, t] = K[t, r]
+                else:
+                    K[r, t] = others[other_r, other_t]
+                    other_t += 1
+            other_r += 1
 
 
 # ==================================================================================================
-# 12. Large and small problems
+# 17. Pair steps in vectors
+#
+# The lesson's _pair_steps, several times as fast. Its two searches for a largest score look at one
+# variable at a time. A maximum of integers compiles to vectors, and floats sort as their bits do.
+# So we turn each score into an integer key, whose lowest bits make way for its index. The pair
+# that we find is then only within a thousandth of the best, which does no harm.
+# ==================================================================================================
+
+
+@_inner
+def _key(score: float, index: int, index_bits: np.int32) -> np.int32:
+    """The casts keep the arithmetic in 32 bits, where Numba would widen it to 64."""
+    bits = np.float32(score).view(np.int32)
+    flips = np.int32(bits >> 31) & np.int32(2**31 - 1)  # a negative float's bits sort backwards
+    return np.int32(np.int32(bits ^ flips) & ~index_bits | np.int32(index))
+
+
+class _Race(NamedTuple):
+    """What the searches read, in K's precision. A bar is 0, or ∞ where a bound is in the way."""
+
+    g: _Reals
+    diagonal: _Reals
+    rise_bar: _Reals
+    fall_bar: _Reals
+    index_bits: np.int32
+
+
+@_inner
+def _update_and_find_riser(race: _Race, t: float, K_i: _Reals, K_j: _Reals, near: float) -> int:
+    """Take a step into g, and find the next i. Keys are finest for a g close to `near`."""
+    g = race.g
+    best = np.int32(-(2**31))
+    for k in range(len(g)):
+        g[k] -= t * (K_i[k] - K_j[k])
+        best = max(best, _key(g[k] - near - race.rise_bar[k], k, race.index_bits))
+    return int(best & race.index_bits)
+
+
+@_inner
+def _find_partner(race: _Race, i: int, K_i: _Reals, tol: float) -> int:
+    """The j that gains most by falling, or −1 if no gᵢ − gⱼ > tol."""
+    g_i, K_ii = race.g[i] - race.rise_bar[i], race.diagonal[i]
+    least_curvature = np.float32(np.finfo(K_i.dtype).eps * abs(K_ii) + 1e-30)
+    best = violators = np.int32(0)
+    for k in range(len(K_i)):
+        slope = max(np.float32(g_i - race.g[k] - race.fall_bar[k]), np.float32(0))
+        curvature = max(np.float32(K_ii + race.diagonal[k] - K_i[k] - K_i[k]), least_curvature)
+        best = max(best, _key(slope * slope / curvature, k, race.index_bits))
+        violators = np.int32(violators + np.int32(slope > np.float32(tol)))
+    return int(best & race.index_bits) if violators else -1
+
+
+@_inner
+def _set_bars(race: _Race, k: int, beta: float, lo: float, hi: float) -> None:
+    race.rise_bar[k] = 0.0 if beta < hi else np.inf
+    race.fall_bar[k] = 0.0 if beta > lo else np.inf
+
+
+@_compiled
+def _vector_steps(
+    K: _Reals, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float, limit: int
+) -> int:
+    """_pair_steps, for K in either precision. It may stop early where float32 cannot rank gains."""
+    real, m = K.dtype.type, len(g)
+    room = np.empty((4, m), K.dtype)
+    race = _Race(room[0], room[1], room[2], room[3], np.int32((2 << int(math.log2(m))) - 1))
+    b = 0.0  # measure g from a free variable's, to save digits
+    for k in range(m):
+        if lo[k] < beta[k] < hi[k]:
+            b = g[k]
+    for k in range(m):
+        race.g[k], race.diagonal[k] = g[k] - b, K[k, k]
+        _set_bars(race, k, beta[k], lo[k], hi[k])
+    n_iter = i = j = 0
+    t = near = 0.0
+    while True:
+        i = _update_and_find_riser(race, real(t), K[i], K[j], real(near))
+        near = race.g[i]
+        j = _find_partner(race, i, K[i], max(tol, 4 * _EPS * abs(near + b)))
+        if n_iter == limit or j < 0 or not race.g[i] > race.g[j] + race.fall_bar[j]:
+            break
+        curvature = _curvature(np.float64(K[i, i]), np.float64(K[j, j]), np.float64(K[i, j]))
+        t = min((near - race.g[j]) / curvature, hi[i] - beta[i], beta[j] - lo[j])
+        beta[i] = _towards(beta[i], t, hi[i])
+        beta[j] = _towards(beta[j], -t, lo[j])
+        _set_bars(race, i, beta[i], lo[i], hi[i])
+        _set_bars(race, j, beta[j], lo[j], hi[j])
+        n_iter += 1
+    for k in range(m):
+        g[k] = race.g[k] + b
+    return n_iter
+
+
+def _quickest_steps(
+    K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float, limit: int
+) -> int:
+    """Steps in vectors where they pay. In float64 the lesson's have the last word."""
+    is_exact = K.dtype == np.float64
+    n_iter = 0
+    if len(g) >= _VECTOR_STEPS or not is_exact:
+        n_iter += _vector_steps(K, g, beta, lo, hi, tol, limit)
+    if is_exact and n_iter < limit:
+        n_iter += _pair_steps(K, g, beta, lo, hi, tol, limit - n_iter)
+    return n_iter
+
+
+# ==================================================================================================
+# 18. Solving by blocks
 #
 # For a large problem, pick a block of promising variables, compute only their part of K, run SMO on
-# it, update g for the βᵢ that moved, and repeat. The constants here affect only the speed: whatever
-# they are, _solve sees a g for every variable before it stops.
+# it, update g for the βᵢ that moved, and repeat. That is a round. Now and then comes a check, which
+# brings every variable's g up to date.
+#
+# The pull on βᵢ is |gᵢ − b| if it can move that way, and otherwise minus that: it is pressed
+# against its bound. One that is pressed hard will probably stay, so we stop watching it until the
+# next check. That is called shrinking.
 # ==================================================================================================
 
+_DROPPED, _IN_VIEW, _IN_BLOCK = range(3)  # a variable's role in a round
 
+
+@_inner
 def _ticket(i: _Index) -> _Array:
     """A lot in (0, 1] for each integer. Multiples of the golden ratio spread most evenly."""
-    return 1 - i * 0.6180339887498949 % 1
+    turns = i * 0.6180339887498949
+    return 1 - (turns - np.floor(turns))
 
 
-def _top(k: float, score: _Array) -> Any:
-    """Whether each is one of the k that score highest, and above −∞."""
-    is_top = score > -np.inf
-    if is_top.sum() > k:
-        is_top[np.argpartition(-score, int(k))[int(k) :]] = False
-    return is_top
+@_inner
+def _cast_best(scores: _Array, count: int, roles: _Index, role: int) -> None:
+    """Give the role to `count` variables with about the highest scores, and none that has −∞.
+
+    Bisect for a score that about so many reach, which is much quicker than sorting.
+    """
+    low, high = np.inf, -np.inf
+    for score in scores:
+        if score > -np.inf:
+            low, high = min(low, score), max(high, score)
+    sure = 0  # how many are above `high`
+    for _ in range(40):
+        middle = (low + high) / 2
+        above = 0
+        for k in range(len(scores)):
+            above += scores[k] > middle
+        if above > count:
+            low = middle
+        else:
+            high, sure = middle, above
+        if sure >= 0.97 * count:
+            break
+    spare = count - sure
+    for k in range(len(scores)):
+        if scores[k] > high:
+            roles[k] = role
+        elif scores[k] >= low and spare > 0:
+            roles[k] = role
+            spare -= 1
 
 
-@dataclass
-class _KernelProblem(_Problem):
-    """A problem whose variable v stands for row rows[v] of a _Kernel."""
+class _Pulls(NamedTuple):
+    """For each watched variable: its pull, and its claim to a place in the block, or else −∞."""
 
-    K: Any
-    rows: _Index
-    beta: _Array
-    n_iter: int
-    capacity: float  # the most variables in a block
-
-    def times(self, i: _Index, change: _Array) -> Any:
-        """K[i] @ change, skipping its zeros, and repeats in i: regression has each row twice."""
-        moved = change != 0
-        rows, places = np.unique(self.rows[i], return_inverse=True)
-        return self.K.sums(rows, self.rows[moved], change[moved])[places]
-
-    def choose(self, active: _Index, rise: _Array, fall: _Array) -> Any:
-        """Which of the active variables to go on watching, and which of those make the next block.
-
-        `rise` is the pull upwards, g − b, and `fall` is b − g. Each is −∞ where a bound forbids it.
-        A βᵢ that is pressed hard against its bound will probably stay, so stop watching it: that is
-        called shrinking. A block takes the free variables and some newcomers from each bound. The
-        most pulled are often near copies of each other, so they draw lots, with chances in
-        proportion to the pull. The worst pair always comes, so that every block makes progress.
-        """
-        pull = np.maximum(rise, fall)
-        is_free = np.isfinite(rise + fall)
-        free = is_free.sum()
-        watched = active[_top(2 * (pull >= 0).sum() + _BLOCK / 2, pull)]
-        # Enough newcomers to outweigh a round's fixed costs: Python, updating g, the free ones' K.
-        newcomers = min(
-            max(_BLOCK / 6, len(watched) / 25, free / 2),
-            max(self.capacity - free, self.capacity / 8),  # and mostly the room that is left
-        )
-        if len(watched) <= min(free + 2 * newcomers, self.capacity):
-            return watched, watched
-        chosen = _top(self.capacity - newcomers - 4, np.where(is_free, pull, -np.inf))
-        lots = _ticket(active + self.n_iter)
-        for side in rise, fall:
-            chosen |= _top(newcomers / 2 + 1, np.where(is_free | (side <= 0), -np.inf, side / lots))
-            chosen[side.argmax()] = True
-        return watched, active[chosen]
-
-    def improve(self, active: _Index, g: _Array, share: float) -> None:
-        """Solve blocks of the `active` variables, until `share` of their violation is left."""
-        beta = self.beta
-        goal = 0.0
-        for checks in range(200):  # and then let _solve look, in case we have stalled
-            state = g_active, now, lo, hi = [v[active] for v in (g, beta, self.lo, self.hi)]
-            violation = _violation(*state)
-            goal = goal or max(self.stop.tol, share * violation)
-            self.report(self.n_iter, None, violation)
-            if not violation > goal or self.n_iter >= self.stop.limit:
-                return
-            self.require_bounded(g, beta, checks)
-            if self.K.cost > 200 and not self.K.is_linear:
-                self.consider_whole_matrix()
-            up = g_active - _intercept(*state)
-            rise = np.where(now < hi, up, -np.inf)
-            fall = np.where(now > lo, -up, -np.inf)
-            active, block = self.choose(active, rise, fall)
-            outside = np.setdiff1d(active, block, assume_unique=True)
-            before = beta.copy()
-            rough = 0.1 * violation if len(outside) else 0  # the others will disturb it anyway
-            self.solve_block(block, g, max(0.9 * goal, rough))
-            if not len(outside) or (beta == before).all():
-                return
-            g[outside] -= self.times(outside, beta - before)
-
-    def consider_whole_matrix(self) -> None:
-        """A fit computes each support vector's row about four times. Once that is more than all of
-        K, compute K instead, if it fits. Reading it back pays only where values are dear."""
-        rows, places = np.unique(self.rows, return_inverse=True)
-        if len(rows) < min(4 * (self.beta != 0).sum(), self.capacity):
-            self.K = _GivenKernel(None, self.K.block(rows, rows))
-            self.rows = places
-            self.capacity = _BLOCK  # the cache is now in use
-
-    def solve_block(self, block: _Index, g: _Array, tol: float) -> None:
-        """Run SMO on these variables, which keeps their part of g up to date."""
-        rows = self.rows[block]
-        state: Any = [v[block] for v in (g, self.beta, self.lo, self.hi)]
-        step_budget = len(block) ** 2 // 6 + 20_000  # enough for a Newton step
-        limit = min(self.stop.limit - self.n_iter, step_budget)
-        self.n_iter += _smo_steps(_frozen(self.K.block(rows, rows)), *state, tol, limit)  # type: ignore
-        g[block], self.beta[block] = state[:2]
-
-    def smo(self) -> _Iterates:
-        """Alternate `improve` with a check of every variable, which catches any wrongly shrunk.
-
-        From a cold start, first solve roughly on a small sample of the rows, then on twice as many,
-        and so on. Each model already rules out most of the next sample as support vectors.
-        """
-        beta = self.beta
-        q = self.q
-        every = np.arange(len(q))
-        halvings = (len(q) // (3 * _BLOCK)).bit_length()
-        share = 0.05 if halvings else 0
-        for k in range(0 if beta.any() else halvings, 0, -1):
-            sample = every[_ticket(self.rows) < 0.5**k]
-            g = q.copy()
-            g[sample] -= self.times(sample, beta)
-            self.improve(sample, g, share)
-        g, checked = q, 0 * q
-        while True:
-            beta[:] = self.feasible(beta)
-            # Update g from the last check for the βᵢ that moved, unless rounding could matter.
-            before, now = self.noise(checked).max(), self.noise(beta).max()
-            if before + now > 1e-4 * self.stop.tol or before > 10 * now:
-                g, checked = q, 0 * q
-            g = g - self.times(every, beta - checked)
-            checked = beta.copy()
-            yield self.n_iter, beta, g
-            self.improve(every, g.copy(), share)
-            share = 0
-
-    def pgd(self) -> _Iterates:
-        _require_room("solver='pgd'", len(self.rows) ** 2, "Use solver='smo'.")
-        return _accelerated_descent(self.K.block(self.rows, self.rows), self, self.beta)
+    pull: _Array
+    free: _Array
+    rising: _Array  # from its lower bound
+    falling: _Array
 
 
-# k classes make k(k − 1)/2 problems. If they are small, calling NumPy for each would cost more than
-# solving it. So neighbouring classes share one piece of K, and one compiled loop takes their pairs.
-
-
-@dataclass
-class _Batch:
-    """Duals laid end to end. Variable v stands for row rows[v] of X, and slots[v] of dual_coef_."""
-
-    dual: _Dual
-    rows: _Index
-    group: Any  # each row's class, or −1 if it takes no part
-    slots: Any = 0
-    starts: Any = 0  # each problem's first variable
-    offset: float = 0.0  # with the unit, it takes f back to the user's, if the targets were scaled
-    unit: float = 1.0
-
-    def __post_init__(self) -> None:
-        self.edges = np.append(self.starts, len(self.rows))
-        self.sizes = np.diff(self.edges)
-        self.beta, self.g = np.zeros((2, len(self.rows)))
-        self.steps = 0 * self.sizes
-        self.proofs = np.full((len(self.sizes), 4), np.nan)  # b, objective, violation and gap
-
-    def part(self, k: int) -> slice:
-        return slice(*self.edges[k : k + 2])
-
-    def solve_small(self, K: _Kernel, stop: _Stop) -> None:
-        """Give each small problem a few pair steps, and prove those that are then optimal."""
-        small = np.flatnonzero(self.sizes**2 * K.cost <= 16 * _BLOCK**2)  # all of their K is cheap
-        counts = np.bincount(self.group + 1)[1:]
-        classes = np.transpose(np.triu_indices(len(counts), 1))[small]
-        # Cut the classes into runs of a quarter of a block. Runs a and b get the number a · n + b.
-        neighbourhoods = (4 * counts.cumsum() // _BLOCK)[classes] @ [len(self.group), 1]
-
-        def solve(neighbourhood: int) -> None:
-            own = neighbourhoods == neighbourhood
-            takes_part = np.isin(self.group, classes[own])
-            rows = np.flatnonzero(takes_part)
-            layout = small[own], self.edges, self.rows, takes_part.cumsum() - 1
-            state = self.dual.q, self.dual.lo, self.dual.hi, self.beta, self.g
-            _solve_each(
-                K.block(rows, rows), layout, state, stop.tol, stop.limit, self.steps, self.proofs
-            )
-
-        K.team.share(solve, np.unique(neighbourhoods))
-
-
-for _function in _objective, _bracket, _violation, _intercept, _gap, _drift, _is_optimal:
-    numba.extending.register_jitable(_function)  # so that compiled code may call it
+class _Survey(NamedTuple):
+    violation: float
+    free: int  # how many variables are
+    pulled: int
+    riser: int  # with the faller, the worst pair
+    faller: int
 
 
 @_compiled
-def _solve_each(
-    shared: _Array, layout: Any, state: Any, tol: float, limit: int, steps: _Index, proofs: _Array
-) -> None:
-    """The lesson's SMO and proof for each of the `problems`. Row i of X is shared[place[i]]."""
-    problems, edges, rows, place = layout
-    for k in problems:
-        v = slice(edges[k], edges[k + 1])
-        q, lo, hi, beta, g = [values[v] for values in state]
-        own = place[rows[v]]
-        K = _gather(shared, own, own)
-        point = g, beta, lo, hi
-        _downhill(K, beta, q, g)
-        steps[k] = _pair_steps(K, *point, tol, min(limit, 1000 + 4 * len(q)))
-        _downhill(K, beta, q, g)
-        if _is_optimal(*point, 0.0, tol):
-            b = _intercept(*point)
-            proofs[k] = b, _objective(g, beta, q), _violation(*point), _gap(*point, b)
+def _survey_pulls(
+    watched: _Index, g: _Array, beta: _Array, lo: _Array, hi: _Array, seed: int, out: _Pulls
+) -> _Survey:
+    """The most pulled are often near copies of each other. So those at a bound draw lots for the
+    block, with chances in proportion to the pull."""
+    floor, ceiling, free_sum = -np.inf, np.inf, 0.0
+    riser = faller = free = pulled = 0
+    for k, v in enumerate(watched):
+        if beta[v] < hi[v] and g[v] > floor:
+            floor, riser = g[v], k
+        if beta[v] > lo[v] and g[v] < ceiling:
+            ceiling, faller = g[v], k
+        if lo[v] < beta[v] < hi[v]:
+            free_sum += g[v]
+            free += 1
+    b = free_sum / free if free else (floor + ceiling) / 2
+    for k, v in enumerate(watched):
+        up = g[v] - b if beta[v] < hi[v] else -np.inf
+        down = b - g[v] if beta[v] > lo[v] else -np.inf
+        is_free = lo[v] < beta[v] < hi[v]
+        lot = _ticket(v + seed)
+        out.pull[k] = max(up, down)
+        out.free[k] = out.pull[k] if is_free else -np.inf
+        out.rising[k] = up / lot if up > 0 and not is_free else -np.inf
+        out.falling[k] = down / lot if down > 0 and not is_free else -np.inf
+        pulled += out.pull[k] >= 0
+    return _Survey(floor - ceiling, free, pulled, riser, faller)
+
+
+@_compiled
+def _cast(pulls: _Pulls, in_view: int, free: int, newcomers: int) -> _Index:
+    """Each variable's role. A block takes free variables, and newcomers from either bound."""
+    roles = np.full(len(pulls.pull), _DROPPED)
+    _cast_best(pulls.pull, in_view, roles, _IN_VIEW)
+    _cast_best(pulls.free, free, roles, _IN_BLOCK)
+    _cast_best(pulls.rising, newcomers // 2, roles, _IN_BLOCK)
+    _cast_best(pulls.falling, newcomers // 2, roles, _IN_BLOCK)
+    return roles
+
+
+class _Round(NamedTuple):
+    watched: _Index
+    block: _Index
+    outside: _Index  # watched, but not in the block
+
+
+def _choose_round(watched: _Index, pulls: _Pulls, survey: _Survey, capacity: int) -> _Round:
+    """Which variables to go on watching, and which of those, up to `capacity`, make the block."""
+    in_view = min(2 * survey.pulled + _WATCHED, len(watched))
+    # A round also updates g and computes the free variables' K, so newcomers grow with those costs.
+    newcomers = max(_NEWCOMERS, in_view // 25, survey.free // 2)
+    # Mostly they get the room that is left, but they need some even if the free ones would fill it.
+    newcomers = min(newcomers, max(capacity - survey.free, capacity // 8))
+    roles = _cast(pulls, in_view, capacity - newcomers - 2, newcomers)
+    if in_view <= min(survey.free + 2 * newcomers, capacity - 2):  # the rest are few: take them too
+        roles[roles == _IN_VIEW] = _IN_BLOCK
+    roles[survey.riser] = roles[survey.faller] = _IN_BLOCK  # so that every round makes progress
+    return _Round(
+        watched[roles != _DROPPED], watched[roles == _IN_BLOCK], watched[roles == _IN_VIEW]
+    )
+
+
+@dataclass(frozen=True)
+class _KernelProblem(_Problem):
+    """A problem whose variable v stands for row rows[v] of a _Kernel.
+
+    A model with rules of its own for tol or b overrides `needed_tol`, `intercept` or `complaint`.
+    """
+
+    kernel: _Kernel
+    rows: _Index
+
+    def needed_tol(self, beta: _Array, asked: float) -> float:
+        """The violation to reach, given the user's tol and a β that is close to the answer."""
+        return asked
+
+    def times(self, kernel: _Kernel, i: _Index, j: _Index, coef: _Array) -> _Array:
+        """K[i, j] @ coef, for variables. It skips zeros, and repeats: regression has rows twice."""
+        is_used = coef != 0
+        if not (len(i) and is_used.any()):
+            return np.zeros(len(i))
+        rows = self.rows[i]
+        if not self.has_repeats:
+            return kernel.sums(rows, self.rows[j[is_used]], coef[is_used])
+        is_new = np.append(True, rows[1:] != rows[:-1])
+        return kernel.sums(rows[is_new], self.rows[j[is_used]], coef[is_used])[is_new.cumsum() - 1]
+
+    @cached_property
+    def has_repeats(self) -> bool:
+        return bool((self.rows[1:] == self.rows[:-1]).any())
+
+
+class _Progress(NamedTuple):
+    """How far a solve has come."""
+
+    beta: _Array
+    n_iter: int
+    violation: float
+    is_draft: bool = False
+
+
+_Report = Callable[[_Progress], None]  # it raises KeyboardInterrupt if the solve should stop
+
+
+class _Known(NamedTuple):
+    """A β with its g. Where that comes from float32, `doubt` bounds its error."""
+
+    beta: _Array
+    g: _Array
+    doubt: _Array | None = None
+
+
+class _BlockSolver:
+    """Takes a problem's β towards the optimum, by the values of `kernel`, which may be rough."""
+
+    _ROUNDS = 200  # the most between checks, in case we have stalled
+    _ROUGHLY = 0.05  # the share of the violation to leave, while more rows are still to be checked
+
+    def __init__(
+        self,
+        problem: _KernelProblem,
+        kernel: _Kernel,
+        start: _Progress,
+        room: float,
+        report: _Report,
+    ) -> None:
+        self.problem = problem
+        self.kernel = kernel
+        self.beta = start.beta.copy()
+        self.n_iter = start.n_iter
+        self.report = report
+        self.is_draft = kernel.dtype is not np.float64
+        self.every = np.arange(len(self.beta))
+        self.capacity = min(
+            math.isqrt(int(room) // np.dtype(kernel.dtype).itemsize), len(self.beta) + 2
+        )
+        self._room = np.empty(0, kernel.dtype)
+        self._share = self._ROUGHLY if len(self.beta) >= _FIRST_SAMPLE else 0.0
+
+    def rough_error(self) -> float:
+        """The usual size of float32's error in g, where its roundings add up at random."""
+        if not self.is_draft:
+            return 0.0
+        norms = self.problem.norms
+        size = math.sqrt(np.einsum("i,i,i,i", self.beta, self.beta, norms, norms))
+        return _SINGLE_EPS * float(norms.max()) * size
+
+    def samples(self) -> list[_Index]:
+        """From a cold start, it pays to solve roughly on a small sample of the rows, then on twice
+        as many, and so on. Each model rules out most of the next sample as support vectors."""
+        halvings = (len(self.beta) // _FIRST_SAMPLE).bit_length()
+        if self.beta.any() or not halvings:
+            return []
+        lots = _ticket(self.problem.rows)
+        return [np.flatnonzero(lots < 0.5**k) for k in range(halvings, 0, -1)]
+
+    def solve_sample(self, sample: _Index) -> None:
+        g = self.problem.q.copy()
+        g[sample] -= self.problem.times(self.kernel, sample, self.every, self.beta)
+        self._rounds(sample, g, self._ROUGHLY)
+
+    def check(self, last: _Known | None) -> _Known:
+        """g for every variable: that of the last check, less K times what has moved since."""
+        problem = self.problem
+        self.beta = problem.feasible(self.beta)
+        if last is None or self._rounding_matters(last.beta):
+            last = _Known(np.zeros_like(self.beta), problem.q)
+        g = last.g - problem.times(self.kernel, self.every, self.every, self.beta - last.beta)
+        return _Known(self.beta.copy(), g, last.doubt)
+
+    def _rounding_matters(self, last_beta: _Array) -> bool:
+        """Whether rounding in the last check's g could come near tol, or swamp this one's own."""
+        before, now = (self.problem.noise(beta).max() for beta in (last_beta, self.beta))
+        is_near_tol = before + now > 1e-4 * self.problem.stop.tol and not self.is_draft
+        return bool(is_near_tol or before > 10 * now)
+
+    def improve(self, known: _Known) -> None:
+        """Go on from a check."""
+        self._rounds(self.every, known.g.copy(), self._share)
+        self._share = 0.0
+
+    def _rounds(self, watched: _Index, g: _Array, share: float) -> None:
+        """Solve blocks of the watched variables, until `share` of their violation is left."""
+        problem, beta = self.problem, self.beta
+        aim = 0.9 * problem.stop.tol  # a little below, or a check's rounding would often undo it
+        if len(watched) <= min(_ONE_BLOCK, self.capacity):
+            self._solve_block(watched, g, aim)
+            return
+        for count in range(self._ROUNDS):
+            pulls = _Pulls(*np.empty((4, len(watched))))
+            survey = _survey_pulls(watched, g, beta, problem.lo, problem.hi, self.n_iter, pulls)
+            self.report(_Progress(beta, self.n_iter, survey.violation, self.is_draft))
+            if count == 0:
+                aim = max(aim, share * survey.violation)
+            goal = max(aim, self.rough_error())
+            if not survey.violation > goal or self.n_iter >= problem.stop.limit:
+                return
+            if not self.is_draft:
+                problem.require_bounded(g, beta, count)
+            watched, block, outside = _choose_round(watched, pulls, survey, self.capacity)
+            if len(outside):  # they will disturb the block's answer anyway, so a rough one will do
+                goal = max(goal, survey.violation / 10)
+            change = self._solve_block(block, g, goal)
+            if not (len(outside) and change.any()):
+                return
+            g[outside] -= problem.times(self.kernel, outside, block, change)
+
+    def _solve_block(self, block: _Index, g: _Array, tol: float) -> _Array:
+        """Run SMO on these variables, which keeps their part of g up to date. Return β's change."""
+        problem, m = self.problem, len(block)
+        if len(self._room) < m * m:  # new memory costs more than kernel values do, so use it again
+            self._room = np.empty(0)
+            self._room = np.empty(min(4 * m, self.capacity) ** 2, self.kernel.dtype)
+        K = self._room[: m * m].reshape(m, m)
+        rows = problem.rows[block]
+        self.kernel.fill(rows, rows, K)
+        own_g, own_beta = g[block], self.beta[block]
+        enough_for_a_newton_step = m * m // 6 + 20_000
+        limit = min(problem.stop.limit - self.n_iter, enough_for_a_newton_step)
+        self.n_iter += _with_newton_steps(self._pair_steps)(
+            _read_only(K), own_g, own_beta, problem.lo[block], problem.hi[block], tol, limit
+        )
+        change = own_beta - self.beta[block]
+        g[block], self.beta[block] = own_g, own_beta
+        return change
+
+    def _pair_steps(
+        self, K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float, limit: int
+    ) -> int:
+        n_iter = _quickest_steps(K, g, beta, lo, hi, tol, limit)
+        if n_iter == limit:  # a hard block can take long, so stay in touch
+            self.report(_Progress(self.beta, self.n_iter, math.nan, self.is_draft))
+        return n_iter
+
+
+class _Cache:
+    """The memory of cache_size, for one problem at a time. Kept rows take it, or else blocks do."""
+
+    def __init__(self, megabytes: float) -> None:
+        self.size = megabytes * 2**20
+        self._kept: _KeptRows | None = None
+
+    def keeping(self, kernel: _Kernel, rows: _Index) -> _Kernel:
+        """The kernel with kept rows, if they pay: its values are dear, and a quarter of them fit.
+
+        Rows that the last problem kept serve again, as they do along a chain of C.
+        """
+        if kernel.cost <= _DEAR or isinstance(kernel, _LinearKernel) or len(rows) <= _ONE_BLOCK:
+            return kernel
+        rows = np.unique(rows)
+        if len(rows) ** 2 * np.dtype(kernel.dtype).itemsize > 4 * self.size:
+            return kernel
+        last = self._kept
+        if last is None or last.kernel is not kernel or not np.array_equal(last.rows, rows):
+            self._kept = last = _KeptRows(kernel, rows, self.size)
+        return last
+
+    def block_room(self) -> float:
+        taken = 0 if self._kept is None else self._kept.store.nbytes
+        return max(self.size - taken, _BLOCK_BYTES)
 
 
 # ==================================================================================================
-# 13. Scaling
+# 19. Drafts in float32
+#
+# A draft finds a good β quickly, by any means. It has no say in the proof, so it may cut corners,
+# and it gives up where they cost too much. This one is section 18 with float32's values, which take
+# less than half the time to compute and to step through.
+# ==================================================================================================
+
+
+class _Draft(NamedTuple):
+    beta: _Array
+    n_iter: int
+    known: _Known | None = None  # its own g, if that is worth having
+
+
+def _wants_float32(problem: _KernelProblem) -> bool:
+    n = len(problem.rows)
+    is_large = n > _ONE_BLOCK and n * n * problem.kernel.cost > _DRAFT_WORK
+    return is_large and problem.kernel.rough is not problem.kernel
+
+
+def _float32_draft(
+    problem: _KernelProblem, start: _Progress, cache: _Cache, report: _Report
+) -> _Draft:
+    """Go on until the violation is within tol, or within float32's error.
+
+    That error grows with β. If it nears the violation that we began with, the draft is worthless.
+    """
+    kernel = cache.keeping(problem.kernel.rough, problem.rows)
+    solver = _BlockSolver(problem, kernel, start, cache.block_room(), report)
+    samples = solver.samples()
+    known = solver.check(None)
+    worthless = max(_violation(known.g, known.beta, problem.lo, problem.hi), problem.stop.tol) / 10
+    for sample in samples:
+        solver.solve_sample(sample)
+        if not solver.rough_error() < worthless:
+            return _Draft(start.beta, solver.n_iter)
+    most_checks = 20  # it usually takes two to five
+    for _ in range(most_checks):
+        known = solver.check(known)
+        violation = _violation(known.g, known.beta, problem.lo, problem.hi)
+        goal = max(problem.stop.tol, 2 * solver.rough_error())
+        if not violation > goal or solver.n_iter >= problem.stop.limit:
+            break
+        solver.improve(known)
+        if not solver.rough_error() < worthless:
+            return _Draft(start.beta, solver.n_iter)
+    if not math.isfinite(violation):
+        return _Draft(start.beta, solver.n_iter)
+    doubt = problem.kernel.rough.roughness[problem.rows] * problem.noise(known.beta) / _EPS
+    return _Draft(solver.beta, solver.n_iter, known._replace(doubt=doubt))
+
+
+# ==================================================================================================
+# 20. Drafts with w in hand
+#
+# With the linear kernel we can hold w = Σ βᵢxᵢ itself. Then gᵢ = qᵢ − xᵢ·w costs one dot product,
+# and a pass over all rows costs one pass over X. These two drafts need a few dozen passes, however
+# many rows there are. Each counts a pass as a step.
+# ==================================================================================================
+
+
+def _balanced(problem: _Problem, beta: _Array) -> _Array:
+    """A draft's Σβ is only close to Δ. Let the free variables make up the rest, as evenly as can."""
+    free = np.flatnonzero((problem.lo < beta) & (beta < problem.hi))
+    beta = beta.copy()
+    if len(free):
+        delta = beta[free].sum() + problem.drift(beta)
+        among_free = _Dual(problem.q[free], problem.lo[free], problem.hi[free], delta)
+        beta[free] = _project(beta[free], among_free)
+    return problem.feasible(beta)
+
+
+@dataclass(frozen=True)
+class _Leash:
+    """For few features: Newton's method in (w, b), on an augmented Lagrangian. (Yan and Li, "An
+    efficient augmented Lagrangian method for support vector machine", 2020)
+
+    Add ‖β − anchor‖² / 2σ to the objective, which ties β to an anchor. Then the KKT conditions say
+
+        β = clip(anchor + σ (q − Xw − b))    where    w = Xᵀβ  and  Σβ = Δ.
+
+    The first gives β from (w, b). The other two are then equations in (w, b) alone, only one more
+    than there are features, and they set the gradient of a convex function to zero. Its Hessian is
+    σ AᵀA plus 1 for each entry of w, where A has a row (xᵢ, 1) for each βᵢ that is not clipped.
+
+    Solve them, move the anchor to that β, lengthen the leash σ, and repeat. An anchor that no
+    longer moves is the optimum.
+    """
+
+    problem: _KernelProblem
+    kernel: _LinearKernel
+    anchor: _Array
+    sigma: float
+
+    def unclipped(self, pull: _Array) -> _Array:
+        return self.anchor + self.sigma * pull
+
+    def direction(self, w: _Array, wanted: _Array) -> _Array:
+        """Newton's step for (w, b), given the unclipped β."""
+        problem = self.problem
+        beta = wanted.clip(problem.lo, problem.hi)
+        used = np.flatnonzero(beta)
+        H = np.zeros((len(w) + 2, len(w) + 2))  # its last column carries the right-hand side
+        H[:-2, -1] = self.kernel.normal(problem.rows[used], beta[used]) - w
+        H[-2, -1] = beta.sum() - problem.delta
+        is_free = (problem.lo < wanted) & (wanted < problem.hi)
+        H[:-1, :-1] = self.sigma * self.kernel.moments(problem.rows[is_free])
+        H[range(len(w)), range(len(w))] += 1
+        H[-2, -2] += 1e-3 * self.sigma  # in case no βᵢ is free
+        _cholesky(H)
+        step = np.full(len(H), -1.0)
+        _solve_triangle(H, step)
+        return step[:-1]
+
+    def length(self, w: _Array, dw: _Array, wanted: _Array, df: _Array) -> float:
+        """Halve a step that changes w by dw and f by df, until it does not far overshoot."""
+        problem = self.problem
+
+        def slope(t: float) -> float:
+            beta = (wanted - (t * self.sigma) * df).clip(problem.lo, problem.hi)
+            return float(np.einsum("i,i", w + t * dw, dw) - np.einsum("i,i", beta, df))
+
+        allowed = -0.3 * slope(0.0)
+        t = 1.0
+        while slope(t) > allowed and t > 1e-9:
+            t /= 2
+        return t
+
+
+def _newton_draft(
+    problem: _KernelProblem, kernel: _LinearKernel, start: _Progress, report: _Report
+) -> _Draft:
+    every = np.arange(len(problem.rows))
+    beta, n_iter = start.beta, start.n_iter
+    w = kernel.normal(problem.rows, beta)
+    g = problem.q - kernel.products(problem.rows, w)
+    pull = g - _intercept(g, beta, problem.lo, problem.hi)
+    # At first a usual pull takes βᵢ across half its box. Each leash is four times the last.
+    usual_pull = float(np.median(abs(pull))) + problem.stop.tol
+    first_sigma = float(np.median(problem.hi - problem.lo)) / usual_pull / 2
+    for stretch in 4.0 ** np.arange(10):
+        leash = _Leash(problem, kernel, beta, first_sigma * stretch)
+        for _ in range(min(30, problem.stop.limit - n_iter)):
+            wanted = leash.unclipped(pull)
+            step = leash.direction(w, wanted)
+            dw, db = step[:-1], step[-1]
+            df = kernel.products(problem.rows, dw) + db
+            t = leash.length(w, dw, wanted, df)
+            w, pull = w + t * dw, pull - t * df
+            n_iter += 1
+            report(_Progress(beta, n_iter, math.nan, is_draft=True))
+            if not _largest(df) > max(problem.stop.tol / 100, usual_pull / stretch / 10):
+                break
+        beta = _balanced(problem, leash.unclipped(pull).clip(problem.lo, problem.hi))
+        g = problem.q - problem.times(kernel, every, every, beta)
+        violation = _violation(g, beta, problem.lo, problem.hi)
+        report(_Progress(beta, n_iter, violation, is_draft=True))
+        if not violation > problem.stop.tol or n_iter >= problem.stop.limit:
+            break
+    return _Draft(beta, n_iter)
+
+
+class _Coordinates(NamedTuple):
+    """What a sweep over sparse rows reads, and the β and w that it changes."""
+
+    X: _Entries
+    rows: _Index
+    squares: _Array  # by row
+    q: _Array
+    lo: _Array
+    hi: _Array
+    beta: _Array
+    w: _Array
+
+
+class _Sweep(NamedTuple):
+    watched: int  # how many variables still are. They have been moved to the front
+    worst_pull: float
+    excess: float  # Σβ − Δ
+
+
+@_compiled
+def _coordinate_sweep(
+    at: _Coordinates, watched: _Index, b: float, rho: float, excess: float, pressed: float
+) -> _Sweep:
+    """For sparse text: move one βᵢ at a time. (Hsieh, Chang, Lin, Keerthi and Sundararajan, "A dual
+    coordinate descent method for large-scale linear SVM", 2008)
+
+    Alone it cannot keep Σβ = Δ. So charge b for each unit of the excess, and ½ρ · excess² besides.
+    Along βᵢ that makes a parabola with slope −(gᵢ − b − ρ · excess) and curvature ‖xᵢ‖² + ρ. After
+    a sweep b takes up ρ · excess, and so it tends to the price that leaves none: the intercept.
+
+    A variable whose pull is below −`pressed` is no longer watched.
+    """
+    count, worst_pull = 0, 0.0
+    for k in range(len(watched)):
+        v = watched[k]
+        row = at.rows[v]
+        up = at.q[v] - _sparse_dot(at.X, row, at.w) - b - rho * excess
+        rise = up if at.beta[v] < at.hi[v] else -np.inf
+        fall = -up if at.beta[v] > at.lo[v] else -np.inf
+        pull = max(rise, fall)
+        if pull > -pressed:
+            watched[count] = v
+            count += 1
+        if pull > 0:
+            worst_pull = max(worst_pull, pull)
+            new = min(max(at.beta[v] + up / (at.squares[row] + rho), at.lo[v]), at.hi[v])
+            _add_sparse_row(at.X, row, new - at.beta[v], at.w)
+            excess += new - at.beta[v]
+            at.beta[v] = new
+    return _Sweep(count, worst_pull, excess)
+
+
+def _coordinate_draft(
+    problem: _KernelProblem, kernel: _LinearKernel, X: _Entries, start: _Progress, report: _Report
+) -> _Draft:
+    """Sweep the watched variables until their pull is a quarter of what it was, then all again."""
+    n, rows, tol = len(problem.rows), problem.rows, problem.stop.tol
+    beta, n_iter = start.beta.copy(), start.n_iter
+    w = kernel.normal(rows[beta != 0], beta[beta != 0])
+    at = _Coordinates(X, rows, kernel.diagonal, problem.q, problem.lo, problem.hi, beta, w)
+    b = 0.0
+    if beta.any():
+        b = _intercept(problem.q - kernel.products(rows, w), beta, problem.lo, problem.hi)
+    rho = 0.1 * float(np.median(_sample(problem.norms))) ** 2 + _TINY  # small beside ‖xᵢ‖²
+    shuffler = np.random.default_rng(0)  # in a fixed order it would need many more sweeps
+    watched = np.arange(n)
+    sweep = _Sweep(n, math.inf, 0.0)
+    goal = math.inf
+    visits, most_visits = 0, 100 * n
+    while visits < most_visits and n_iter < problem.stop.limit:
+        shuffler.shuffle(watched)
+        is_whole = len(watched) == n
+        sweep = _coordinate_sweep(at, watched, b, rho, sweep.excess, sweep.worst_pull / 2)
+        b += rho * sweep.excess
+        n_iter += 1
+        visits += len(watched) + 100  # Python's time for a sweep is worth that many
+        report(_Progress(beta, n_iter, 2 * sweep.worst_pull, is_draft=True))
+        if is_whole and not sweep.worst_pull > tol / 4:
+            break
+        if is_whole and sweep.worst_pull < 4 * goal:
+            goal = max(sweep.worst_pull / 4, tol / 4)
+        watched = watched[: sweep.watched] if sweep.worst_pull > goal else np.arange(n)
+    return _Draft(_balanced(problem, beta), n_iter)
+
+
+def _linear_draft(
+    problem: _KernelProblem, kernel: _LinearKernel, start: _Progress, report: _Report
+) -> _Draft:
+    """Whichever draft suits the shape of X, if any. It counts only if it has gone downhill."""
+    n = len(problem.rows)
+    if n < _LINEAR_DRAFT or problem.is_unlimited or problem.delta != 0:
+        return _Draft(start.beta, start.n_iter)
+    if kernel.features <= min(n / 10, _NEWTON_FEATURES):
+        draft = _newton_draft(problem, kernel, start, report)
+    elif isinstance(kernel.points, _Entries):
+        draft = _coordinate_draft(problem, kernel, kernel.points, start, report)
+    else:
+        return _Draft(start.beta, start.n_iter)
+
+    def objective(beta: _Array) -> float:
+        w = kernel.normal(problem.rows[beta != 0], beta[beta != 0])
+        return float(np.einsum("i,i", w, w) / 2 - np.einsum("i,i", problem.q, beta))
+
+    if objective(draft.beta) < objective(start.beta):
+        return draft
+    return _Draft(start.beta, draft.n_iter)
+
+
+# ==================================================================================================
+# 21. Finishing and proving
+#
+# Whatever a draft has done, section 18 goes on from there in float64, and _judge sees a g for every
+# variable. After a good draft it takes no steps, and all that is left is the proof.
+# ==================================================================================================
+
+
+def _screened(problem: _KernelProblem, known: _Known) -> _Known:
+    """Find in float64 each gᵢ that the certificate can depend on.
+
+    A variable with βᵢ = 0 that is pressed against its bound adds nothing to the objective or the
+    gap, and is not an end of the bracket. If it is pressed by more than its doubt, float32's gᵢ
+    shows that, and can stay. The rest show how far off float32 really was. If that is not small
+    beside the doubt, nothing of float32's stays.
+    """
+    beta, g, doubt = known
+    if doubt is None:
+        return known
+    lo, hi = problem.lo, problem.hi
+    lowest = min(_bracket(g - doubt, beta, lo, hi))  # that b or an end of the bracket can be
+    highest = max(_bracket(g + doubt, beta, lo, hi))
+    matters = (
+        (beta != 0) | (beta < hi) & (g + doubt >= lowest) | (beta > lo) & (g - doubt <= highest)
+    )
+    every = np.arange(len(g))
+    g, doubt = g.copy(), doubt.copy()
+    for is_wanted in matters, ~matters:
+        v = np.flatnonzero(is_wanted & (doubt > 0))
+        exact = problem.q[v] - problem.times(problem.kernel, v, every, beta)
+        is_trusted = (abs(exact - g[v]) <= doubt[v] / 10).all()
+        g[v], doubt[v] = exact, 0
+        if is_trusted:
+            break
+    return _Known(beta, g, doubt)
+
+
+def _draft(problem: _KernelProblem, start: _Progress, cache: _Cache, report: _Report) -> _Draft:
+    if isinstance(problem.kernel, _LinearKernel):
+        return _linear_draft(problem, problem.kernel, start, report)
+    if _wants_float32(problem):
+        return _float32_draft(problem, start, cache, report)
+    return _Draft(start.beta, start.n_iter)
+
+
+def _finish(problem: _KernelProblem, draft: _Draft, cache: _Cache, report: _Report) -> _Checks:
+    """SMO by blocks as a solver, in float64."""
+    known = draft.known
+    kernel = cache.keeping(problem.kernel, problem.rows) if known is None else problem.kernel
+    start = _Progress(draft.beta, draft.n_iter, math.nan)
+    solver = _BlockSolver(problem, kernel, start, cache.block_room(), report)
+    for sample in solver.samples():
+        solver.solve_sample(sample)
+    while True:
+        known = _screened(problem, solver.check(known))
+        yield solver.n_iter, known.beta, known.g
+        solver.improve(known)
+
+
+def _descend(problem: _KernelProblem, draft: _Draft, report: _Report) -> _Checks:
+    """Projected gradient descent, which needs all of K."""
+    _require_room("solver='pgd'", len(problem.rows) ** 2, "Use solver='smo'.")
+    K = problem.kernel.block(problem.rows, problem.rows).astype(float, copy=False)
+    for n_iter, beta, g in _accelerated_descent(K.T, problem, draft.beta.copy()):
+        report(_Progress(beta, draft.n_iter + n_iter, math.nan))
+        yield draft.n_iter + n_iter, beta, g
+
+
+def _solve_one(
+    problem: _KernelProblem, solver: str, start: _Progress, cache: _Cache, report: _Report
+) -> tuple[_Answer, str]:
+    """The answer, and what to warn of. The problem may ask for a lower tol once it is close."""
+    asked = problem.stop.tol
+    draft = _Draft(problem.feasible(start.beta), start.n_iter)
+    if solver == "smo":
+        draft = _draft(problem, start._replace(beta=draft.beta), cache, report)
+    while True:
+        if solver == "smo":
+            answer = problem.solve(_finish(problem, draft, cache, report))
+        else:
+            answer = problem.solve(_descend(problem, draft, report))
+        needed = problem.needed_tol(answer.beta, asked) if answer.converged else asked
+        if not needed < problem.stop.tol:
+            return answer, problem.complaint(answer)
+        problem = replace(problem, stop=problem.stop._replace(tol=needed))
+        draft = _Draft(answer.beta, answer.n_iter)
+
+
+# ==================================================================================================
+# 22. Many problems
+#
+# k classes make k(k − 1)/2 problems, perhaps tens of thousands, so their variables are laid end to
+# end in flat arrays. If they are small, calling NumPy for each would cost more than solving it. So
+# neighbouring classes share one piece of K, and one compiled loop takes all their pairs.
+# ==================================================================================================
+
+
+class _Layout(NamedTuple):
+    """Which row and which problem each variable belongs to."""
+
+    rows: _Index  # each variable's row of the kernel
+    slots: _Index  # and its row of dual_coef_
+    edges: _Index  # problem k has the variables from edges[k] up to edges[k + 1]
+    classes: _Index  # each row's class, or −1 if it takes no part
+
+    @property
+    def sizes(self) -> _Index:
+        return np.diff(self.edges)
+
+    def part(self, k: int) -> slice:
+        return slice(self.edges[k], self.edges[k + 1])
+
+
+def _single_layout(n: int, repeats: int = 1) -> _Layout:
+    """One problem, in which each of n rows has so many variables, side by side."""
+    rows = np.arange(n).repeat(repeats)
+    return _Layout(rows, np.zeros_like(rows), _edges([len(rows)]), np.zeros(n, np.intp))
+
+
+def _pairs_layout(classes: _Index, k: int) -> _Layout:
+    """A problem for each pair of classes (0, 1), (0, 2) … with the first class's rows first.
+
+    A row meets k − 1 other classes, and has a slot for each, in order.
+    """
+    members = np.argsort(classes, kind="stable")[np.count_nonzero(classes < 0) :]
+    counts = np.bincount(classes[members], minlength=k)
+    first, second = np.triu_indices(k, 1)
+    sides = np.column_stack([first, second]).ravel()
+    slots = np.column_stack([second - 1, first]).ravel().repeat(counts[sides])
+    rows = members[_ranges(_edges(counts)[sides], counts[sides])]
+    return _Layout(rows, slots, _edges(counts[first] + counts[second]), classes)
+
+
+@dataclass(frozen=True)
+class _Problems:
+    """All that a model states: its duals, end to end, and how to read their answers."""
+
+    dual: _Dual
+    layout: _Layout
+    kind: type[_KernelProblem] = _KernelProblem  # which has the rules for tol and b
+    offset: float = 0.0  # if the targets were scaled, the user's f is offset + unit · f
+    unit: float = 1.0
+    attributes: Mapping[str, object] = field(default_factory=dict)  # to record beside the answers
+
+
+@dataclass(frozen=True)
+class _Answers:
+    """Like an _Answer, with β and g for each variable, and the rest for each problem."""
+
+    beta: _Array
+    g: _Array
+    b: _Array
+    objective: _Array
+    violation: _Array
+    gap: _Array
+    n_iter: _Index
+    converged: _Mask
+    complaint: str = ""
+
+    def put(self, k: int | _Index, v: slice | _Index, found: "_Answer | _Answers") -> None:
+        """Fill in the problems k, whose variables are v."""
+        self.beta[v], self.g[v] = found.beta, found.g
+        self.b[k], self.objective[k] = found.b, found.objective
+        self.violation[k], self.gap[k] = found.violation, found.gap
+        self.n_iter[k], self.converged[k] = found.n_iter, found.converged
+
+
+def _unanswered(start: _Array, count: int) -> _Answers:
+    b, objective, violation, gap = np.full((4, count), np.nan)
+    n_iter, converged = np.zeros(count, np.intp), np.zeros(count, bool)
+    return _Answers(
+        start.copy(), np.empty(len(start)), b, objective, violation, gap, n_iter, converged
+    )
+
+
+class _Flat(NamedTuple):
+    """Small problems end to end, for compiled code, which changes their β, g and n_iter."""
+
+    edges: _Index
+    places: _Index  # each variable's row of the shared K
+    q: _Array
+    lo: _Array
+    hi: _Array
+    beta: _Array
+    g: _Array
+    n_iter: _Index
+
+
+@_inner
+def _set_downhill(K: _Array, q: _Array, beta: _Array, g: _Array) -> None:
+    """g = q − Kβ. Compiled, K @ β would need SciPy. q comes last, or huge terms would swallow it."""
+    for i in range(len(q)):
+        g[i] = 0.0
+    for j in range(len(q)):
+        if beta[j] != 0:
+            for i in range(len(q)):
+                g[i] -= beta[j] * K[j, i]
+    for i in range(len(q)):
+        g[i] += q[i]
+
+
+@_compiled
+def _step_each(shared: _Array, flat: _Flat, tol: float, limit: int, room: _Array) -> None:
+    """Give each problem a few pair steps for each variable, then find its g anew."""
+    for k in range(len(flat.n_iter)):
+        v = slice(flat.edges[k], flat.edges[k + 1])
+        q, beta, g, m = flat.q[v], flat.beta[v], flat.g[v], v.stop - v.start
+        K = room[: m * m].reshape(m, m)
+        _gather(shared, flat.places[v], flat.places[v], K)
+        _set_downhill(K, q, beta, g)
+        steps = min(limit, 1000 + 4 * m)
+        flat.n_iter[k] = _vector_steps(K, g, beta, flat.lo[v], flat.hi[v], tol, steps)
+        _set_downhill(K, q, beta, g)
+
+
+def _certify_each(flat: _Flat, tol: float) -> _Answers:
+    """Section 2's proof, for all these problems at once. Each has Δ = 0."""
+    q, lo, hi, beta, g = flat.q, flat.lo, flat.hi, flat.beta, flat.g
+    starts, sizes = flat.edges[:-1], np.diff(flat.edges)
+
+    def total(terms: _Array | _Mask) -> _Array:
+        return np.add.reduceat(terms, starts, dtype=float)
+
+    floor = np.maximum.reduceat(np.where(beta < hi, g, -np.inf), starts)
+    ceiling = np.minimum.reduceat(np.where(beta > lo, g, np.inf), starts)
+    violation = np.maximum(floor - ceiling, 0)
+    ends = np.array([floor, ceiling])
+    middle = ends.sum(axis=0, where=np.isfinite(ends)) / np.isfinite(ends).sum(axis=0).clip(1)
+    is_free = (lo < beta) & (beta < hi)
+    b = np.where(total(is_free) > 0, total(np.where(is_free, g, 0)) / total(is_free), middle)
+    pull = g - b.repeat(sizes)
+    end = np.where(pull > 0, hi, lo)
+    largest = np.maximum.reduceat(abs(beta), starts).repeat(sizes)
+    gap = total(pull * (np.where(np.isinf(end), np.sign(end) * largest, end) - beta))
+    rounding = _SUM_ROUNDING * total(abs(beta))
+    # One with a βᵢ that is free only by rounding is left for _Problem.tidied.
+    is_untidy = is_free & (np.minimum(beta - lo, hi - beta) <= rounding.repeat(sizes))
+    converged = (violation <= tol) & (abs(total(beta)) <= rounding) & (total(is_untidy) == 0)
+    objective = -0.5 * total(beta * (q + g))
+    return _Answers(
+        beta, g, b, objective, violation, gap, flat.n_iter, converged & np.isfinite(gap)
+    )
+
+
+class _Neighbourhood(NamedTuple):
+    """The small problems between the classes of two runs, or within one."""
+
+    first: int
+    second: int
+    problems: _Index
+
+
+def _neighbourhoods(layout: _Layout) -> tuple[list[_Index], list[_Neighbourhood]]:
+    """Cut the classes into runs. Return each run's rows, and the small problems by their runs."""
+    counts = np.bincount(layout.classes[layout.classes >= 0])
+    small = np.flatnonzero(layout.sizes <= _SMALL_PAIR)
+    first, second = (side[small] for side in np.triu_indices(len(counts), 1))
+    takes_part = np.isin(np.arange(len(counts)), [first, second])
+    run_of_class = np.where(takes_part, _edges(counts * takes_part)[:-1] // _CLASS_RUN, -1)
+    run_of_row = np.append(run_of_class, -1)[layout.classes]
+    runs = [np.flatnonzero(run_of_row == run) for run in range(run_of_class.max() + 1)]
+    keys = run_of_class[first] * len(runs) + run_of_class[second]
+    found = [
+        _Neighbourhood(key // len(runs), key % len(runs), small[keys == key])
+        for key in np.unique(keys).tolist()
+    ]
+    return runs, found
+
+
+def _solve_small(
+    problems: _Problems, kernel: _Kernel, stop: _Stop, team: _Team, out: _Answers
+) -> None:
+    """Take the small problems as far as a few pair steps go. That is mostly all the way."""
+    dual, layout = problems.dual, problems.layout
+    runs, neighbourhoods = _neighbourhoods(layout)
+    # A run's own values serve all its neighbourhoods, so if they are dear, compute them once.
+    is_dear = kernel.cost > _DEAR / 2
+    own = team.map(lambda rows: kernel.block(rows, rows), runs) if is_dear else []
+
+    def shared_values(first: int, second: int) -> tuple[_Index, _Reals]:
+        rows = runs[first] if first == second else np.append(runs[first], runs[second])
+        if not is_dear:
+            return rows, kernel.block(rows, rows)
+        if first == second:
+            return rows, own[first]
+        across = kernel.block(runs[first], runs[second])
+        return rows, np.block([[own[first], across], [across.T, own[second]]])
+
+    def solve(neighbourhood: _Neighbourhood) -> None:
+        rows, shared = shared_values(neighbourhood.first, neighbourhood.second)
+        place = np.zeros(len(layout.classes), np.intp)
+        place[rows] = np.arange(len(rows))
+        k = neighbourhood.problems
+        sizes = layout.edges[k + 1] - layout.edges[k]
+        v = _ranges(layout.edges[k], sizes)
+        flat = _Flat(
+            edges=_edges(sizes),
+            places=place[layout.rows[v]],
+            q=dual.q[v],
+            lo=dual.lo[v],
+            hi=dual.hi[v],
+            beta=out.beta[v],
+            g=np.empty(len(v)),
+            n_iter=np.zeros_like(k),
+        )
+        _step_each(shared, flat, 0.9 * stop.tol, stop.limit, np.empty(sizes.max() ** 2))
+        out.put(k, v, _certify_each(flat, stop.tol))
+
+    team.map(solve, neighbourhoods)
+
+
+class _Printer:
+    """Prints on stderr, after the seconds since it was made."""
+
+    def __init__(self) -> None:
+        self._began = self._shown = time.monotonic()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def is_due(self) -> bool:
+        """About once a second."""
+        return time.monotonic() > self._shown + 1
+
+    def show(self, text: str) -> None:
+        self._shown = time.monotonic()
+        sys.stderr.write(f"{self.seconds:7.1f} s  {text}\n")
+
+
+def _describe(k: int, count: int, progress: _Progress, tol: float) -> str:
+    parts = [f"problem {k + 1}/{count}", f"{progress.n_iter} steps"]
+    if progress.is_draft:
+        parts.append("drafting")
+    if not math.isnan(progress.violation):
+        parts.append(f"violation {progress.violation:.3g} (tol {tol:g})")
+    parts.append(f"{np.count_nonzero(progress.beta)} support vectors")
+    return "  ".join(parts)
+
+
+class _Method(NamedTuple):
+    """How the user wants problems solved."""
+
+    solver: str
+    stop: _Stop
+    cache_size: float
+    verbose: bool
+
+
+def _solve_all(
+    problems: _Problems,
+    start: _Array | None = None,
+    *,
+    kernel: _Kernel,
+    method: _Method,
+    team: _Team,
+    cache: _Cache,
+) -> _Answers:
+    """Solve every problem. The complaint is that of the one that is furthest from optimal."""
+    dual, layout = problems.dual, problems.layout
+    count = len(layout.sizes)
+    answers = _unanswered(np.zeros(len(dual.q)) if start is None else start, count)
+    printer = _Printer()
+
+    def report(k: int, progress: _Progress) -> None:
+        team.stop_if_over()
+        if method.verbose and printer.is_due:
+            printer.show(_describe(k, count, progress, method.stop.tol))
+
+    def solve(k: int) -> tuple[float, str]:
+        v = layout.part(k)
+        rows = layout.rows[v]
+        problem = problems.kind(
+            dual.q[v],
+            dual.lo[v],
+            dual.hi[v],
+            dual.delta,
+            kernel.norms[rows],
+            method.stop,
+            kernel,
+            rows,
+        )
+        so_far = _Progress(answers.beta[v], int(answers.n_iter[k]), math.nan)
+        own_cache = cache if count == 1 else _Cache(method.cache_size)
+        answer, complaint = _solve_one(
+            problem, method.solver, so_far, own_cache, partial(report, k)
+        )
+        answers.put(k, v, answer)
+        return answer.violation if complaint else -1.0, complaint
+
+    if count > 3 and method.solver == "smo":  # fewer would not repay compiling the loop
+        _solve_small(problems, kernel, method.stop, team, answers)
+    left = np.flatnonzero(~answers.converged)
+    is_large = layout.sizes[left] > _LARGE_PROBLEM
+    complaints = [solve(k) for k in left[is_large].tolist()] + team.map(
+        solve, left[~is_large].tolist()
+    )
+    if method.verbose:
+        for k in range(count):
+            final = _Progress(answers.beta[layout.part(k)], answers.n_iter[k], answers.violation[k])
+            printer.show(_describe(k, count, final, method.stop.tol))
+    _, complaint = max(complaints, default=(-1.0, ""))
+    return replace(answers, complaint=complaint)
+
+
+# ==================================================================================================
+# 23. Scaling
 #
 # RBF and the rest measure all features with one ruler. These choose γ, and each feature's unit.
 # ==================================================================================================
 
 
-def _moments(X: _Table, weight: _Array) -> Any:
-    """The features in use, with their means and variances, counting each row `weight` times."""
-    X = X[weight > 0]
-    share = weight[weight > 0] / weight.sum()
-    if isinstance(X, _Sparse):
-        used, which, counts = np.unique(X.features, return_inverse=True, return_counts=True)
-        share = share[X.rows]
-        mean = np.bincount(which, share * X.values)
-        zeros = (counts < len(X)) * (1 - np.bincount(which, share))
-        variance = np.bincount(which, share * (X.values - mean[which]) ** 2) + zeros * mean**2
-    else:
-        used = np.arange(X.shape[1])
-        mean = np.einsum("i,if", share, X)
-        X -= mean
-        variance = np.einsum("i,if,if->f", share, X, X)
+class _Moments(NamedTuple):
+    """Of each column, counting each row as often as its weight."""
+
+    mean: _Array
+    variance: _Array
+
+
+def _moments(about: Callable[[_Array, int], _Array], origin: _Array) -> _Moments:
+    """Given about(centre, power), each column's mean of (x − centre)^power.
+
+    Far from zero a mean of x loses the digits that vary, so measure from an origin in the data.
+    """
+    mean = origin + about(origin, 1)
+    variance = about(mean, 2)
     _require(np.isfinite(variance).all(), "The variance of X or y overflows; scale it down.")
-    return used, mean, variance * (variance > (len(X) * _EPS * mean) ** 2)  # or it is only rounding
+    is_only_rounding = np.sqrt(variance) <= 2 * _EPS * abs(mean)
+    return _Moments(mean, np.where(is_only_rounding, 0, variance))
+
+
+def _dense_moments(X: _Array, weight: _Array) -> _Moments:
+    share = weight / weight.sum()
+
+    def about(centre: _Array, power: int) -> _Array:
+        total = np.zeros(X.shape[1])
+        for part in _slices(len(X), _SMALL_PIECE // X.shape[1] + 1):
+            total += np.einsum("i,if", share[part], (X[part] - centre) ** power)
+        return total
+
+    return _moments(about, X[weight.argmax()])
+
+
+def _sparse_moments(X: _Sparse, weight: _Array, vocabulary: _Vocabulary) -> _Moments:
+    """Of the columns that are in use."""
+    columns = vocabulary.find(X.features).astype(np.intp)
+    share = (weight / weight.sum()).repeat(np.diff(X.starts))
+    has_zeros = np.bincount(columns) < len(X)
+    share_of_zeros = np.where(has_zeros, 1 - np.bincount(columns, share), 0)
+
+    def about(centre: _Array, power: int) -> _Array:
+        terms = share * (X.values - centre[columns]) ** power
+        return np.bincount(columns, terms) + share_of_zeros * (-centre) ** power
+
+    any_value = np.zeros(len(vocabulary))
+    any_value[columns] = X.values
+    return _moments(about, np.where(has_zeros, 0, any_value))
 
 
 def _scale_gamma(X: _Table, weight: _Array) -> float:
-    """1 / (features · the variance of X's entries), which is within the columns or between them."""
-    if isinstance(X, np.ndarray):
-        X = X - X[weight.argmax(), 0]  # far from the origin, the means would lose their digits
-    _, mean, variance = _moments(X, weight)
-    d = X.shape[1]
-    centre = mean.sum() / d
-    spread = variance.sum() + ((mean - centre) ** 2).sum() + (d - len(mean)) * centre**2
-    return float(1 / (spread or 1))
+    """1 / (features · the variance of all X's entries)."""
+    share, d = weight / weight.sum(), X.shape[1]
+
+    def dense_about(X: _Array, centre: float, power: int) -> float:
+        parts = _slices(len(X), _SMALL_PIECE // d + 1)
+        return sum(float(np.einsum("i,if->", share[i], (X[i] - centre) ** power)) for i in parts)
+
+    def sparse_about(X: _Sparse, centre: float, power: int) -> float:
+        zeros = d - np.diff(X.starts)
+        sums = _row_sums(X, (X.values - centre) ** power) + zeros * (-centre) ** power
+        return float(np.einsum("i,i", share, sums))
+
+    def about(centre: _Array, power: int) -> _Array:
+        if isinstance(X, _Sparse):
+            return np.array([sparse_about(X, centre[0], power) / d])
+        return np.array([dense_about(X, centre[0], power) / d])
+
+    origin = np.zeros(1) if isinstance(X, _Sparse) else X[weight.argmax(), :1]
+    variance = float(_moments(about, origin).variance[0])
+    return 1 / (d * variance) if variance else 1.0
 
 
-def _mean_and_unit(y: _Array, weight: _Array) -> Any:
-    _, mean, variance = _moments(y[:, None], weight)
-    return mean.item(), variance.item() ** 0.5 or 1
+class _Scaling(NamedTuple):
+    """What scale=True does to the columns in use. A model stores these as the rows of one array."""
+
+    used: _Array
+    offset: _Array
+    divisor: _Array
 
 
-def _standardised(X: Any, scaling: Any, centre: bool = True) -> Any:
+def _find_scaling(X: _Table, weight: _Array) -> tuple[_Scaling, int]:
+    """The scaling, and how many columns vary. Sparse data is not centred, so that it stays so."""
+    if isinstance(X, _Sparse):
+        vocabulary = _Vocabulary(X.features, X.shape[1])
+        variance = _sparse_moments(X, weight, vocabulary).variance
+        used, offset = vocabulary.used, np.zeros(len(vocabulary))
+    else:
+        used = np.arange(X.shape[1])
+        offset, variance = _dense_moments(X, weight)
+    divisor = np.where(variance > 0, np.sqrt(variance), 1)
+    return _Scaling(used.astype(float), offset, divisor), int(np.count_nonzero(variance))
+
+
+def _divided(X: _Table, scaling: _Scaling | None) -> _Table:
+    """A column that the fit never saw stays as it is."""
     if scaling is None:
         return X
-    used, offset, divisor = scaling
-    if centre and offset.any():
-        X = _dense(X) - offset
-    is_sparse = isinstance(X, _Sparse)
-    features = X.features if is_sparse else np.arange(X.shape[1])
-    place = np.where(np.isin(features, used), used.searchsorted(features), -1)
-    divisor = np.append(divisor, 1)[place]  # 1 for a feature that the fit never saw
-    return replace(X, values=X.values / divisor) if is_sparse else X / divisor
+    if len(scaling.used) == X.shape[1]:
+        divisor = scaling.divisor[X.features] if isinstance(X, _Sparse) else scaling.divisor
+    else:
+        features = X.features if isinstance(X, _Sparse) else np.arange(X.shape[1])
+        places = _Vocabulary(scaling.used.astype(np.intp), X.shape[1]).find(features)
+        divisor = np.append(scaling.divisor, 1)[places]
+    return replace(X, values=X.values / divisor) if isinstance(X, _Sparse) else X / divisor
+
+
+def _standardised(X: _Table, scaling: _Scaling | None) -> _Table:
+    if scaling is None or not scaling.offset.any():
+        return _divided(X, scaling)
+    centred = _dense(X) - scaling.offset
+    centred /= scaling.divisor
+    return centred
 
 
 # ==================================================================================================
-# 14. Estimators
+# 24. Training data
 #
-# The interface of scikit-learn. _SVM fits and computes f. A subclass states its dual and reads f.
+# From the user's data to a _Kernel. None of it depends on C, ε or ν, so the pairs of classes, the
+# folds of the probabilities, and a chain of C in `tune` all share it.
+# ==================================================================================================
+
+_KernelChoice = str | _KernelFunction  # the user's `kernel`
+
+
+def _has_formula(kernel: object) -> bool:
+    """Whether X is a table of features for this kernel, and γ applies."""
+    return not callable(kernel) and kernel != "precomputed"
+
+
+class _Split(NamedTuple):
+    """The row numbers to fit on, and to judge by."""
+
+    train: _Index
+    test: _Index
+
+
+@dataclass(frozen=True)
+class _Examples:
+    """The user's data, checked."""
+
+    X: _Data
+    y: _Values
+    weight: _Array
+    names: list[str]  # of X's columns, if it had any
+    by_column: _Array | None  # Kᵀ, if it was given, or a callable has been asked for it
+    splits: Sequence[_Split] = ()  # the user's own folds, if they gave `tune` any
+
+
+def _read_training_rows(kernel: _KernelChoice, X: object) -> tuple[_Data, _Array | None]:
+    """X as this kernel takes it, and Kᵀ if X is K."""
+    if callable(kernel):
+        return _table("X", X) if _is_table(X) else _items(X), None
+    if kernel == "precomputed":
+        K, is_skew = _square("X", X)
+        return K, _read_only(K.T) if is_skew else K
+    return _rows("X", X), None
+
+
+def _with_whole_gram(examples: _Examples, kernel: _KernelChoice, most_rows: int) -> _Examples:
+    """A callable may be slow, so if K is small, ask for all of it once. Rows without weight get 0."""
+    n = len(examples.weight)
+    if not callable(kernel) or n > most_rows:
+        return examples
+    rows = np.flatnonzero(examples.weight)
+    route = _callable_route(kernel, examples.X)
+    columns = route.lay_out(rows)
+    K = np.zeros((n, n))
+    for part in _slices(len(rows), _WHOLE_GRAM**2 // len(rows)):
+        K[np.ix_(rows[part], rows)] = route.function(route.lay_out(rows[part]), columns)
+    K, is_skew = _square("The kernel", K)
+    return replace(examples, by_column=_read_only(K.T) if is_skew else K)
+
+
+@dataclass(frozen=True)
+class _Training:
+    """The rows that have any weight. Row i of the kernel is row rows[i] of the examples."""
+
+    examples: _Examples
+    rows: _Index
+    weight: _Array
+    scaling: _Scaling | None
+    choice: _Formula | _KernelChoice  # the user's kernel, with γ settled
+    kernel: _Kernel
+
+
+def _formula_kernel(formula: _Formula, X: _Table, may_move: bool, team: _Team) -> _Kernel:
+    if formula.kernel == "linear":
+        return _LinearKernel(_packed(X), may_move, team)
+    if formula.kernel in _BUILT_IN:
+        return _curved_kernel(formula, _packed(X), team)
+    return _plain_kernel(_lesson_route(formula, X), team)
+
+
+def _callable_kernel(function: _KernelFunction, X: _Data, team: _Team) -> _Kernel:
+    kernel = _plain_kernel(_callable_route(function, X), team)
+    sample = _sample(np.arange(len(X)))
+    _square("The kernel", kernel.block(sample, sample.copy()))
+    return kernel
+
+
+# ==================================================================================================
+# 25. Probabilities
+#
+# A model flatters the rows that it was fitted to. So deal the rows into folds, and find each fold's
+# f by a model that is fitted to the others. Then fit a curve from that f to a probability.
 # ==================================================================================================
 
 
-def _narrowed(X: Any) -> Any:
-    """A dense copy of sparse data that is neither wide nor large. Other data stays as it is."""
-    narrow = isinstance(X, _Sparse) and math.prod(X.shape) <= min(32 * len(X.values), 2**24)
-    return _dense(X) if narrow else X
+_Solve = Callable[[_Problems], _Answers]
 
 
-class _Progress:
-    """Prints on stderr, about once a second, and the lines that are final."""
+def _splits_by_label(fold: _Index) -> list[_Split]:
+    """Hold out each fold in turn. A row whose fold is −1 takes no part."""
+    return [
+        _Split(np.flatnonzero((fold != k) & (fold >= 0)), np.flatnonzero(fold == k))
+        for k in np.unique(fold[fold >= 0])
+    ]
 
-    def __init__(self) -> None:
-        self.began = self.shown = time.monotonic()
 
-    def show(self, text: str, final: bool) -> None:
-        if final or time.monotonic() > self.shown + 1:
-            self.shown = time.monotonic()
-            sys.stderr.write(f"{self.shown - self.began:7.1f} s  {text}\n")
+def _deal(y: _Values, takes_part: _Mask, folds: int) -> list[_Split]:
+    """Shuffled and then sorted by y, the rows are dealt out like cards."""
+    rows = np.random.RandomState(0).permutation(np.flatnonzero(takes_part))
+    fold = np.full(len(y), -1)
+    fold[rows[y[rows].argsort(kind="stable")]] = np.arange(len(rows)) % folds
+    return _splits_by_label(fold)
+
+
+def _training_f(problems: _Problems, answers: _Answers) -> _Array:
+    """f for each variable, clipped so that no wild row can outweigh the rest."""
+    f = problems.dual.q - answers.g + answers.b.repeat(problems.layout.sizes)
+    return f.clip(-10, 10)
+
+
+def _f_without(
+    problems: _Problems, final_f: _Array, weight: _Array, times: _Index, solve: _Solve
+) -> tuple[_Array, str]:
+    """f for each variable, by a model that counts each so many `times`, and its complaint.
+
+    That model should be like the final one. Where C is small, b is set by which class has more C
+    in all, and jumps to ±1 if a fold tips the balance. So each class keeps its total C, and f is
+    then shifted to agree on average with the final model's, on the rows that it was fitted to.
+    """
+    dual, sizes = problems.dual, problems.layout.sizes
+    pair = np.arange(len(sizes)).repeat(sizes)
+    side = np.where(dual.q > 0, 2 * pair, 2 * pair + 1)
+    fitted_weight = times * weight
+    factor = times * (np.bincount(side, weight) / np.bincount(side, fitted_weight))[side]
+    # A box of [0, 0] leaves a row out, and the solver still finds its g.
+    lo = np.where((times > 0) & (dual.lo < 0), factor * dual.lo, 0)
+    hi = np.where((times > 0) & (dual.hi > 0), factor * dual.hi, 0)
+    answers = solve(replace(problems, dual=replace(dual, lo=lo, hi=hi)))
+    f = _training_f(problems, answers)
+    shift = np.bincount(pair, fitted_weight * (final_f - f)) / np.bincount(pair, fitted_weight)
+    return f + np.nan_to_num(shift)[pair], answers.complaint
+
+
+def _calibrate(
+    problems: _Problems, answers: _Answers, weight: _Array, splits: list[_Split], solve: _Solve
+) -> tuple[_Array, str]:
+    """Each pair's sigmoid, and any complaint of the folds' fits."""
+    rows = problems.layout.rows
+    final_f = _training_f(problems, answers)
+    held, held_f, complaint = [], [], ""
+    for train, test in splits:
+        times = np.bincount(train, minlength=len(weight))[rows]
+        f, own_complaint = _f_without(problems, final_f, weight[rows], times, solve)
+        held.append(np.flatnonzero(np.isin(rows, test)))
+        held_f.append(f[held[-1]])
+        complaint = complaint or own_complaint
+    order = np.concatenate(held).argsort(kind="stable")
+    v, f = np.concatenate(held)[order], np.concatenate(held_f)[order]
+    is_positive, own_weight = problems.dual.q[v] > 0, weight[rows[v]]
+    parts = itertools.starmap(slice, itertools.pairwise(v.searchsorted(problems.layout.edges)))
+    return np.array([_fit_sigmoid(f[i], is_positive[i], own_weight[i]) for i in parts]), complaint
+
+
+def _sigmoid(z: _Array) -> _Array:
+    return 0.5 + 0.5 * np.tanh(z / 2)
+
+
+def _fit_sigmoid(f: _Array, is_positive: _Mask, weight: _Array) -> tuple[float, float]:
+    """The A and B that make P(y = +1) = sigmoid(A f + B) fit best.
+
+    To keep A finite, a class of m rows aims at (m + 1) / (m + 2), not at 1. (Platt, "Probabilistic
+    outputs for support vector machines", 1999)
+    """
+    if not len(f):
+        return 0.0, 0.0
+    positives, negatives = np.count_nonzero(is_positive), np.count_nonzero(~is_positive)
+    target = np.where(is_positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    share = weight / weight.sum()
+    prior = float((share * target).sum())
+    B_by_size = math.log(prior / (1 - prior))
+    mean = float((share * f).sum())
+    spread = math.sqrt((share * (f - mean) ** 2).sum())
+    if spread < 1e-9:  # f varies only by rounding
+        return 0.0, B_by_size
+    A, B = _logistic_fit((f - mean) / spread, target, share, B_by_size)
+    if A < 0:  # with very few rows, the held-out f can point the wrong way
+        return 0.0, B_by_size
+    return A / spread, B - A * mean / spread
+
+
+def _logistic_fit(x: _Array, target: _Array, share: _Array, B: float) -> tuple[float, float]:
+    """The A and B of least log loss, by Newton's method from A = 0.
+
+    A full step can overshoot and diverge, so halve it until the loss falls enough. (Lin, Lin and
+    Weng, "A note on Platt's probabilistic outputs for support vector machines", 2007)
+    """
+    terms = np.array([x, np.ones(len(x))])
+    weighted = terms * share
+
+    def loss(AB: _Array) -> float:
+        z = AB @ terms
+        return float(share @ (np.logaddexp(0, z) - target * z))
+
+    AB = np.array([0.0, B])
+    now = loss(AB)
+    for _ in range(100):
+        p = _sigmoid(AB @ terms)
+        downhill = weighted @ (target - p)
+        step = np.linalg.solve((weighted * (p * (1 - p) + 1e-12)) @ terms.T, downhill)
+        promised = float(step @ downhill)
+        if not promised > 1e-14:
+            break
+        t = 1.0
+        while (then := loss(AB + t * step)) > now - 1e-4 * t * promised and t > 1e-12:
+            t /= 2
+        AB, now = AB + t * step, then
+    return float(AB[0]), float(AB[1])
+
+
+def _probabilities(sigmoids: _Array, k: int, f: _Array) -> _Array:
+    """Each class's probability p, from rᵢⱼ = P(class i, given that it is i or j).
+
+    Those should have rⱼᵢ pᵢ = rᵢⱼ pⱼ. The sum of the squared differences is pᵀQp, and it is least,
+    for Σp = 1, where all of Qp's entries are equal: where (Q + 1) p is a multiple of 1. (Wu, Lin
+    and Weng, "Probability estimates for multi-class classification by pairwise coupling", 2004)
+    """
+    A, B = sigmoids.T
+    never_certain = 1e-7  # or Q + 1 could be singular
+    positive = np.clip(_sigmoid(A * f + B), never_certain, 1 - never_certain)
+    if k == 2:
+        return np.hstack([1 - positive, positive])
+    first, second = np.triu_indices(k, 1)
+    r = np.zeros((len(f), k, k))
+    r[:, first, second], r[:, second, first] = positive, 1 - positive
+    Q = -r * r.swapaxes(1, 2)
+    Q[:, range(k), range(k)] = np.einsum("nij,nij->nj", r, r)
+    Q += 1
+    p: _Array = np.maximum(np.linalg.solve(Q, np.ones((len(f), k, 1)))[..., 0], _EPS)
+    return p / p.sum(axis=1, keepdims=True)
+
+
+# ==================================================================================================
+# 26. Prediction
+#
+# f(z) = Σ βᵢ k(xᵢ, z) + b for each problem. The new points are read a piece at a time, and meet the
+# support vectors a part at a time, so the memory that it takes does not grow with either.
+# ==================================================================================================
+
+_SPARSE_CELLS = 4  # an entry of a sparse table takes as much memory on its way as so many cells
+
+
+def _in_pieces(X: Any, rows: int) -> Iterator[tuple[str, object]]:
+    """Up to so many rows of the user's X at a time, not yet read, each with its name for errors."""
+    if _is_scipy(X):
+        _require_table_shape("X", X.shape)
+        X = X.tocsr()
+    elif not (isinstance(X, list | _Sparse) or len(getattr(X, "shape", ())) > 0):
+        X = _array("X", X)
+    n = len(X) if isinstance(X, list) else X.shape[0] if X.shape else 0
+    tops = np.arange(0, n, rows)
+    if _is_scipy(X) or isinstance(X, _Sparse):
+        starts = X.starts if isinstance(X, _Sparse) else X.indptr
+        full = np.flatnonzero(np.diff(starts[:-1] // (_PIECE_CELLS // _SPARSE_CELLS))) + 1
+        tops = np.union1d(tops, full)
+    if len(tops) < 2:
+        yield "X", X
+        return
+    for top, end in itertools.pairwise([*tops.tolist(), n]):
+        yield f"X[{top}:]" if top else "X", getattr(X, "iloc", X)[top:end]
+
+
+@_compiled_sum
+def _add_pair_sums(values: _Array, coef: _Array, edges: _Index, f: _Array) -> None:
+    """f += values @ coef.T, for each pair of classes.
+
+    Class c has the columns from edges[c] up to edges[c + 1], and a row of coef for each other
+    class. So a support vector's value is computed once, and serves every pair that it is in.
+    """
+    k = len(edges) - 1
+    for r in range(len(f)):
+        for slot in range(k - 1):
+            for c in range(k):
+                total = 0.0  # _dot, without the slices, which would cost more than a short sum
+                for t in range(np.uint64(edges[c]), np.uint64(edges[c + 1])):
+                    total += values[r, t] * coef[slot, t]
+                first, second = min(c, slot), max(c, slot + 1)
+                f[r, np.uint64(first * (2 * k - first - 3) // 2 + second - 1)] += total
+
+
+class _Part(NamedTuple):
+    """Some of a model's vectors, laid out on a route."""
+
+    route: _AnyRoute
+    columns: object
+    which: slice
+
+
+# A wide model's vectors are private and never change, so they are laid out once. Dense ones are the
+# user's to change, and cheap to lay out.
+_LAID_OUT: "weakref.WeakKeyDictionary[_Sparse, _Part]" = weakref.WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class _Predictor:
+    choice: _Formula | _KernelChoice
+    vectors: _Data  # the support vectors; their numbers if precomputed; or each problem's w
+    coef: _Array | None  # None for w, whose value with z is f − b itself
+    edges: _Index  # where each class's support vectors begin
+    intercept: _Array
+    scaling: _Scaling | None
+
+    def rows_at_once(self, width: int, is_sparse: bool) -> int:
+        """So many that neither the points nor their f take more than a piece."""
+        is_centred = self.scaling is not None and self.scaling.offset.any()
+        is_built_in = isinstance(self.choice, _Formula) and self.choice.kernel in _BUILT_IN
+        if is_sparse and is_built_in and not is_centred:
+            width = 1  # they stay sparse, and _in_pieces counts their entries
+        elif isinstance(self.vectors, _Sparse):
+            width *= _SPARSE_CELLS
+        tables_of_f = 8  # probabilities take that many, on their way
+        return _PIECE_CELLS // max(width, tables_of_f * len(self.intercept) // 4, 16) + 1
+
+    def f(self, Z: _Data, team: _Team) -> _Array:
+        """A row for each point, and a column for each problem."""
+        Z = _standardised(Z, self.scaling)
+        is_curved = isinstance(self.choice, _Formula) and self.coef is not None
+        if len(Z) <= _FEW_POINTS and not isinstance(self.vectors, _Sparse):
+            Z = _dense(Z)
+        elif is_curved and not isinstance(self.vectors, _Sparse):
+            Z = _packed(Z)
+        f = np.zeros((len(Z), len(self.intercept)))
+        for part in self._parts(Z):
+            self._add(part, part.route.prepare(Z), f, team)
+        f += self.intercept
+        _require_no_overflow(f, self.choice)
+        return f
+
+    def _parts(self, Z: _Data) -> Iterator[_Part]:
+        vectors = self.vectors
+        if isinstance(vectors, _Sparse):
+            if vectors not in _LAID_OUT:
+                _LAID_OUT[vectors] = self._lay_out(slice(0, len(vectors)), Z)
+            yield _LAID_OUT[vectors]
+            return
+        cells = math.prod(vectors.shape[1:]) * (_SPARSE_CELLS if isinstance(Z, _Sparse) else 1)
+        for which in _slices(len(vectors), _PIECE_CELLS // max(cells, 1) + 1):
+            yield self._lay_out(which, Z)
+
+    def _lay_out(self, which: slice, Z: _Data) -> _Part:
+        X = self.vectors[which]
+        route: _AnyRoute
+        if isinstance(self.choice, _Formula):
+            route = _route(self.choice, _standardised(X, self.scaling), Z)
+        elif callable(self.choice):
+            route = _callable_route(self.choice, X)
+        else:
+            route = _PlainRoute(lambda rows, support: rows.take(support, axis=1), X, cost=_DEAR)
+        return _Part(route, route.lay_out(np.arange(len(X))), which)
+
+    def _add(self, part: _Part, points: object, f: _Array, team: _Team) -> None:
+        route, columns, which = part
+        i, count = np.arange(len(f)), which.stop - which.start
+        coef = None if self.coef is None else _read_only(self.coef[:, which])
+        if coef is not None and len(coef) == 1:
+            f[:, 0] += route.sums(points, i, columns, coef[0], team)
+            return
+        edges = (self.edges - which.start).clip(0, count)
+
+        def add(piece: slice) -> None:
+            for rows in _slices(piece.stop - piece.start, 2 * _TILE_ROWS + _SMALL_PIECE // count):
+                values = np.empty((rows.stop - rows.start, count))
+                route.fill(points, i[piece][rows], columns, values)
+                if coef is None:
+                    f[piece][rows, which] = values
+                else:
+                    _add_pair_sums(values, coef, edges, f[piece][rows])
+
+        team.map(
+            add, route.pieces(len(f), count * (1 if coef is None else 1 + len(coef) // 25), team)
+        )
+
+
+def _normals(vectors: _Table, dual_coef: _Array, counts: _Index) -> _Table:
+    """w = Σ βᵢxᵢ for each problem, given how many support vectors each class has."""
+    if len(counts) == 1:
+        layout = _single_layout(len(vectors))
+    else:
+        layout = _pairs_layout(np.arange(len(counts)).repeat(counts), len(counts))
+    beta = dual_coef[layout.slots, layout.rows]
+    shape = (len(layout.sizes), vectors.shape[1])
+    if not isinstance(vectors, _Sparse):
+        w = np.zeros(shape)
+        _add_dense_normals(_read_only(vectors), layout.rows, beta, layout.edges, w)
+        return w
+    X, used = _numbered(vectors)
+    features, values = [], []
+    for k in range(shape[0]):
+        w = np.zeros(len(used))
+        _add_sparse_normal(X, layout.rows[layout.part(k)], beta[layout.part(k)], w)
+        places = np.flatnonzero(w != 0)
+        features.append(used[places])
+        values.append(w[places])
+    starts = _edges([len(row) for row in values])
+    return _Sparse(starts, np.concatenate(features), np.concatenate(values), shape)
+
+
+def _normals_are_small(vectors: _Table, counts: _Index) -> bool:
+    """Whether w is worth keeping. With many classes, sparse support vectors are far smaller than
+    the w of all their pairs: each feature that a class uses is in the w of k − 1 problems."""
+    most = 8  # times the support vectors' own size
+    if not isinstance(vectors, _Sparse) or len(counts) - 1 <= most:
+        return True
+    ends = vectors.starts[_edges(counts)]
+    in_use = sum(len(np.unique(vectors.features[a:b])) for a, b in itertools.pairwise(ends))
+    return (len(counts) - 1) * in_use <= max(most * len(vectors.values), _PIECE_CELLS // 2)
+
+
+@_compiled
+def _add_votes(f: _Array, zero_is_first: bool, wins: _Array, lead: _Array) -> None:
+    """Count each class's wins over the others, and by how much it leads them in all."""
+    k = wins.shape[1]
+    for r in range(len(f)):
+        pair = 0
+        for first in range(k):
+            for second in range(first + 1, k):
+                margin = f[r, pair]
+                is_first = margin > 0 or (margin == 0 and zero_is_first)
+                wins[r, first if is_first else second] += 1
+                lead[r, first] += margin
+                lead[r, second] -= margin
+                pair += 1
+
+
+def _votes(f: _Array, k: int, break_ties: bool) -> _Array:
+    """Each class's wins, and to break ties, up to a third for how clear they were.
+
+    f = 0 counts for the first of a pair in scikit-learn's scores, but for the second in LIBSVM's
+    vote.
+    """
+    wins, lead = np.zeros((len(f), k)), np.zeros((len(f), k))
+    _add_votes(f, break_ties, wins, lead)
+    return wins + lead / (3 * (abs(lead) + 1)) if break_ties else wins
+
+
+# ==================================================================================================
+# 27. What the estimators share
+#
+# _Estimator speaks scikit-learn's protocols. _SVM fits, and computes f. Its fitted state is flat
+# attributes, under the names that saved and pickled models have.
+# ==================================================================================================
 
 
 class _Estimator:
-    """scikit-learn's protocols. Only scikit-learn's users reach the lines that import it."""
+    """Only scikit-learn's users reach the lines that import it."""
 
-    __slots__ = ("_predictor",)  # made on demand, so kept out of vars(), copies and pickles
-    _estimator_type = ""
-    kernel: Any
+    _estimator_type: ClassVar[str] = ""
+    kernel: _KernelChoice
 
-    def __getstate__(self) -> _Named:
-        return vars(self)
-
-    def get_params(self, deep: bool = True) -> _Named:
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters by name. With `deep`, a kernel object's own too, as kernel__name."""
         params = {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
         if deep and hasattr(self.kernel, "get_params"):
             params |= {f"kernel__{name}": v for name, v in self.kernel.get_params().items()}
         return params
 
-    def set_params(self, **params: Any) -> "Self":
+    def set_params(self, **params: object) -> "Self":
+        """Change parameters, by the names of get_params. Until the next fit, f stays as it is."""
         known = sorted(self.get_params(deep=False))
-        kernel = params.get("kernel", self.kernel)
+        kernel: Any = params.get("kernel", self.kernel)
         nested = {}
         for name in list(params):
             if name.startswith("kernel__") and hasattr(kernel, "set_params"):
                 nested[name.removeprefix("kernel__")] = params.pop(name)
-            else:
-                _require(name in known, f"Invalid parameter {name!r}; the parameters are {known}.")
+            elif name not in known:
+                raise ValueError(f"Invalid parameter {name!r}; the parameters are {known}.")
         if nested:
-            params["kernel"] = copy.deepcopy(kernel)  # a fitted model still uses the original
-            params["kernel"].set_params(**nested)
+            params["kernel"] = kernel = copy.deepcopy(kernel)  # a fitted model uses the original
+            kernel.set_params(**nested)
         vars(self).update(params)
         return self
 
@@ -2085,8 +4685,12 @@ class _Estimator:
             regressor_tags=utils.RegressorTags() if kind == "regressor" else None,
         )
 
+    def _more_tags(self) -> dict[str, bool]:
+        """What scikit-learn asks before its version 1.6."""
+        return {"pairwise": self.kernel == "precomputed"}
+
     def get_metadata_routing(self) -> Any:
-        """Which arguments a Pipeline or a search should pass on to fit and score."""
+        """Which arguments one of scikit-learn's Pipelines or searches should pass on."""
         from sklearn.utils.metadata_routing import MetadataRequest  # type: ignore[import-untyped]
 
         request = MetadataRequest(owner=type(self).__name__)
@@ -2095,7 +4699,15 @@ class _Estimator:
                 getattr(request, method).add_request(param="sample_weight", alias=None)
         return copy.deepcopy(getattr(self, "_metadata_request", request))  # clone copies that
 
-    def _request(self, method: str, *, sample_weight: Any = "$UNCHANGED$") -> "Self":
+    def set_fit_request(self, *, sample_weight: bool | str | None = "$UNCHANGED$") -> "Self":
+        """Say whether scikit-learn's metadata routing should pass `sample_weight` to fit."""
+        return self._request("fit", sample_weight)
+
+    def set_score_request(self, *, sample_weight: bool | str | None = "$UNCHANGED$") -> "Self":
+        """Say whether scikit-learn's metadata routing should pass `sample_weight` to score."""
+        return self._request("score", sample_weight)
+
+    def _request(self, method: str, alias: bool | str | None) -> "Self":
         from sklearn import get_config
 
         if not get_config()["enable_metadata_routing"]:
@@ -2104,23 +4716,215 @@ class _Estimator:
                 "Call sklearn.set_config(enable_metadata_routing=True)."
             )
         request = self.get_metadata_routing()
-        if sample_weight != "$UNCHANGED$":  # scikit-learn's word for it
-            getattr(request, method).add_request(param="sample_weight", alias=sample_weight)
+        if alias != "$UNCHANGED$":  # scikit-learn's word for it
+            getattr(request, method).add_request(param="sample_weight", alias=alias)
         vars(self)["_metadata_request"] = request
         return self
 
-    set_fit_request = partialmethod(_request, "fit")
-    set_score_request = partialmethod(_request, "score")
+
+class _Results(TypedDict):
+    params: list[dict[str, Any]]
+    mean_test_score: _Array
 
 
-# What only some fits leave in a model. Those in _FORMAT_2 are unknown to the first file format.
-_FORMAT_2 = ("_scaling", "_sigmoids", "cv_results_")
-_OPTIONAL = (*_FORMAT_2, "feature_names_in_", "n_features_in_")
+class _Fitted(_Estimator):
+    """The attributes that a fit leaves, and all that reads them. _SVM describes the public ones."""
+
+    support_: NDArray[np.int32]
+    n_support_: NDArray[np.int32]
+    dual_coef_: _Array
+    intercept_: _Array
+    objective_: _Array
+    kkt_violation_: _Array
+    duality_gap_: _Array
+    fit_status_: int
+    gamma_: float
+    shape_fit_: tuple[int, ...]
+    n_features_in_: int
+    feature_names_in_: NDArray[np.object_]
+    cv_results_: _Results
+    _kernel: tuple[_KernelChoice, float, int, float]  # as fitted, with γ, degree and coef0
+    _C: float  # as fitted, in the units of dual_coef_
+    _w: _Table  # a row for each problem, in the user's units. It has none unless w is kept
+    _scaling: _Array | None = None  # a _Scaling, stacked
+
+    # What only some fits leave.
+    _OPTIONAL = ("_scaling", "_sigmoids", "cv_results_", "feature_names_in_", "n_features_in_")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        """w is a sum over the support vectors, so it is dropped when the user assigns to those."""
+        if name in ("support_vectors_", "dual_coef_", "n_support_") and "_w" in vars(self):
+            vars(self)["_w"] = np.empty((0, self.shape_fit_[-1]))
+        super().__setattr__(name, value)
+
+    @property
+    def support_vectors_(self) -> _Array:
+        """The support vectors' rows of X. A wide model keeps them sparse, and builds this."""
+        if "support_vectors_" not in vars(self):
+            raise AttributeError("support_vectors_ exists only after a fit.")
+        return _dense(vars(self)["support_vectors_"], "Use X[model.support_], which stays sparse.")
+
+    @support_vectors_.setter
+    def support_vectors_(self, vectors: ArrayLike) -> None:
+        vars(self)["support_vectors_"] = (
+            _rows("support_vectors_", vectors) if _is_scipy(vectors) else vectors
+        )
+
+    @property
+    def coef_(self) -> _Array:
+        """A copy of w = Σ βᵢxᵢ, with a row for each problem. Only the linear kernel has it."""
+        if "_kernel" not in vars(self) or self._kernel[0] != "linear":
+            raise AttributeError("coef_ exists only after a fit with kernel='linear'.")
+        advice = "Use dual_coef_ with the sparse X[model.support_]."
+        _require_room("coef_", len(self.intercept_) * self.shape_fit_[1], advice)
+        return _dense(self._all_w()).copy()
+
+    def _require_fitted(self, attribute: str = "support_", how: str = "yet") -> None:
+        if not hasattr(self, attribute):
+            error = _sklearn_or(ValueError, "NotFittedError")
+            raise error(f"This {type(self).__name__} is not fitted {how}; call fit first.")
+
+    def _fitted_scaling(self) -> _Scaling | None:
+        return None if self._scaling is None else _Scaling(*self._scaling)
+
+    def _expansion(self) -> _Predictor:
+        """The predictor by support vectors. The user may have assigned any of what it reads."""
+        kernel, gamma, degree, coef0 = self._kernel
+        vectors = vars(self)["support_vectors_"]
+        if kernel == "precomputed":
+            vectors = np.asarray(self.support_, np.intp)
+        elif not isinstance(vectors, _Sparse) and len(self.shape_fit_) == 2:
+            vectors = _floats("support_vectors_", vectors, finite=False)
+            vectors = vectors.reshape(len(vectors), self.shape_fit_[1])
+        elif isinstance(vectors, list):
+            vectors = _items(vectors)
+        counts = np.asarray(self.n_support_, np.intp)
+        coef = _floats("dual_coef_", self.dual_coef_, finite=False)
+        intercept = np.atleast_1d(self.intercept_)
+        k, count = len(counts), len(vectors)
+        is_whole = (
+            counts.min() >= 0 and counts.sum() == count and coef.shape == (max(k - 1, 1), count)
+        )
+        if not is_whole or intercept.shape != (max(math.comb(k, 2), 1),):
+            raise ValueError(
+                f"The fitted attributes disagree: {count} support vectors, n_support_={counts}, "
+                f"dual_coef_ of shape {coef.shape}, and intercept_ of shape {intercept.shape}."
+            )
+        choice = _Formula(str(kernel), gamma, degree, coef0) if _has_formula(kernel) else kernel
+        return _Predictor(choice, vectors, coef, _edges(counts), intercept, self._fitted_scaling())
+
+    def _all_w(self) -> _Table:
+        if len(self._w):
+            return self._w
+        parts = self._expansion()
+        assert parts.coef is not None
+        vectors = _standardised(parts.vectors, parts.scaling)
+        return _divided(_normals(vectors, parts.coef, np.diff(parts.edges)), parts.scaling)
+
+    def _predictor(self) -> _Predictor:
+        """A linear model needs only w, unless that is too large to keep."""
+        is_linear = self._kernel[0] == "linear"
+        if is_linear and (len(self._w) or not isinstance(vars(self)["support_vectors_"], _Sparse)):
+            w = self._all_w()
+            return _Predictor(_Formula("linear"), w, None, _edges([len(w)]), self.intercept_, None)
+        return self._expansion()
+
+    def _read_like_training(self, name: str, X: object) -> _Data:
+        if len(self.shape_fit_) == 1:
+            return _items(X)
+        table = _rows(name, X)
+        if table.shape[1] != self.shape_fit_[1]:
+            raise ValueError(f"X has {table.shape[1]} features, but {self._expecting()}")
+        return table
+
+    def _expecting(self) -> str:
+        return f"{type(self).__name__} is expecting {self.shape_fit_[1]} features as input."
+
+    def _has_other_lengths(self, X: object) -> bool:
+        """Whether a callable kernel's items were lists, which only happened to make a table."""
+        if not (callable(self._kernel[0]) and len(self.shape_fit_) == 2):
+            return False
+        if not isinstance(X, Sequence) and getattr(X, "dtype", None) != np.dtype(object):
+            return False
+        width = self.shape_fit_[1]
+        return any(hasattr(item, "__len__") and len(item) != width for item in _items(X))
+
+    def _evaluate(
+        self, X: object, finish: Callable[[_Array], NDArray[_Scalar]]
+    ) -> NDArray[_Scalar]:
+        """finish(f), where f has a row for each point and a column for each problem."""
+        self._require_fitted()
+        names, known = _column_names(X), getattr(self, "feature_names_in_", None)
+        if names and known is not None and len(known) and names != list(known):  # SHAP blanks them
+            raise ValueError(f"The feature names must be those of fit, {list(known)}; got {names}.")
+        predictor = self._predictor()
+        if len(self.shape_fit_) == 1 or self._has_other_lengths(X):
+            return self._evaluate_items(predictor, _items(X), finish)
+        rows = predictor.rows_at_once(self.shape_fit_[1], _is_scipy(X) or isinstance(X, _Sparse))
+        with np.errstate(all="ignore"), self._team() as team:
+            pieces = (self._read_like_training(*piece) for piece in _in_pieces(X, rows))
+            return np.concatenate([finish(predictor.f(Z, team)) for Z in pieces])
+
+    def _evaluate_items(
+        self, predictor: _Predictor, items: _Values, finish: Callable[[_Array], NDArray[_Scalar]]
+    ) -> NDArray[_Scalar]:
+        pieces = _slices(len(items), predictor.rows_at_once(1, is_sparse=False))
+        try:
+            return np.concatenate([finish(predictor.f(items[i], _Team())) for i in pieces])
+        except Exception as error:
+            if len(self.shape_fit_) == 1:
+                raise
+            raise ValueError(
+                f"The kernel failed on rows of another length: {self._expecting()}"
+            ) from error
+
+    def _team(self) -> _Team:
+        raise NotImplementedError
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _SVM(_Estimator):
-    kernel: str | Callable[[Any, Any], ArrayLike] = "rbf"
+class _SVM(_Fitted):
+    """Parameters of every model, which `fit` checks:
+
+    kernel="rbf"      "linear"       x·z
+                      "poly"         (gamma x·z + coef0)^degree
+                      "rbf"          exp(−gamma ‖x − z‖²)
+                      "sigmoid"      tanh(gamma x·z + coef0)
+                      "precomputed"  a row of X is that point's value with every training point
+                      or a function that returns the Gram matrix of its two arguments. It gets
+                      float64 tables if X is a table of numbers, and otherwise lists of X's items
+    gamma="scale"     a number. "scale" is 1 / (features · the variance of X), and "auto" is
+                      1 / features
+    degree=3          a whole number up to 1000
+    coef0=0.0
+    scale=False       standardise the columns inside the model. Not for TF-IDF or one-hot columns
+    tol=0.001         stop at this KKT violation
+    max_iter=-1       or after this many steps of a problem, with a ConvergenceWarning. −1 is ten
+                      million, or 100 a row if that is more, and 300,000 for "pgd"
+    solver="smo"      or "pgd", projected gradient descent, which builds the whole Gram matrix
+    warm_start=False  start from the last fit's coefficients, scaled by the change in C
+    n_jobs=None       threads. None and −1 mean NUMBA_NUM_THREADS, normally every core, and −2 is
+                      one fewer. A callable kernel gets one. The result does not depend on it
+    cache_size=200    megabytes of kernel values to hold, for each problem that is being solved
+    verbose=False     print progress on stderr, about once a second
+    shrinking=True    unused, but scikit-learn's scripts pass it
+
+    Attributes after a fit, where k classes make k(k − 1)/2 problems, and other models one:
+
+    support_, support_vectors_    the support vectors' row numbers in X, and those rows
+    n_support_                    how many there are of each class
+    dual_coef_                    αy for each, with a row for each class that it opposes
+    intercept_, coef_             b for each problem, and w if the kernel is linear
+    objective_, kkt_violation_,   the proof for each problem, over every row: the dual's value,
+    duality_gap_                  a violation within tol, and how far from the best model it can be
+    n_iter_, fit_status_          the steps taken, and 1 if it gave a ConvergenceWarning, else 0
+    gamma_                        the gamma that was used
+    n_features_in_, shape_fit_,   what X was. The names are there only if it had them
+    feature_names_in_
+    cv_results_                   only in a model from `tune`
+    """
+
+    kernel: _KernelChoice = "rbf"
     degree: int = 3
     gamma: str | float = "scale"
     coef0: float = 0.0
@@ -2131,763 +4935,1106 @@ class _SVM(_Estimator):
     n_jobs: int | None = None
     verbose: bool = False
     cache_size: float = 200
-    shrinking: bool = True  # accepted, so that scikit-learn's scripts run, and unused
+    shrinking: bool = True
     scale: bool = False
 
-    _scaling = None  # of X, in a fit with scale=True
+    _sums_to_zero: ClassVar[bool] = False  # if Δ = 0, a linear kernel may move the origin
 
-    def _problems(self, y: Any, weight: _Array) -> _Batch:
-        """The duals to solve."""
+    def _problems(self, training: _Training) -> _Problems:
+        """The duals to solve. This is all that a new model must state. Quantile regression is
+
+            def _problems(self, training):
+                y = np.tile([1.0, -1.0], len(training.rows))  # as in _regression_dual
+                C = self.C * training.weight.repeat(2) * np.where(y > 0, self.tau, 1 - self.tau)
+                dual = _dual(y, C, p=-y * training.examples.y[training.rows].repeat(2))
+                return _Problems(dual, _single_layout(len(training.rows), repeats=2))
+
+        in a subclass of SVR. If p needs K's diagonal, that is training.kernel.diagonal. A subclass
+        of _SVM itself reads its f by self._evaluate(X, np.ravel), and its y by _checked_y.
+        """
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> "Self":
-        """Learn from the rows of X. If this fails or is interrupted, the earlier model stays."""
-        draft: Any = copy.copy(self)
+    def _checked_y(self, y: object, n: int) -> _Values:
+        """The targets, if the model has any."""
+        return np.zeros(n)
+
+    def fit(self, X: object, y: object = None, sample_weight: ArrayLike | None = None) -> "Self":
+        """Learn from the rows of X: an array, lists, a data frame or a SciPy sparse matrix.
+
+        A whole sample_weight counts its row that many times, and zero leaves the row out. If the
+        fit fails or is interrupted, the earlier model stays.
+        """
         with np.errstate(all="ignore"), self._team() as team:
-            complaint = draft._fit(X, y, sample_weight, team)
-        if names := _column_names(X):
-            draft.feature_names_in_ = np.array(names, object)
+            examples = _with_whole_gram(self._check(X, y, sample_weight), self.kernel, _WHOLE_GRAM)
+            training = self._prepare(examples, team)
+            fit = self._solve(training, team)
+            attributes, complaint = self._attributes(fit)
         _warn(complaint)
-        self.__dict__ = draft.__dict__
+        self._record(attributes)
         return self
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, team: _Team) -> str:
-        """Fit in place. Return what to warn of, if anything."""
-        X = _route(self.kernel).read(X)
-        weight = _weights(sample_weight, len(X))
-        _one_of("solver", self.solver, *_STEP_LIMITS)
-        _number("cache_size", self.cache_size, "[0, inf)")
-        limit = max(_STEP_LIMITS[self.solver], 100 * len(X) * (self.solver == "smo"))
-        stop = _checked_stop(self.tol, self.max_iter, limit)
-        for name in _OPTIONAL:
-            vars(self).pop(name, None)
-        batch = self._problems(y, weight)
-        X, K = self._training_kernel(X, weight, balanced=batch.dual.delta == 0)
-        K.team = team
-        self._start(batch)
-        solve = partial(self._solve_all, K, stop)
-        complaint = solve(batch)
-        self.fit_status_ = int(bool(complaint))
-        self._record(batch, X, K)
-        if isinstance(self, SVC) and self.probability == 1:
-            self._sigmoids, fold_complaint = _calibrate(batch, weight, solve)
-            return complaint or fold_complaint
-        return complaint
-
-    def _training_kernel(self, X: Any, weight: _Array, balanced: bool) -> tuple[Any, _Kernel]:
-        """Settle the scaling and γ. Return X as the model will keep it, and its kernel."""
-        route = _route(self.kernel)
-        gamma = self.gamma
-        _require(self.scale in (False, True), f"scale must be True or False; got {self.scale!r}.")
-        if self.scale:
-            _require(
-                route.has_formula,
-                "scale=True needs a built-in kernel. Scale the data that yours is computed from.",
-            )
-            used, mean, variance = _moments(X, weight)
-            offset = mean * isinstance(X, np.ndarray)  # sparse data stays sparse
-            self._scaling = np.array([used, offset, np.where(variance, variance, 1) ** 0.5])
-            if gamma == "scale":  # 1 / the sum of the variances, which ignores a sparse X's means
-                gamma = 1 / (np.count_nonzero(variance) or 1)
-        X = _narrowed(X)
-        standard = _standardised(X, self._scaling)
-        self._kernel: Any = (self.kernel, 0.0, 0, 0.0)
-        if route.has_formula:
-            if isinstance(gamma, str):
-                _one_of("gamma", gamma, "scale", "auto")
-                gamma = _scale_gamma(standard, weight) if gamma == "scale" else 1 / X.shape[1]
-            self._kernel = (self.kernel, *_formula(self.kernel, gamma, self.degree, self.coef0)[1:])
-        self.gamma_ = self._kernel[1]
-        route = _route(self.kernel, standard)
-        return X, route(self._kernel, standard, np.flatnonzero(weight), balanced)
-
-    def _start(self, batch: _Batch) -> None:
-        """For a warm start, take β from the last fit, rescaled with C."""
-        C = float(getattr(self, "C", 1.0))
-        last: Any = getattr(self, "dual_coef_", ())
-        if self.warm_start and len(last) == np.max(batch.slots) + 1:
-            ratio = C / self._C if max(C, self._C) < np.inf else 1 / batch.unit
-            coef = np.zeros((len(last), max(len(batch.group), self.shape_fit_[0])))
-            coef[:, self.support_] = ratio * last
-            batch.beta = np.clip(coef[batch.slots, batch.rows], batch.dual.lo, batch.dual.hi)
-        self._C: float = C * batch.unit
-
-    def _solve_all(self, K: _Kernel, stop: _Stop, batch: _Batch) -> str:
-        """Solve every problem. Return the complaint of the one that is furthest from optimal."""
-        rows = np.unique(batch.rows)
-        norms: Any = np.bincount(rows, abs(K.diagonal(rows)) ** 0.5)
-        _require_no_overflow(norms**2, self._kernel)
-        progress = _Progress()
-        complaints = [(-1.0, "")]
-        capacity = max(_BLOCK, math.sqrt(self.cache_size * 2**17))  # 2¹⁷ values to a MB
-
-        def report(k: int, steps: int, _: Any, violation: float, final: bool = False) -> None:
-            if self.verbose:
-                progress.show(
-                    f"problem {k + 1}/{len(batch.sizes)}  {steps} steps  "
-                    f"violation {violation:.3g} (tol {stop.tol:g})  "
-                    f"{np.count_nonzero(batch.beta[batch.part(k)])} support vectors",
-                    final,
-                )
-
-        def solve(k: int) -> None:
-            dual = batch.dual
-            v = batch.part(k)
-            rows = batch.rows[v]
-            beta = batch.beta[v]
-            kind = _OneClassProblem if dual.delta else _KernelProblem
-            terms = dual.q[v], dual.lo[v], dual.hi[v], dual.delta, norms[rows], replace(stop)
-            problem = kind(*terms, partial(report, k), K, rows, beta, int(batch.steps[k]), capacity)
-            beta[:] = problem.feasible(beta)
-            s = problem.solve(getattr(problem, self.solver)())
-            batch.g[v] = problem.g
-            batch.steps[k] = s.n_iter
-            batch.proofs[k] = s.b, s.objective, s.kkt_violation, s.duality_gap
-            if complaint := problem.complaint(s):
-                complaints.append((s.kkt_violation, complaint))
-
-        if len(batch.sizes) > 3 and self.solver == "smo":  # fewer would not repay compiling it
-            batch.solve_small(K, stop)
-        is_proved = np.isfinite(batch.proofs).all(axis=1)
-        is_large = batch.sizes.max() > 1.5 * _BLOCK  # then one problem keeps every thread busy
-        (_Team() if is_large else K.team).share(solve, np.flatnonzero(~is_proved))
-        for k, steps in enumerate(batch.steps):
-            report(k, steps, None, batch.proofs[k, 2], final=True)
-        return max(complaints)[1]
-
-    def _record(self, batch: _Batch, X: Any, K: Any) -> None:
-        """Lay the solutions out as scikit-learn does."""
-        group = batch.group
-        beta = batch.beta * batch.unit
-        coef = np.zeros((max(group.max(), 1), len(X)))
-        np.add.at(coef, (batch.slots, batch.rows), beta)
-        support = np.flatnonzero(coef.any(axis=0))
-        support = support[np.argsort(group[support], kind="stable")]
-        self.support_ = support.astype(np.int32)
-        self.dual_coef_ = coef.take(support, axis=1)
-        self.support_vectors_ = X[support] if K.has_vectors else np.empty((0, 0))
-        self.n_support_ = np.bincount(group[support], minlength=group.max() + 1).astype(np.int32)
-        b, self.objective_, self.kkt_violation_, self.duality_gap_ = batch.proofs.T.copy()
-        self.intercept_ = b * batch.unit + batch.offset
-        self.n_iter_ = batch.steps if self._estimator_type == "classifier" else int(batch.steps[0])
-        self.shape_fit_ = X.shape
-        if len(X.shape) == 2:
-            self.n_features_in_ = X.shape[1]
-        self._w = np.empty((0, X.shape[-1]))
-        if K.is_linear:  # move w and b from the kernel's centre and units to the user's
-            used = beta != 0
-            problem = np.arange(len(b)).repeat(batch.sizes)[used]
-            w = K.combine(K.X.centred, beta[used], batch.rows[used], problem, len(b))
-            self._w = _standardised(w, self._scaling, centre=False)
-            # b is f at the origin. The user's origin is a row of zeros, which K sees standardised
-            # and then moved by the centre, so add w · that.
-            origin = _standardised(K.centre - K.centre, self._scaling)
-            self.intercept_ += gram(origin - K.centre, w, kernel="linear")[0]
-
     def _team(self) -> _Team:
-        # joblib lowers this in its workers.
-        cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-        n = -1 if self.n_jobs is None else int(_number("n_jobs", self.n_jobs, "(-inf, 1024]", True))
+        n = -1 if self.n_jobs is None else _whole_number("n_jobs", self.n_jobs, "(-inf, 1024]")
         _require(n != 0, "n_jobs must not be 0: use 1 for one thread, or -1 for all.")
         if callable(self.kernel):  # which may not expect threads
             return _Team()
+        cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]  # joblib lowers it
         return _Team(n if n > 0 else max(cores + 1 + n, 1))
 
-    @property
-    def support_vectors_(self) -> Any:
-        """Their rows of X. A wide model keeps them sparse, and builds this when asked."""
-        if "support_vectors_" not in vars(self):
-            raise AttributeError("support_vectors_ exists only after a fit.")
-        self._predictor: Any = [None]  # the caller may be about to change them
-        return _dense(vars(self)["support_vectors_"], "Use X[model.support_], which stays sparse.")
+    # Check.
 
-    @support_vectors_.setter
-    def support_vectors_(self, vectors: Any) -> None:
-        vars(self)["support_vectors_"] = vectors
+    def _check(self, X: object, y: object, sample_weight: object) -> _Examples:
+        data, by_column = _read_training_rows(self.kernel, X)
+        weight = _weights(sample_weight, len(data))
+        return _Examples(data, self._checked_y(y, len(data)), weight, _column_names(X), by_column)
 
-    @property
-    def coef_(self) -> Any:
-        """A copy of w = Σ βᵢxᵢ, with one row per dual problem."""
-        if not len(getattr(self, "_w", ())):
-            raise AttributeError("coef_ exists only after a fit with kernel='linear'.")
-        return _dense(copy.copy(self._w), "Use dual_coef_ with the sparse X[model.support_].")
+    def _method(self, n: int) -> _Method:
+        _one_of("solver", self.solver, *_STEP_LIMITS)
+        _switch("shrinking", self.shrinking)
+        limit = _STEP_LIMITS[self.solver]
+        if self.solver == "smo":
+            limit = max(limit, 100 * n)
+        is_level = isinstance(self.verbose, numbers.Integral)  # as scikit-learn's may be
+        return _Method(
+            solver=self.solver,
+            stop=_checked_stop(self.tol, self.max_iter, limit),
+            cache_size=_number("cache_size", self.cache_size, "[0, inf)"),
+            verbose=bool(self.verbose) if is_level else _switch("verbose", self.verbose),
+        )
 
-    def _require_fitted(self, attribute: str = "support_", how: str = "yet") -> None:
-        if not hasattr(self, attribute):
-            error = _sklearn_or(ValueError, "NotFittedError")
-            raise error(f"This {type(self).__name__} is not fitted {how}; call fit first.")
+    # Prepare.
 
-    def _like_training(self, data: Any) -> Any:
-        self._require_fitted()
-        names = _column_names(data)
-        known = getattr(self, "feature_names_in_", None)  # some tools set it to None
-        if names and known is not None and len(known) and names != list(known):
-            raise ValueError(f"The feature names must be those of fit, {list(known)}; got {names}.")
-        X = _route(self._kernel[0]).read(data, like=vars(self)["support_vectors_"])
-        if X.shape[1:] != self.shape_fit_[1:]:
+    def _prepare(self, examples: _Examples, team: _Team) -> _Training:
+        rows = np.flatnonzero(examples.weight)
+        weight = examples.weight[rows]
+        scaling = None
+        choice: _Formula | _KernelChoice = self.kernel
+        if _switch("scale", self.scale) and not _has_formula(self.kernel):
             raise ValueError(
-                f"X has {X.shape[1]} features, "
-                f"but {type(self).__name__} is expecting {self.shape_fit_[1]} features as input."
+                "scale=True needs a built-in kernel. Scale the data that yours is computed from."
             )
-        return X
+        if examples.by_column is not None:
+            kernel: _Kernel = _StoredKernel(examples.by_column, rows)
+        else:
+            X = examples.X if len(rows) == len(examples.X) else examples.X[rows]
+            if callable(self.kernel):
+                kernel = _callable_kernel(self.kernel, X, team)
+            else:
+                scaling, varying = _find_scaling(X, weight) if self.scale else (None, None)
+                X = _standardised(X, scaling)
+                choice = self._settled_formula(X, weight, varying)
+                kernel = _formula_kernel(choice, X, self._sums_to_zero, team)
+        _require_no_overflow(kernel.norms**2, choice)
+        return _Training(examples, rows, weight, scaling, choice, kernel)
 
-    def _prepared(self, Z: Any, scaling: Any) -> Any:
-        """The kernel that predicts on rows like Z, and its `against`, kept until the next fit."""
-        vectors = self._w if len(self._w) else vars(self)["support_vectors_"]
-        made = getattr(self, "_predictor", [None])
-        if made[0] is not vectors or made[1] is not type(Z):
-            X = _standardised(vectors, scaling)
-            j = np.arange(len(X))
-            K = _route(self._kernel[0], Z if isinstance(Z, _Sparse) else X)(self._kernel, X, j)
-            values = K.against(j if len(j) else np.intp(self.support_))  # precomputed: Z's columns
-            made = self._predictor = vectors, type(Z), K, values
-        return made[2:]
+    def _settled_formula(self, X: _Table, weight: _Array, varying: int | None) -> _Formula:
+        """`varying` counts the columns that do, if X has been standardised."""
+        gamma = self.gamma
+        if isinstance(gamma, str):
+            _one_of("gamma", gamma, "scale", "auto")
+            if gamma == "auto":
+                gamma = 1 / X.shape[1]
+            elif varying is None:
+                gamma = _scale_gamma(X, weight)
+            else:  # 1 / the sum of the variances, which ignores a sparse X's means
+                gamma = 1 / max(varying, 1)
+        return _checked_formula(self.kernel, gamma, self.degree, self.coef0)
 
-    def _evaluate(self, data: Any, finish: _Task) -> _Values:
-        """finish(f), where f(x) = Σ βᵢ k(xᵢ, x) + b has a row per point and a column per problem.
+    # State and solve.
 
-        A support vector serves every pair that its class is in, and is evaluated once for them all.
-        """
-        X = _narrowed(self._like_training(data))
-        scaling = self._scaling
-        terms: Any = self.n_support_.cumsum(), self.dual_coef_
-        if len(self._w):  # a linear model needs only w, which is in the user's units already
-            scaling = None
-            terms = [len(self._w)], None
-        step = 2**21 // len(self.intercept_) + 1  # 16 MB of f at a time
-        parts = []
-        with np.errstate(all="ignore"), self._team() as team:
-            for top in range(0, len(X), step):
-                Z = _standardised(X[top : top + step], scaling)
-                K, values = self._prepared(Z, scaling)
-                f = K.evaluate(team, values, K.prepare(Z), np.arange(len(Z)), *terms)
-                f += self.intercept_
-                _require_no_overflow(f, self._kernel)
-                parts.append(finish(f))
-        return np.concatenate(parts)
+    def _solve(self, training: _Training, team: _Team, cache: _Cache | None = None) -> "_Fit":
+        method = self._method(len(training.rows))
+        problems = self._problems(training)
+        _require(
+            problems.dual.delta == 0 or not self._sums_to_zero,
+            "A model whose dual has Δ ≠ 0 must set _sums_to_zero = False.",
+        )
+        solve = partial(
+            _solve_all,
+            kernel=training.kernel,
+            method=method,
+            team=team,
+            cache=cache or _Cache(method.cache_size),
+        )
+        return _Fit(
+            training, problems, solve(problems, start=self._start(training, problems)), solve
+        )
+
+    def _start(self, training: _Training, problems: _Problems) -> _Array | None:
+        """For a warm start, the last fit's β, rescaled with C."""
+        dual, layout = problems.dual, problems.layout
+        last = getattr(self, "dual_coef_", ())
+        if not _switch("warm_start", self.warm_start) or len(last) != layout.slots.max() + 1:
+            return None
+        C = self._price()
+        ratio = C / self._C if max(C, self._C) < math.inf else 1 / problems.unit
+        coef = np.zeros((len(last), max(len(training.examples.X), self.shape_fit_[0])))
+        coef[:, self.support_] = last
+        return np.clip(ratio * coef[layout.slots, training.rows[layout.rows]], dual.lo, dual.hi)
+
+    def _price(self) -> float:
+        """C, or 1 for a model that has none."""
+        return _number("C", getattr(self, "C", 1.0), "(0, inf]")
+
+    # Record.
+
+    def _attributes(self, fit: "_Fit") -> tuple[dict[str, object], str]:
+        """The fitted attributes, laid out as scikit-learn does, and what to warn of."""
+        training, problems, answers, _ = fit
+        X, choice = training.examples.X, training.choice
+        support, counts, coef = _support(problems.layout, answers.beta * problems.unit)
+        vectors: _Data = np.empty((0, 0))
+        if choice != "precomputed":
+            vectors = _kept_vectors(X, training.rows[support])
+        w, shift = _recorded_w(training, vectors, coef, counts)
+        formula = tuple(choice) if isinstance(choice, _Formula) else (choice, 0.0, 0, 0.0)
+        attributes: dict[str, object] = {
+            **problems.attributes,
+            "support_": training.rows[support].astype(np.int32),
+            "n_support_": counts.astype(np.int32),
+            "support_vectors_": vectors,
+            "dual_coef_": coef,
+            "intercept_": problems.offset + problems.unit * answers.b + shift,
+            "objective_": answers.objective.copy(),
+            "kkt_violation_": answers.violation.copy(),
+            "duality_gap_": answers.gap.copy(),
+            "n_iter_": answers.n_iter if len(counts) > 1 else int(answers.n_iter[0]),
+            "fit_status_": 1 if answers.complaint else 0,
+            "gamma_": choice.gamma if isinstance(choice, _Formula) else 0.0,
+            "shape_fit_": X.shape,
+            "_kernel": formula,
+            "_C": self._price() * problems.unit,
+            "_w": w,
+        }
+        if len(X.shape) == 2:
+            attributes["n_features_in_"] = X.shape[1]
+        if training.examples.names:
+            attributes["feature_names_in_"] = np.array(training.examples.names, object)
+        if training.scaling is not None:
+            attributes["_scaling"] = np.array(training.scaling)
+        return attributes, answers.complaint
+
+    def _record(self, attributes: Mapping[str, object]) -> None:
+        vars(self).update(attributes)
+        for name in self._OPTIONAL:
+            if name not in attributes:
+                vars(self).pop(name, None)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one .npz, with no pickle in it, for `load`. A failed save leaves the old file."""
+        """Write the model to exactly this path, as one .npz with no pickle in it, for `load`.
+
+        An earlier file is replaced only when the new one is whole, and its permissions are kept.
+        A callable kernel or a subclass needs pickle instead.
+        """
         self._require_fitted()
-        _save(self, os.path.realpath(path))
+        _save(self, os.path.realpath(path))  # of section 30, which needs to know every model
 
 
-def _duels(f: _Array, k: int) -> _Array:
-    """For each row of f, a table of how much class a beats class b by. b beats a by minus that."""
-    table = np.zeros((len(f), k, k))
-    table[:, ~np.tri(k, dtype=bool)] = f if k > 2 else -f  # as in scikit-learn
-    return table - table.swapaxes(1, 2)
+class _Fit(NamedTuple):
+    """A model's problems with their answers, and the way to solve others on the same kernel."""
+
+    training: _Training
+    problems: _Problems
+    answers: _Answers
+    solve: _Solve
 
 
-def _votes(f: _Array, k: int, break_ties: bool) -> Any:
-    """Each class's wins over the others, and to break ties, up to a third for how clear they were.
-
-    f = 0 counts for the first of a pair in scikit-learn's scores, but for the second in LIBSVM's
-    vote.
-    """
-    duels = _duels(f, k)
-    wins = (duels > 0).sum(axis=2) + np.triu(duels == 0, 1).sum(axis=2 if break_ties else 1)
-    lead = duels.sum(axis=2)
-    return wins + break_ties * lead / (3 * (abs(lead) + 1))
+def _support(layout: _Layout, beta: _Array) -> tuple[_Index, _Index, _Array]:
+    """The support vectors' rows in order of class, how many each class has, and dual_coef_."""
+    n, k = len(layout.classes), layout.classes.max() + 1
+    slots = max(k - 1, 1)
+    coef = np.bincount(layout.slots * n + layout.rows, beta, slots * n).reshape(slots, n)
+    support = np.flatnonzero(coef.any(axis=0))
+    support = support[np.argsort(layout.classes[support], kind="stable")]
+    return support, np.bincount(layout.classes[support], minlength=k), coef.take(support, axis=1)
 
 
-def _pairs_of_classes(group: _Index, k: int, C: _Array) -> _Batch:
-    """A dual for each pair of classes. A row meets k − 1 other classes, with a slot for each."""
-    rows, slots = np.nonzero(np.repeat(group[:, None] >= 0, k - 1, axis=1))
-    own = group[rows]
-    other = slots + (slots >= own)
-    pair = np.minimum(own, other) * k + np.maximum(own, other)
-    order = pair.argsort(kind="stable")
-    is_positive = own < other if k > 2 else own > other  # as in scikit-learn
-    dual = _dual(np.where(is_positive, 1.0, -1.0)[order], C[rows[order]])
-    starts = np.flatnonzero(np.diff(pair[order], prepend=0))
-    return _Batch(dual, rows[order], group, slots[order], starts)
+def _kept_vectors(X: _Data, support: _Index) -> _Data:
+    """A copy of those rows. They are dense unless X is wide: under 1/32 non-zero, or very large."""
+    if isinstance(X, _Sparse) and math.prod(X.shape) <= min(32 * len(X.values), 2**24):
+        return _dense(X[support])
+    return X[support]
 
 
+def _recorded_w(
+    training: _Training, vectors: _Data, coef: _Array, counts: _Index
+) -> tuple[_Table, _Array | float]:
+    """A linear model's w in the user's units, and what that adds to b. Other models have no rows."""
+    kernel, scaling = training.kernel, training.scaling
+    d = training.examples.X.shape[-1]
+    if not isinstance(kernel, _LinearKernel):
+        return np.empty((0, d)), 0.0
+    if kernel.centre is None and not _normals_are_small(vectors, counts):
+        return np.empty((0, d)), 0.0
+    w = _normals(_moved(_standardised(vectors, scaling), kernel.centre), coef, counts)
+    # b is f at the origin. The user's origin is a row of zeros, which the kernel saw standardised
+    # and then moved by its centre, so add w · that.
+    zeros = _from_places((1, d), np.empty(0, np.intp), np.empty(0))
+    origin = _sparse(_moved(_standardised(zeros, scaling), kernel.centre))
+    shift = _values(_Formula("linear"), origin, w, _Team())[0] if len(origin.values) else 0.0
+    return _divided(w, scaling), shift
+
+
+# ==================================================================================================
+# 28. The three estimators
+#
+# Each states its dual, and reads its f.
+# ==================================================================================================
+
+_Model = TypeVar("_Model", bound=_SVM)
+
+
+def _with_shared_manual(model: type[_Model]) -> type[_Model]:
+    """Let help() show what all models have, after what this one has."""
+    model.__doc__ = "\n\n".join(inspect.cleandoc(owner.__doc__ or "") for owner in (model, _SVM))
+    return model
+
+
+class _ProbabilityMethod(Protocol):
+    def __call__(self, X: object) -> _Array: ...
+
+
+@_with_shared_manual
 @dataclass(kw_only=True, eq=False, repr=False)
 class SVC(_SVM):
-    """A classifier: the dual of section 2 for each pair of classes, which then vote."""
+    """A classifier. It solves section 2's dual for each pair of classes, which then vote.
+
+    >>> X = [[0, 0], [0, 1], [3, 3], [3, 4]]
+    >>> model = SVC(C=10).fit(X, ["near", "near", "far", "far"])
+    >>> model.predict([[1, 0], [4, 4]]).tolist()
+    ['near', 'far']
+    >>> bool(model.kkt_violation_[0] <= model.tol)
+    True
+
+    Its own parameters:
+
+    C=1.0                          the price of entering the margin. inf is a hard margin
+    class_weight=None              a dict of factors on C, or "balanced" to weigh classes alike
+    probability=False              also fit predict_proba, which takes five more fits
+    decision_function_shape="ovr"  for over two classes, a score for each; "ovo" is f for each pair
+    break_ties=True                a tie of votes goes to the higher score. False: to the first
+    random_state=None              unused, as every fit is repeatable
+
+    Its own attributes:
+
+    classes_, class_weight_        the labels, sorted, and their factors on C
+    """
 
     C: float = 1.0
     class_weight: Mapping[Any, float] | str | None = None
     decision_function_shape: str = "ovr"
     break_ties: bool = True
     probability: bool = False
-    random_state: Any = None  # unused: every fit is deterministic
+    random_state: object = None
+
+    if TYPE_CHECKING:  # or the dataclass would take them for parameters
+        classes_: _Values = field(init=False)
+        class_weight_: _Array = field(init=False)
+        n_iter_: _Index = field(init=False)
+        _sigmoids: _Array | Callable[[], _Array] = field(init=False)  # see _Search for a function
 
     _estimator_type = "classifier"
+    _sums_to_zero = True
 
-    def _problems(self, y: Any, weight: _Array) -> _Batch:
-        _one_of("decision_function_shape", self.decision_function_shape, "ovr", "ovo")
-        labels, group = np.unique(_targets(y, len(weight)), return_inverse=True)
-        if any(isinstance(label, float) and label % 1 for label in labels.tolist()):
-            _require(np.isfinite(labels.astype(float)).all(), "y holds infinity; drop those rows.")
-            _require(len(labels) <= 2, "Unknown label type: y is continuous. Use SVR for that.")
-        totals = np.bincount(group, weight)
-        factors = self._class_weights(labels.tolist(), totals)
-        present = totals * factors > 0
-        self.classes_ = labels[present]
-        self.class_weight_ = factors[present]
-        k = len(self.classes_)
-        _require(k > 1, f"SVC needs two classes or more, but y has {k} class with any weight.")
-        weight = weight * factors[group]
-        group = np.where(weight > 0, present.cumsum()[group] - 1, -1)
-        return _pairs_of_classes(group, k, _number("C", self.C, "(0, inf]") * weight)
+    def _checked_y(self, y: object, n: int) -> _Values:
+        labels = _targets(y, n, stacklevel=5)
+        if labels.dtype.kind in "fO":
+            distinct = np.unique(labels).tolist()
+            if any(isinstance(label, float) and not label.is_integer() for label in distinct):
+                _require(np.isfinite(distinct).all(), "y holds infinity; drop those rows.")
+                _require(
+                    len(distinct) <= 2, "Unknown label type: y is continuous. Use SVR for that."
+                )
+        return labels
 
-    def _class_weights(self, labels: list[Any], totals: _Values) -> _Array:
-        given: Any = {} if self.class_weight is None else self.class_weight
+    def _class_factors(self, examples: _Examples) -> tuple[_Values, _Index, _Array]:
+        """The labels, each row's place among them, and each label's factor on C."""
+        labels, classes = np.unique(examples.y, return_inverse=True)
+        given = {} if self.class_weight is None else self.class_weight
         if isinstance(given, str) and given == "balanced":
-            return np.where(totals > 0, totals.sum() / np.count_nonzero(totals) / totals, 0)
-        _require(
-            isinstance(given, Mapping),
-            f"class_weight must be a dict, 'balanced' or None; got {given!r}.",
-        )
-        unknown = set(given) - set(labels)
-        if unknown and set(labels) - set(given):
-            raise ValueError(f"class_weight names {unknown}, but the classes are {labels}.")
-        return np.array([_number("class_weight", given.get(c, 1), "[0, inf)") for c in labels])
+            totals = np.bincount(classes, examples.weight)
+            fair_share = totals.sum() / np.count_nonzero(totals)
+            return labels, classes, np.where(totals > 0, fair_share / totals, 0)
+        if not isinstance(given, Mapping):
+            raise ValueError(f"class_weight must be a dict, 'balanced' or None; got {given!r}.")
+        names = labels.tolist()
+        unknown = set(given) - set(names)
+        if unknown and set(names) - set(given):
+            raise ValueError(f"class_weight names {unknown}, but the classes are {names}.")
+        factors = [_number("class_weight", given.get(name, 1), "[0, inf)") for name in names]
+        return labels, classes, np.array(factors)
 
-    def decision_function(self, X: Any) -> _Array:
+    def _problems(self, training: _Training) -> _Problems:
+        _one_of("decision_function_shape", self.decision_function_shape, "ovr", "ovo")
+        _switch("break_ties", self.break_ties)
+        self._wants_probabilities()
+        labels, classes, factors = self._class_factors(training.examples)
+        classes = classes[training.rows]
+        weight = training.weight * factors[classes]
+        is_present = np.bincount(classes, weight, len(labels)) > 0
+        k = int(np.count_nonzero(is_present))
+        _require(k > 1, f"SVC needs two classes or more, but y has {k} class with any weight.")
+        classes = np.where(weight > 0, is_present.cumsum()[classes] - 1, -1)
+        layout = _pairs_layout(classes, k)
+        # As in scikit-learn, f is positive for the first of a pair, but for the second of only two.
+        is_first = classes[layout.rows] <= layout.slots
+        signs = np.where(is_first == (k > 2), 1.0, -1.0)
+        dual = _dual(signs, self._price() * weight[layout.rows])
+        attributes = {"classes_": labels[is_present], "class_weight_": factors[is_present]}
+        return _Problems(dual, layout, attributes=attributes)
+
+    def _wants_probabilities(self) -> bool:
+        is_default = str(self.probability) == "deprecated"  # scikit-learn's word for False
+        return not is_default and _switch("probability", self.probability)
+
+    def _attributes(self, fit: _Fit) -> tuple[dict[str, object], str]:
+        attributes, complaint = super()._attributes(fit)
+        if self._wants_probabilities():
+            attributes["_sigmoids"], folds_complaint = _sigmoids(fit)
+            complaint = complaint or folds_complaint
+        return attributes, complaint
+
+    def decision_function(self, X: object) -> _Array:
         """For two classes f(x), positive for classes_[1]. For more, a score per class or pair."""
 
         def finish(f: _Array) -> _Array:
             if f.shape[1] == 1:
                 return f[:, 0]
-            return (
-                _votes(f, len(self.classes_), True) if self.decision_function_shape == "ovr" else f
-            )
+            if self.decision_function_shape == "ovr":
+                return _votes(f, len(self.classes_), break_ties=True)
+            return f
 
         return self._evaluate(X, finish)
 
-    def predict(self, X: Any) -> _Values:
-        best = self._evaluate(
-            X, lambda f: _votes(f, len(self.classes_), bool(self.break_ties)).argmax(axis=1)
-        )
+    def predict(self, X: object) -> _Values:
+        """The label of each row of X."""
+        break_ties = _switch("break_ties", self.break_ties)
+
+        def finish(f: _Array) -> _Index:
+            if f.shape[1] == 1:  # as in _votes
+                return np.where(f[:, 0] > 0 if break_ties else f[:, 0] >= 0, 1, 0)
+            return np.argmax(_votes(f, len(self.classes_), break_ties), axis=1)
+
+        best = self._evaluate(X, finish)
         return np.take(self.classes_, best)
 
     @property
-    def predict_proba(self) -> _Task:
-        """predict_proba(X) has a column for each of classes_. It needs probability=True."""
-        if self.probability != 1:  # scikit-learn's word for False is "deprecated"
-            raise AttributeError("Probabilities are not available when probability=False.")
+    def predict_proba(self) -> _ProbabilityMethod:
+        """predict_proba(X) has a column for each of classes_. It exists if probability=True.
+
+        It follows sample_weight but not class_weight, and near the boundary can differ from predict.
+        """
+        if self.probability != 1:
+            raise AttributeError("predict_proba is not available when probability=False.")
         return self._predict_proba
 
     @property
-    def predict_log_proba(self) -> _Task:
+    def predict_log_proba(self) -> _ProbabilityMethod:
+        """predict_log_proba(X) is the logarithm of predict_proba(X)."""
         predict_proba = self.predict_proba
 
-        def predict_log_proba(X: Any) -> Any:
+        def predict_log_proba(X: object) -> _Array:
             return np.log(predict_proba(X))
 
         return predict_log_proba
 
-    def _predict_proba(self, X: Any) -> _Array:
+    def _predict_proba(self, X: object) -> _Array:
+        """A probability for each row of X and each of classes_."""
         self._require_fitted("_sigmoids", "with probability=True")
-        return self._evaluate(X, partial(_probabilities, self._sigmoids, len(self.classes_)))
+        sigmoids = self._sigmoids() if callable(self._sigmoids) else self._sigmoids
+        return self._evaluate(X, partial(_probabilities, sigmoids, len(self.classes_)))
 
     _predict_proba.__name__ = "predict_proba"  # scikit-learn tells its methods apart by name
 
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """The share of rows predicted correctly."""
+    def score(self, X: object, y: object, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the rows of X whose label in y it predicts."""
         guess = self.predict(X)
-        y = _targets(y, len(guess))
-        if isinstance(y[0], str) != isinstance(guess[0], str):
-            raise ValueError(f"y holds labels like {y[0]!r}, but the classes are {self.classes_}.")
-        return float(np.average(guess == y, weights=_weights(sample_weight, len(y))))
+        labels = _targets(y, len(guess))
+        if isinstance(labels[0], str) != isinstance(guess[0], str):
+            raise ValueError(
+                f"y holds labels like {labels[0]!r}, but the classes are {self.classes_}."
+            )
+        return float(np.average(guess == labels, weights=_weights(sample_weight, len(labels))))
 
 
+def _sigmoids(fit: _Fit) -> tuple[_Array, str]:
+    """Calibrate on the user's folds, as far as they split these rows, or else on five of our own."""
+    training = fit.training
+    place = np.full(len(training.examples.X), -1)
+    place[training.rows] = np.arange(len(training.rows))
+    splits = [
+        _Split(place[train][place[train] >= 0], place[test][place[test] >= 0])
+        for train, test in training.examples.splits
+    ]
+    splits = [split for split in splits if len(split.train) and len(split.test)]
+    if not splits:
+        classes = fit.problems.layout.classes
+        splits = _deal(classes, classes >= 0, folds=5)
+    return _calibrate(fit.problems, fit.answers, training.weight, splits, fit.solve)
+
+
+def _mean_and_unit(y: _Array, weight: _Array) -> tuple[float, float]:
+    """The unit is the standard deviation, or 1 if y is constant."""
+    mean, variance = _dense_moments(y[weight > 0, None], weight[weight > 0])
+    return float(mean[0]), math.sqrt(variance[0]) if variance[0] else 1.0
+
+
+@_with_shared_manual
 @dataclass(kw_only=True, eq=False, repr=False)
 class SVR(_SVM):
-    """Regression: see _regression_dual."""
+    """Regression: the flattest f that stays within epsilon of most targets. See _regression_dual.
+
+    >>> model = SVR(kernel="linear", C=10, epsilon=1).fit([[0], [2], [4]], [0, 4, 8])
+    >>> model.predict([[0], [4]]).round(2).tolist()
+    [1.0, 7.0]
+
+    Its own parameters. With scale=True it standardises y too, and then these, tol and the proof
+    are in standard deviations of y:
+
+    C=1.0             the price of each unit of error beyond epsilon. It may be inf
+    epsilon=0.1       errors up to this size are free
+    """
 
     C: float = 1.0
     epsilon: float = 0.1
 
+    if TYPE_CHECKING:
+        n_iter_: int = field(init=False)
+
     _estimator_type = "regressor"
+    _sums_to_zero = True
 
-    def _problems(self, y: Any, weight: _Array) -> _Batch:
-        y = _floats("y", _targets(y, len(weight)))
-        offset, unit = _mean_and_unit(y, weight) if self.scale else (0, 1)
-        rows = np.flatnonzero(weight)
-        C = _number("C", self.C, "(0, inf]") * weight[rows]
+    def _checked_y(self, y: object, n: int) -> _Values:
+        return _floats("y", _targets(y, n, stacklevel=5))
+
+    def _problems(self, training: _Training) -> _Problems:
+        y = training.examples.y[training.rows]
+        offset, unit = _mean_and_unit(y, training.weight) if self.scale else (0.0, 1.0)
         epsilon = _number("epsilon", self.epsilon, "[0, inf)")
-        dual = _regression_dual((y[rows] - offset) / unit, C, epsilon)
-        return _Batch(dual, rows.repeat(2), np.zeros(len(y), int), offset=offset, unit=unit)
+        dual = _regression_dual((y - offset) / unit, self._price() * training.weight, epsilon)
+        return _Problems(dual, _single_layout(len(y), repeats=2), offset=offset, unit=unit)
 
-    def predict(self, X: Any) -> _Array:
+    def predict(self, X: object) -> _Array:
+        """f(x) for each row of X."""
         return self._evaluate(X, np.ravel)
 
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: object, y: object, sample_weight: ArrayLike | None = None) -> float:
         """R²: the share of y's variance that the model explains."""
         f = self.predict(X)
-        y = _floats("y", _targets(y, len(f)))
+        targets = _floats("y", _targets(y, len(f)))
         weight = _weights(sample_weight, len(f))
-        left = weight @ (y - f) ** 2
-        total = weight @ (y - np.average(y, weights=weight)) ** 2
-        return float(1 - left / total if total else left == 0)
+        left = np.average((targets - f) ** 2, weights=weight)
+        total = np.average((targets - np.average(targets, weights=weight)) ** 2, weights=weight)
+        if total == 0:  # as in scikit-learn
+            return 1.0 if left == 0 else 0.0
+        return float(1 - left / total)
 
 
 class _OneClassProblem(_KernelProblem):
     """With q = 0, nothing but K gives g a size, and the free points lie right on the boundary."""
 
-    is_blurred = False
-    asked = 0.0  # the user's tol
+    _ROOM = 500  # roundings of g to leave between those points and the boundary
 
-    def usual_noise(self) -> Any:
+    def usual_noise(self, beta: _Array) -> float:
         """The rounding in g, averaged with α as the weights. A wild row has next to no α."""
-        return np.average(self.noise(self.beta), weights=self.beta)
+        return float(np.average(self.noise(beta), weights=beta))
 
-    def watch(self, history: Any, beta: _Array, g: _Array) -> None:
-        """Tighten tol, where the gᵢ are so close together that it would accept any β.
+    def spread(self, beta: _Array) -> float:
+        """About how much the gᵢ differ: by Δ times the curvature of a pair of support vectors."""
+        enough_for_some_pairs = np.count_nonzero(beta) + 4
+        near = self.rows[_sample(np.argsort(-beta)[:enough_for_some_pairs])]
+        K = self.kernel.block(near, near)
+        curvature = K.diagonal() + K.diagonal()[:, None] - 2 * K
+        return self.delta * float(np.median(np.append(curvature[curvature > 0], 1)))
 
-        They differ by about Δ times a pair's curvature. If that spread is below 1, tol shrinks with
-        it, down to a few times the rounding. With under 5,000 roundings to the spread, the room
-        that `intercept` gives would swallow a tenth of it, and we warn.
-        """
-        super().watch(history, beta, g)
-        tol = self.asked = self.asked or self.stop.tol
-        if history[-1][2] <= self.stop.tol:
-            near = self.rows[_sample(np.argsort(-beta)[: np.count_nonzero(beta) + 4])]
-            K = self.K.block(near, near)
-            curvature = K.diagonal() + K.diagonal()[:, None] - 2 * K
-            spread = self.delta * np.median(np.append(curvature[curvature > 0], 1))
-            needed = max(tol * spread, 8 * self.usual_noise())
-            self.stop.tol = float(min(self.stop.tol, tol * self.delta, needed))
-            self.is_blurred = bool(spread < 5000 * self.usual_noise())
-
-    def complaint(self, solution: Solution) -> str:
-        return super().complaint(solution) or self.is_blurred * (
-            "The kernel's values differ by little more than rounding, so too few rows may be "
-            "outliers. Drop wild values, scale the features (scale=True), or raise gamma."
-        )
+    def needed_tol(self, beta: _Array, asked: float) -> float:
+        """Where the spread is below 1, tol would accept any β. So it shrinks with the spread, down
+        to a few times the rounding, and with Δ, of which g is a multiple."""
+        by_spread = max(asked * self.spread(beta), 8 * self.usual_noise(beta))
+        needed = min(by_spread, asked * self.delta)
+        return needed if needed < 0.99 * self.stop.tol else self.stop.tol
 
     def intercept(self, g: _Array, beta: _Array) -> float:
         """The least b that leaves every point below its bound inside, so that ν is a true limit.
 
-        Each gets 500 roundings of room, since prediction sums f in another order. One whose g is
-        a million times less exact than the rest gets negative room, and so has no say.
+        Each gets some room, since prediction sums f in another order. One whose g is a million
+        times less exact than the rest gets negative room, and so has no say.
         """
         noise = self.noise(beta)
-        most = max(self.stop.tol, 1e6 * self.usual_noise())
-        room = np.minimum(500 * noise, most - 8 * noise)
-        floor = _bracket(g + room, beta, self.lo, self.hi)[0]
-        return float(floor) if math.isfinite(floor) else super().intercept(g, beta)
+        most = max(self.stop.tol, 1e6 * self.usual_noise(beta))
+        room = np.minimum(self._ROOM * noise, most - 8 * noise)
+        floor, _ = _bracket(g + room, beta, self.lo, self.hi)
+        return floor if math.isfinite(floor) else super().intercept(g, beta)
+
+    def complaint(self, answer: _Answer) -> str:
+        """Warn too if that room would swallow a tenth of the spread."""
+        if not answer.converged:
+            return super().complaint(answer)
+        if self._ROOM * self.usual_noise(answer.beta) <= self.spread(answer.beta) / 10:
+            return ""
+        return (
+            "The kernel's values differ by little more than rounding, so too few rows may be "
+            "outliers. Drop wild values, scale the features (scale=True), or raise gamma."
+        )
 
 
+@_with_shared_manual
 @dataclass(kw_only=True, eq=False, repr=False)
 class OneClassSVM(_SVM):
-    """Outlier detection: see _one_class_dual."""
+    """Outlier detection: a boundary around most of the points. See _one_class_dual.
+
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> OneClassSVM(nu=0.1).fit(X).predict([[0, 0], [5, 5]]).tolist()
+    [1, -1]
+
+    Its own parameter:
+
+    nu=0.5            the largest share of the training rows, by weight, to call outliers
+
+    Its own attribute:
+
+    offset_           −b
+    """
 
     nu: float = 0.5
 
+    if TYPE_CHECKING:
+        n_iter_: int = field(init=False)
+
     _estimator_type = "outlier_detector"
 
-    def _problems(self, y: Any, weight: _Array) -> _Batch:
-        rows = np.flatnonzero(weight)
-        dual = _one_class_dual(weight[rows], _number("nu", self.nu, "(0, 1]"))
-        return _Batch(dual, rows, np.zeros(len(weight), int))
+    def _problems(self, training: _Training) -> _Problems:
+        dual = _one_class_dual(training.weight, _number("nu", self.nu, "(0, 1]"))
+        return _Problems(dual, _single_layout(len(training.rows)), _OneClassProblem)
 
     @property
     def offset_(self) -> _Array:
-        return cast(_Array, -self.intercept_)
+        """The score_samples below which a point is an outlier."""
+        return -self.intercept_
 
-    def decision_function(self, X: Any) -> _Array:
-        """f(x), which is negative for an outlier."""
+    def decision_function(self, X: object) -> _Array:
+        """f(x) for each row of X, which is negative for an outlier."""
         return self._evaluate(X, np.ravel)
 
-    def score_samples(self, X: Any) -> _Array:
+    def score_samples(self, X: object) -> _Array:
+        """f(x) without its intercept."""
         return self.decision_function(X) + self.offset_
 
-    def predict(self, X: Any) -> _Index:
+    def predict(self, X: object) -> _Index:
+        """−1 for each row of X that is an outlier, and otherwise +1."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> _Index:
+    def fit_predict(
+        self, X: object, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> _Index:
+        """Fit to X, and say which of its own rows are outliers."""
         return self.fit(X, y, sample_weight).predict(X)
 
 
 # ==================================================================================================
-# 15. Probabilities and tuning
+# 29. Tuning
 #
-# A model flatters the rows that it was fitted to. So deal the rows into folds, and judge each fold
-# by a model fitted to the others. A weight of zero is all that it takes to leave a row out.
+# Judge each candidate's parameters on held-out folds. Candidates that differ only in C, ε and the
+# like make a chain: on each fold they share one _Training, and each starts from the one before.
 # ==================================================================================================
 
-
-def _deal(y: _Values, takes_part: _Values, folds: int) -> _Index:
-    """Each row's fold, or −1. Shuffled and then sorted by y, they are dealt out like cards."""
-    rows = np.random.RandomState(0).permutation(np.flatnonzero(takes_part))
-    fold = np.full(len(y), -1)
-    fold[rows[y[rows].argsort(kind="stable")]] = np.arange(len(rows)) % folds
-    return fold
+_Params = dict[str, Any]
+_Scorer = Callable[..., float]  # of (model, X, y), and perhaps sample_weight
+_Tunable = TypeVar("_Tunable", bound=SVC | SVR)
 
 
-def _like(model: Any, **params: Any) -> Any:
-    """A copy with these parameters changed, and no earlier fit's β or scaling to start from."""
-    draft = copy.copy(model)
-    vars(draft).update(params, dual_coef_=(), _scaling=None)
-    return draft
+def _unfitted(model: _Model, params: Mapping[str, object]) -> _Model:
+    """A copy with these parameters, and no earlier fit to start from."""
+    fresh = copy.copy(model).set_params(**params)
+    vars(fresh).pop("dual_coef_", None)
+    return fresh
 
 
-def _calibrate(batch: _Batch, weight: _Array, solve: _Task) -> Any:
-    """Each pair's sigmoid, from values of f on held-out rows, and any complaint of those fits."""
-    dual = batch.dual
-    fold = _deal(batch.group, batch.group >= 0, 5)[batch.rows]
-    f = 0 * dual.q
-    complaint = ""
-    for held in np.unique(fold):
-        is_held = fold == held
-        # A box of [0, 0] leaves a row out, and the solver still finds its g.
-        lo, hi = np.where(is_held, 0, [dual.lo, dual.hi])
-        judge = replace(batch, dual=_Dual(dual.q, lo, hi, 0))
-        complaint = solve(judge) or complaint
-        f[is_held] = (dual.q - judge.g + judge.proofs[:, 0].repeat(batch.sizes))[is_held]
-    parts = (np.split(v, batch.starts[1:]) for v in (f, dual.q > 0, weight[batch.rows]))
-    return np.array(list(map(_fit_sigmoid, *parts))), complaint
-
-
-def _sigmoid(z: _Array) -> _Array:
-    return 0.5 + 0.5 * np.tanh(z / 2)
-
-
-def _fit_sigmoid(f: _Array, is_positive: Any, weight: _Array) -> _Array:
-    """The (A, B) that makes P(y = +1) = sigmoid(A f + B) fit best, by Newton's method.
-
-    To keep A finite, a class of m rows aims at (m + 1) / (m + 2), not at 1. (Platt, "Probabilistic
-    outputs for support vector machines", 1999)
-    """
-    doubt = 1 / (np.bincount(is_positive)[1 * is_positive] + 2)
-    target = abs(is_positive - doubt)
-    f = f.clip(-10, 10)  # so that no wild row can outweigh the rest
-    terms = np.vander(f, 2).T  # f, and 1
-    AB = np.zeros(2)
-    for _ in range(50):
-        p = _sigmoid(AB @ terms)
-        curvature = (terms * weight * p * (1 - p)) @ terms.T
-        step = np.linalg.lstsq(curvature, terms @ (weight * (target - p)), rcond=None)[0]
-        AB += step
-        if abs(step @ terms).max() < 1e-6:
-            break
-    # With very few rows, the held-out f can point the wrong way. Then trust only the class sizes.
-    return _fit_sigmoid(0 * f, is_positive, weight) if AB[0] < 0 and f.any() else AB
-
-
-def _probabilities(sigmoids: _Array, k: int, f: _Array) -> Any:
-    """Each class's probability p, from rᵢⱼ = P(class i, given that it is i or j).
-
-    Those should have rⱼᵢ pᵢ = rᵢⱼ pⱼ. The sum of the squared differences is pᵀQp, and it is least,
-    for Σp = 1, where all of Qp's entries are equal: where (Q + 1) p is a multiple of 1. (Wu, Lin
-    and Weng, "Probability estimates for multi-class classification by pairwise coupling", 2004)
-    """
-    positive = np.clip(_sigmoid(f * sigmoids[:, 0] + sigmoids[:, 1]), 1e-7, 1 - 1e-7)
-    r = 0.5 + _duels(positive - 0.5, k)  # rᵢᵢ cancels in Q
-    Q = np.eye(k) * (r**2).sum(axis=1)[:, None] - r * (1 - r)
-    p = np.maximum(np.linalg.solve(Q + 1, np.ones((len(f), k, 1)))[..., 0], _EPS)
-    return p / p.sum(axis=1, keepdims=True)
-
-
-def _default_grid(model: Any, X: Any, y: Any, weight: _Array) -> Any:
+def _default_grid(model: SVC | SVR, examples: _Examples) -> dict[str, list[float]]:
     """Powers of four, around a C and a γ that suit the sizes of K, X and y."""
 
-    def around(value: float, low: int, high: int) -> Any:
+    def around(value: float, low: int, high: int) -> list[float]:
         return [2.0 ** (round(math.log2(value)) + power) for power in range(low, high + 1, 2)]
 
     grid = {}
-    has_width = model.kernel in ("rbf", "sigmoid")
-    probe = _like(model, gamma="scale" if has_width else model.gamma)
-    K = probe._training_kernel(X, weight, balanced=True)[1]
-    diagonal = abs(K.diagonal(np.flatnonzero(weight)))
-    _require_no_overflow(diagonal, K.spec)
-    C = 1 / (np.median(diagonal) or 1)
-    if has_width:
-        grid["gamma"] = around(probe.gamma_, -8, 4)
+    # In the polynomial, γ mostly rescales K, which C does already.
+    has_width = _has_formula(model.kernel) and model.kernel not in ("linear", "poly")
+    training = _unfitted(model, {"gamma": "scale"} if has_width else {})._prepare(examples, _Team())
+    typical_value = float(np.median(training.kernel.norms)) ** 2
+    C = 1 / typical_value if typical_value else 1.0
+    if has_width and isinstance(training.choice, _Formula):
+        grid["gamma"] = around(training.choice.gamma, -8, 4)
     if isinstance(model, SVR) and not model.scale:
-        spread = _mean_and_unit(_floats("y", y), weight)[1]
+        _, spread = _mean_and_unit(examples.y, examples.weight)
         grid["epsilon"] = [min(model.epsilon, spread / 10)]
         grid["tol"] = [model.tol * min(spread, 1)]
         C *= spread
     return grid | {"C": around(C, -4, 10)}
 
 
-def _checked_folds(folds: Any, y: _Values, weight: _Array) -> _Index:
-    if np.isscalar(folds):
-        count = _number("folds", folds, f"[2, {np.count_nonzero(weight)}]", whole=True)
-        return _deal(y, weight > 0, int(count))
+def _checked_rows(name: str, value: object, weight: _Array) -> _Index:
+    """One side of a user's split, less the rows that have no weight."""
+    rows, n = _array("folds", value), len(weight)
+    is_valid = rows.ndim == 1 and rows.dtype.kind in "iu" and ((rows >= 0) & (rows < n)).all()
     _require(
-        np.array(folds, object).shape == y.shape and len(set(np.array(folds)[weight > 0])) > 1,
-        f"folds must be a number, or put the {len(y)} rows in two folds or more.",
+        is_valid and weight[rows].any(),
+        f"Each {name} in folds must be row numbers from 0 to {n - 1}, some of them with weight.",
     )
-    return np.where(weight > 0, np.unique(folds, return_inverse=True)[1], -1)
+    return rows[weight[rows] > 0].astype(np.intp)
 
 
-def _cross_validate(
-    model: Any, candidates: Any, chains: int, X: Any, y: Any, weight: _Array, fold: _Index
-) -> Any:
-    """Each candidate's mean score. Those `chains` apart differ only in C, and start warm."""
-    folds = np.unique(fold[fold >= 0])
-    scores = np.full((len(candidates), len(folds)), np.nan)
-    complaints = [""]
-    progress = _Progress()
+def _checked_splits(folds: Any, examples: _Examples) -> list[_Split]:
+    weight, n = examples.weight, len(examples.weight)
+    if np.isscalar(folds):
+        count = _whole_number("folds", folds, f"[2, {np.count_nonzero(weight)}]")
+        return _deal(examples.y, weight > 0, count)
+    wrong = (
+        f"folds must be a number, (train, test) pairs as from a splitter's split(), or labels that "
+        f"put the {n} rows in two folds or more."
+    )
+    _require(isinstance(folds, Iterable), wrong)
+    given = list(folds)
+    if given and all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in given):
+        return [
+            _Split(_checked_rows("train", train, weight), _checked_rows("test", test, weight))
+            for train, test in given
+        ]
+    labels = _labels("folds", given)
+    _require(labels.shape == (n,) and len(np.unique(labels[weight > 0])) > 1, wrong)
+    _, fold = np.unique(labels, return_inverse=True)
+    return _splits_by_label(np.where(weight > 0, fold, -1))
 
-    def run(task: int) -> None:
-        first, k = divmod(task, len(folds))
-        rows = fold == folds[k]
-        _require(
-            isinstance(model, SVC) or np.ptp(y[rows]),
-            "R² needs two different targets in each fold. Use fewer folds.",
+
+def _require_fair_splits(model: SVC | SVR, y: _Values, splits: list[_Split], by_r2: bool) -> None:
+    for train, test in splits:
+        if isinstance(model, SVC) and len(np.unique(y[train])) < 2 and len(np.unique(y)) > 1:
+            missing = np.setdiff1d(y, y[train]).tolist()[0]
+            raise ValueError(
+                f"In one of the folds, class {missing!r} has no row left to fit on. "
+                "It needs two rows or more, in different folds."
+            )
+        if by_r2 and np.ptp(y[test]) == 0:
+            raise ValueError("R² needs two different targets in each fold. Use fewer folds.")
+
+
+def _candidates(grid: Mapping[str, Any]) -> list[_Params]:
+    """Every combination, in scikit-learn's order."""
+
+    def is_list(values: object) -> bool:
+        is_sized = hasattr(values, "__len__") and not isinstance(values, str | Mapping | set)
+        return is_sized and len(cast(Sequence[object], values)) > 0
+
+    _require(
+        isinstance(grid, Mapping) and all(map(is_list, grid.values())),
+        f"grid must be a dict of lists, like {{'C': [1, 10]}}; got {grid!r}.",
+    )
+    choices = [[(name, value) for value in grid[name]] for name in sorted(grid)]
+    return [dict(choice) for choice in itertools.product(*choices)]
+
+
+def _groups(
+    candidates: list[_Params], among: Iterable[int], by: Callable[[str], bool]
+) -> list[list[int]]:
+    """Sort the candidates into groups that agree on each parameter whose name `by` accepts.
+
+    Their values come from one grid, so equal ones are the same object, hashable or not.
+    """
+    groups: dict[tuple[int, ...], list[int]] = {}
+    for c in among:
+        key = tuple(id(value) for name, value in candidates[c].items() if by(name))
+        groups.setdefault(key, []).append(c)
+    return list(groups.values())
+
+
+def _names_the_kernel(name: str) -> bool:
+    return name == "kernel" or name.startswith("kernel__")
+
+
+def _shapes_the_training(name: str) -> bool:
+    """Whether a parameter can change the _Training. One of a subclass's own might."""
+    return name not in ("C", "epsilon", "class_weight", "tol", "max_iter", "break_ties")
+
+
+def _users_rows(X: Any, examples: _Examples, rows: _Index) -> object:
+    """Those rows for a scorer, as a data frame or SciPy's matrix if that is what the user holds."""
+    if hasattr(type(X), "iloc"):
+        return X.iloc[rows]
+    if _is_scipy(X):
+        return X.tocsr()[rows]
+    return examples.X[rows]
+
+
+@dataclass(frozen=True)
+class _Search:
+    """What stays the same through a search."""
+
+    model: SVC | SVR
+    X: object  # as the user holds it
+    candidates: list[_Params]
+    splits: list[_Split]
+    scoring: _Scorer | None
+    score_weight: _Array | None
+    team: _Team
+    on_fit: Callable[[], None]
+
+    def run(self, examples: _Examples) -> tuple[_Array, str]:
+        """A score for each candidate and fold, and a complaint if any fit had one."""
+        scores = np.empty((len(self.candidates), len(self.splits)))
+        complaints = [""]
+        for group in _groups(self.candidates, range(len(scores)), _names_the_kernel):
+            model = self._candidate(group[0])
+            run_chain = partial(self._chain, self.examples_for(model, examples))
+            chains = _groups(self.candidates, group, _shapes_the_training)
+            tasks = list(itertools.product(chains, range(len(self.splits))))
+            team = _Team() if callable(model.kernel) else self.team
+            for (_, k), (found, complaint) in zip(tasks, team.map(run_chain, tasks), strict=True):
+                scores[list(found), k] = list(found.values())
+                complaints.append(complaint)
+        return scores, max(complaints)
+
+    def examples_for(self, candidate: SVC | SVR, examples: _Examples) -> _Examples:
+        """The examples as they are, unless the grid has put in a kernel that reads X another way."""
+        kernels = self.model.kernel, candidate.kernel
+        if candidate.kernel is self.model.kernel or all(map(_has_formula, kernels)):
+            return examples
+        again = _searchable(candidate, self.X, examples.y, examples.weight)
+        return replace(again, splits=examples.splits)
+
+    def _candidate(self, c: int) -> SVC | SVR:
+        model = _unfitted(self.model, self.candidates[c])
+        vars(model).update(verbose=False, warm_start=True, n_jobs=1)
+        return model
+
+    def _chain(
+        self, examples: _Examples, task: tuple[list[int], int]
+    ) -> tuple[dict[int, float], str]:
+        """On one fold, the scores of candidates that share a _Training, and any complaint."""
+        chain, k = task
+        train, test = self.splits[k]
+        weight = examples.weight * np.bincount(train, minlength=len(examples.weight))
+        first = self._candidate(chain[0])
+        training = first._prepare(replace(examples, weight=weight), self.team)
+        cache = _Cache(first._method(len(train)).cache_size)
+        scores: dict[int, float] = {}
+        complaint = ""
+        for along_C in _groups(self.candidates, chain, lambda name: name != "C"):
+            model = self._candidate(along_C[0])
+            settled_from, score = math.inf, math.nan
+            for c in along_C:
+                if "C" in self.candidates[c]:
+                    model.C = self.candidates[c]["C"]
+                if not settled_from <= model._price() < math.inf:
+                    fit = model._solve(training, self.team, cache)
+                    score = self._score(model, fit, test)
+                    complaint = complaint or fit.answers.complaint
+                    settled_from = model._price() if self._is_settled(model, fit) else math.inf
+                scores[c] = score
+                self.on_fit()
+        return scores, complaint
+
+    def _is_settled(self, model: SVC | SVR, fit: _Fit) -> bool:
+        """Where no α has reached its C, a larger C has the same answer, but not the same folds."""
+        dual = fit.problems.dual
+        is_bounded = abs(fit.answers.beta) >= dual.hi - dual.lo
+        may_calibrate = self.scoring is not None and hasattr(model, "predict_proba")
+        return not (is_bounded.any() or fit.answers.complaint or may_calibrate)
+
+    def _score(self, model: SVC | SVR, fit: _Fit, test: _Index) -> float:
+        examples = fit.training.examples
+        attributes, _ = _SVM._attributes(model, fit)
+        # Probabilities take five more fits, so find them only if the scorer asks.
+        model._record(attributes | {"_sigmoids": lru_cache(lambda: _sigmoids(fit)[0])})
+        weights = {} if self.score_weight is None else {"sample_weight": self.score_weight[test]}
+        if self.scoring is None:
+            X = examples.X
+            if callable(model.kernel) and examples.by_column is not None:
+                X = examples.by_column.T  # we have the values, so do not ask for them again
+                vars(model).update(_kernel=("precomputed", 0.0, 0, 0.0), shape_fit_=X.shape)
+            return model.score(X[test], examples.y[test], *weights.values())
+        try:
+            score = self.scoring(
+                model, _users_rows(self.X, examples, test), examples.y[test], **weights
+            )
+        except AttributeError as error:
+            if "predict_proba" not in str(error):
+                raise
+            raise ValueError(
+                "This scoring needs probabilities: tune SVC(probability=True)."
+            ) from error
+        _require(isinstance(score, numbers.Real), f"scoring must return a number; got {score!r}.")
+        return float(score)
+
+
+def _score_weight(
+    model: SVC | SVR, candidates: list[_Params], examples: _Examples, scoring: _Scorer | None
+) -> _Array | None:
+    """What each held-out row counts for, or None if the scorer is not to be told.
+
+    Plain accuracy would undo class_weight, so it is weighed as the fit is. If the grid tries
+    several class weights, the model's own measures them all, or their scores would not compare.
+    """
+    if scoring is not None:
+        takes_weights = "sample_weight" in inspect.signature(scoring).parameters
+        return (
+            examples.weight
+            if takes_weights and np.ptp(examples.weight[examples.weight > 0])
+            else None
         )
-        draft = _like(model, verbose=False, warm_start=True, n_jobs=1, probability=False)
-        for c in range(first, len(candidates), chains):
-            complaints.append(draft.set_params(**candidates[c])._fit(X, y, weight * ~rows, team))
-            scores[c, k] = draft.score(X[rows], y[rows], weight[rows])
-            if model.verbose:
-                done = (scores == scores).sum()
-                progress.show(f"{done}/{scores.size} fits", final=done == scores.size)
-
-    with model._team() as team:
-        team.share(run, range(chains * len(folds)))
-    _warn(max(complaints), stacklevel=4)
-    return scores.mean(axis=1)
+    if not isinstance(model, SVC):
+        return examples.weight
+    if len(_groups(candidates, range(len(candidates)), lambda name: name == "class_weight")) == 1:
+        model = _unfitted(model, candidates[0])
+    _, classes, factors = model._class_factors(examples)
+    return examples.weight * factors[classes]
 
 
-def _roughness(params: Any) -> Any:
-    """A key that sorts smoother models first."""
-    signs = {"C": 1, "gamma": 1, "degree": 1, "epsilon": -1}
-    return [s * v if isinstance(v := params.get(k), numbers.Real) else 0 for k, s in signs.items()]
+def _search_progress(total: int, verbose: object) -> Callable[[], None]:
+    """A function to call after each fit."""
+    printer = _Printer()
+    done: list[None] = []  # several threads may append at once
+
+    def on_fit() -> None:
+        done.append(None)
+        count = len(done)
+        if verbose and (printer.is_due or count == total):
+            left = printer.seconds * (total - count) / count
+            printer.show(f"{count}/{total} fits, about {left:.0f} s left")
+
+    return on_fit
 
 
-_Model = TypeVar("_Model", SVC, SVR)
+def _best(candidates: list[_Params], means: _Array) -> int:
+    """The candidate with the best score. A tie goes to the smoothest model."""
+    _require(not np.isnan(means).all(), "scoring gave NaN on some fold for every candidate.")
+
+    def roughness(c: int) -> list[float]:
+        signs = {"C": 1, "gamma": 1, "degree": 1, "epsilon": -1}
+        values = [(sign, candidates[c].get(name)) for name, sign in signs.items()]
+        return [sign * float(v) if isinstance(v, numbers.Real) else 0.0 for sign, v in values]
+
+    rounding = 1e-12
+    tied: list[int] = np.flatnonzero(means >= np.nanmax(means) - rounding).tolist()
+    return min(tied, key=roughness)
+
+
+def _warn_of_edges(candidates: list[_Params], scores: _Array, best: int) -> None:
+    """Warn if a best value is the least or greatest tried, and leads by more than the folds' noise."""
+    means = scores.mean(axis=1)
+    noise = scores[best].std() / math.sqrt(max(scores.shape[1] - 1, 1))  # the mean's standard error
+    for name, value in candidates[best].items():
+        tried = [params[name] for params in candidates]
+        amounts = [v for v in tried if isinstance(v, numbers.Real) and not isinstance(v, bool)]
+        if len(set(amounts)) < 2 or value not in (min(amounts), max(amounts)):
+            continue
+        runner_up = np.fmax.reduce(means[[other != value for other in tried]])
+        if means[best] - runner_up > noise + 1e-12:
+            warnings.warn(
+                f"The best {name}, {value}, is on the edge of the grid. Try going beyond it.",
+                stacklevel=3,
+            )
+
+
+def _searchable(model: SVC | SVR, X: object, y: object, sample_weight: object) -> _Examples:
+    """The checked data. A search uses a callable's values many times, so it keeps all that fit."""
+    examples = model._check(X, y, sample_weight)
+    fitting = math.isqrt(int(model._method(len(examples.X)).cache_size * 2**20 / 8))
+    return _with_whole_gram(examples, model.kernel, max(fitting, _WHOLE_GRAM))
 
 
 def tune(
-    model: _Model, X: Any, y: Any, grid: Any = None, *, folds: Any = 5, sample_weight: Any = None
-) -> _Model:
-    """A copy of `model`, fitted with the parameters of `grid` that score best on held-out folds.
+    model: _Tunable,
+    X: object,
+    y: object,
+    grid: Mapping[str, Any] | None = None,
+    *,
+    folds: int | Iterable[object] = 5,
+    sample_weight: ArrayLike | None = None,
+    scoring: _Scorer | None = None,
+) -> _Tunable:
+    """A copy of an SVC or SVR, fitted with the parameters that score best on held-out folds.
 
-    `grid` is a dict of lists, and `folds` is their number or each row's fold. The copy's
-    `cv_results_` has every candidate's `params` and `mean_test_score`.
+    grid      a dict of lists. By default 8 values of C, by 7 of gamma where that sets a width, in
+              powers of 4 that suit the data: 280 fits on 5 folds. Each C starts from the one
+              before it, so list them in order
+    folds     their number, dealt evenly by y. Or a label for each row's fold, to keep a group's
+              rows together. Or (train, test) pairs of row numbers, as for a time series.
+              Probabilities are calibrated on your labels or pairs too
+    scoring   a function (model, X, y) → score, larger for better, such as one of scikit-learn's
+              scorers. By default the model's `score`, with an SVC's weighed by its class_weight
+
+    The copy's `cv_results_` has every candidate's "params" and "mean_test_score". A tie goes to
+    the lowest C, gamma and degree, then the largest epsilon. It warns if a best value is on the
+    edge of the grid and leads by more than the folds' noise. n_jobs and verbose are the model's.
+
+    >>> X = np.random.default_rng(0).normal(size=(100, 2))
+    >>> model = tune(SVC(C=10), X, np.hypot(*X.T) < 1, {"gamma": [0.001, 1, 1000]})
+    >>> model.gamma
+    1
     """
     _require(
         isinstance(model, SVC | SVR) and type(model).fit is _SVM.fit,
         f"tune needs an SVC or an SVR whose fit is not overridden; got {model!r}.",
     )
-    table = _route(model.kernel).read(X)
-    y = _targets(y, len(table))
-    weight = _weights(sample_weight, len(y))
-    fold = _checked_folds(folds, y, weight)
-    grid = _default_grid(model, table, y, weight) if grid is None else grid
     _require(
-        isinstance(grid, Mapping) and all(np.ndim(v) and len(v) for v in grid.values()),
-        f"grid must be a dict of lists, like {{'C': [1, 10]}}; got {grid!r}.",
+        scoring is None or callable(scoring),
+        f"scoring must be a function (model, X, y), as sklearn.metrics.get_scorer gives; got {scoring!r}.",
     )
-    choices = [[(name, value) for value in grid[name]] for name in sorted(grid)]
-    candidates = list(map(dict, itertools.product(*choices)))
-    chains = len(candidates) // len(grid.get("C", [1]))  # "C" sorts first, so it changes slowest
-    scores = _cross_validate(model, candidates, chains, table, y, weight, fold)
-    best = min(itertools.compress(candidates, scores >= scores.max() - 1e-12), key=_roughness)
-    for name, value in best.items():
-        values = {v for v in grid[name] if isinstance(v, numbers.Real) and type(v) is not bool}
-        if len(values) > 1 and value in (min(values), max(values)):
-            warnings.warn(
-                f"The best {name}, {value}, is on the edge of the grid. Try going beyond it.",
-                stacklevel=2,
-            )
-    tuned: Any = _like(model).set_params(**best).fit(X, y, weight)
-    tuned.cv_results_ = {"params": candidates, "mean_test_score": scores}
-    return cast(_Model, tuned)
+    with np.errstate(all="ignore"), model._team() as team:
+        examples = _searchable(model, X, y, sample_weight)
+        splits = _checked_splits(folds, examples)
+        _require_fair_splits(model, examples.y, splits, isinstance(model, SVR) and scoring is None)
+        if not np.isscalar(folds):
+            examples = replace(examples, splits=splits)
+        candidates = _candidates(_default_grid(model, examples) if grid is None else grid)
+        search = _Search(
+            model=model,
+            X=X,
+            candidates=candidates,
+            splits=splits,
+            scoring=scoring,
+            score_weight=_score_weight(model, candidates, examples, scoring),
+            team=team,
+            on_fit=_search_progress(len(candidates) * len(splits), model.verbose),
+        )
+        scores, complaint = search.run(examples)
+        best = _best(candidates, scores.mean(axis=1))
+        tuned = _unfitted(model, candidates[best])
+        training = tuned._prepare(search.examples_for(tuned, examples), team)
+        attributes, own_complaint = tuned._attributes(tuned._solve(training, team))
+    _warn(own_complaint or complaint)
+    _warn_of_edges(candidates, scores, best)
+    results = _Results(params=candidates, mean_test_score=scores.mean(axis=1))
+    tuned._record(attributes | {"cv_results_": results})
+    return tuned
 
 
 # ==================================================================================================
-# 16. Saving and loading
+# 30. Saving and loading
 #
 # A saved model is a .npz of the fitted arrays, and a JSON header with all the rest.
 # ==================================================================================================
 
-_MODELS = {"SVC": SVC, "SVR": SVR, "OneClassSVM": OneClassSVM}
+_MODELS: dict[str, type[SVC | SVR | OneClassSVM]] = {
+    "SVC": SVC,
+    "SVR": SVR,
+    "OneClassSVM": OneClassSVM,
+}
+_FORMAT_2 = ("_scaling", "_sigmoids", "cv_results_")  # which the first format does not know
 
 
-def _layout(model: Any) -> Any:
+def _shapes(model: _SVM) -> dict[str, tuple[int, ...]]:
     """The fitted attributes of this model, and the shapes that they must have."""
+    kernel = model._kernel[0]
     k = len(model.n_support_)
-    s = model.n_support_.sum()
+    count = int(model.n_support_.sum())
     d = model.shape_fit_[-1]
-    pairs = math.comb(k, 2) or 1
-    layout = dict(
-        gamma_=(),
-        n_iter_=(),
-        fit_status_=(),
-        n_features_in_=(),
-        _C=(),
-        intercept_=(pairs,),
-        objective_=(pairs,),
-        kkt_violation_=(pairs,),
-        duality_gap_=(pairs,),
-        shape_fit_=(2,),
-        support_=(s,),
-        n_support_=(1,),
-        support_vectors_=(0, 0) if model._kernel[0] == "precomputed" else (s, d),
-        dual_coef_=(k - 1 or 1, s),
-        _w=(pairs if model._kernel[0] == "linear" else 0, d),
-        _kernel=(4,),
-    )
+    problems = max(math.comb(k, 2), 1)
+    shapes: dict[str, tuple[int, ...]] = {
+        "gamma_": (),
+        "n_iter_": (),
+        "fit_status_": (),
+        "n_features_in_": (),
+        "_C": (),
+        "intercept_": (problems,),
+        "objective_": (problems,),
+        "kkt_violation_": (problems,),
+        "duality_gap_": (problems,),
+        "shape_fit_": (2,),
+        "support_": (count,),
+        "n_support_": (1,),
+        "support_vectors_": (0, 0) if kernel == "precomputed" else (count, d),
+        "dual_coef_": (max(k - 1, 1), count),
+        "_w": (problems if kernel == "linear" else 0, d),
+        "_kernel": (4,),
+    }
     if isinstance(model, SVC):
-        layout.update(classes_=(max(k, 2),), class_weight_=(k,), n_support_=(k,), n_iter_=(pairs,))
-    if (scaling := model._scaling) is not None:
-        layout.update(_scaling=(3, d if scaling[1].any() else scaling.shape[-1]))
-    optional = dict(feature_names_in_=(d,), _sigmoids=(pairs, 2), cv_results_=())
-    return layout | {key: v for key, v in optional.items() if vars(model).get(key) is not None}
+        shapes.update(
+            classes_=(max(k, 2),), class_weight_=(k,), n_support_=(k,), n_iter_=(problems,)
+        )
+    if (scaling := model._fitted_scaling()) is not None:
+        shapes["_scaling"] = (3, d if scaling.offset.any() else len(scaling.used))
+    optional = {"feature_names_in_": (d,), "_sigmoids": (problems, 2), "cv_results_": ()}
+    return shapes | {name: v for name, v in optional.items() if vars(model).get(name) is not None}
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
+    """What JSON should write for a value that it does not know."""
     if isinstance(value, np.random.RandomState):  # it is unused
         return None
-    is_data = isinstance(value, np.ndarray | np.generic)
-    _require(is_data, f"Cannot save {value!r}: a callable kernel or other object needs pickle.")
-    return float(value) if isinstance(value, np.floating) else value.tolist()
+    if isinstance(value, np.floating):
+        return float(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise ValueError(f"Cannot save {value!r}: a callable kernel or other object needs pickle.")
 
 
-def _recode(params: _Named) -> _Named:
-    """Turn a class_weight dict into pairs, or back. JSON would make its keys text."""
+def _encoded(params: _Params) -> _Params:
+    """A class_weight dict goes as pairs, since JSON would make its keys text."""
     weights = params.get("class_weight")
-    if isinstance(weights, Mapping):
-        return params | {"class_weight": list(weights.items())}
+    return (
+        params | {"class_weight": list(weights.items())} if isinstance(weights, Mapping) else params
+    )
+
+
+def _decoded(params: _Params) -> _Params:
+    weights = params.get("class_weight")
     return params | {"class_weight": dict(weights)} if isinstance(weights, list) else params
 
 
-def _save(model: _SVM, path: str) -> None:
-    _require(type(model) in _MODELS.values(), "A subclass cannot be saved; pickle it instead.")
-    params = _recode(model.get_params(deep=False))
-    is_new = model.scale or vars(model).keys() & _FORMAT_2
-    arrays: Any = {}
+def _contents(model: _SVM) -> dict[str, _Values]:
+    """The arrays of the file. It has format 1 unless it needs something of format 2."""
+    state = dict(vars(model))
+    if model._kernel[0] == "linear":
+        state["_w"] = model._all_w()
+    params = _encoded(model.get_params(deep=False))
+    is_format_2 = bool(model.scale or state.keys() & _FORMAT_2)
+    arrays: dict[str, _Values] = {}
     rest = {}
-    for name in _layout(model):
-        value = vars(model)[name]
+    for name in _shapes(model):
+        value = state[name]
         if isinstance(value, _Sparse):
-            entries: Any = value.rows, value.features, value.values
-            arrays[name] = np.rec.fromarrays(entries, formats="i8,i8,f8", names="row,feature,value")
-            is_new = True
+            entries = np.empty(
+                len(value.values), [("row", "i8"), ("feature", "i8"), ("value", "f8")]
+            )
+            entries["row"], entries["feature"], entries["value"] = (
+                value.rows,
+                value.features,
+                value.values,
+            )
+            arrays[name] = entries
+            is_format_2 = True
         elif name == "cv_results_":
-            rest[name] = value | {"params": list(map(_recode, value["params"]))}
-        elif getattr(value, "ndim", 0) and not value.dtype.hasobject:
+            rest[name] = value | {"params": [_encoded(each) for each in value["params"]]}
+        elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
             arrays[name] = value
         else:
             rest[name] = value
-    if not is_new:
+    if not is_format_2:
         del params["scale"]
-    rest["_format"] = version = 2 if is_new else 1
+    rest["_format"] = version = 2 if is_format_2 else 1
     header = {"format": version, "model": type(model).__name__, "params": params, "fitted": rest}
-    arrays["svm.py"] = np.array(json.dumps(header, default=_plain))
-    with tempfile.TemporaryDirectory(dir=os.path.dirname(path)) as folder:
-        with open(os.path.join(folder, "draft"), "wb") as file:
-            np.savez(file, **arrays)
+    return arrays | {"svm.py": np.array(json.dumps(header, default=_plain))}
+
+
+def _save(model: _SVM, path: str) -> None:
+    """Through a file beside the target, which gets the access that a new file there would."""
+    _require(type(model) in _MODELS.values(), "A subclass cannot be saved; pickle it instead.")
+    contents = _contents(model)
+    draft = Path(path).with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copymode(path, draft)
+            np.savez(file, **contents)  # type: ignore[arg-type]  # NumPy's stub, for allow_pickle
             file.flush()
             os.fsync(file.fileno())
-        with contextlib.suppress(FileNotFoundError):
-            shutil.copymode(path, file.name)
-        os.replace(file.name, path)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
-def _restore(model: Any, state: _Named) -> None:
-    """Undo what _save did to each fitted attribute."""
+def _restore(model: _SVM, state: dict[str, Any]) -> None:
+    """Undo what _contents did to each fitted attribute."""
     del state["_format"]
     for name, value in state.items():
         if name == "cv_results_":
@@ -2896,41 +6043,47 @@ def _restore(model: Any, state: _Named) -> None:
             value = tuple(value) if name in ("shape_fit_", "_kernel") else np.array(value, object)
         vars(model)[name] = value
     for name in "support_vectors_", "_w":
-        if (entries := state[name]).dtype.names:
-            columns = entries["row"], entries["feature"], _floats(name, entries["value"])
-            vars(model)[name] = state[name] = _from_entries(_layout(model)[name], *columns)
+        entries = state[name]
+        if entries.dtype.names:
+            values = _floats(name, entries["value"])
+            table = _from_entries(_shapes(model)[name], entries["row"], entries["feature"], values)
+            vars(model)[name] = state[name] = table
     _require_whole(model, state)
 
 
-def _require_whole(model: Any, state: _Named) -> None:
+def _require_whole(model: _SVM, state: dict[str, Any]) -> None:
     """Compiled code will trust these shapes and indices."""
     shapes = {name: np.shape(value) for name, value in state.items()}
-    wrong = sorted({name for name, _ in shapes.items() ^ _layout(model).items()})
+    wrong = sorted({name for name, _ in shapes.items() ^ _shapes(model).items()})
     _require(not wrong, f"these are missing, unknown or of the wrong shape: {wrong}")
     for name in "support_vectors_", "dual_coef_", "intercept_", "_w", "_scaling", "_sigmoids":
         if isinstance(value := state.get(name), np.ndarray):
             _require(value.dtype == float and np.isfinite(value).all(), f"{name} is invalid")
+    kernel = model._kernel[0]
     n, d = model.shape_fit_
     indices = np.append(model.support_, model.n_support_)
     in_range = indices.dtype.kind == "i" and indices.min() >= 0 and (model.support_ < n).all()
-    is_square = n == d or model._kernel[0] != "precomputed"
+    is_square = n == d or kernel != "precomputed"
     _require(in_range and is_square and d == model.n_features_in_, "its indices and sizes disagree")
-    if _route(model._kernel[0]).has_formula:
-        _formula(*model._kernel)
+    if _has_formula(kernel):
+        _checked_formula(*model._kernel)
 
 
 def load(path: str | os.PathLike[str]) -> SVC | SVR | OneClassSVM:
-    """Read a model that `save` wrote. No code in the file is run."""
+    """Read a model that its `save` method wrote, in this release or an earlier one.
+
+    No code in the file is run, and it opens whatever svm.py has been renamed to.
+    """
     with open(path, "rb") as file:
         try:
             arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
             _require("svm.py" in arrays, "it has no svm.py header")
-            header = json.loads(arrays.pop("svm.py").item(), object_hook=_recode)
+            header = json.loads(arrays.pop("svm.py").item(), object_hook=_decoded)
             _require(
                 header["format"] in (1, 2),
                 f"it has format {header['format']}, not 1 or 2; a newer svm.py may read it",
             )
-            model: SVC | SVR | OneClassSVM = _MODELS[header["model"]](**header["params"])
+            model = _MODELS[header["model"]](**header["params"])
             _restore(model, arrays | header["fitted"])
             return model
         except Exception as error:  # zipfile, NumPy and JSON each have their own
@@ -2938,31 +6091,32 @@ def load(path: str | os.PathLike[str]) -> SVC | SVR | OneClassSVM:
 
 
 # ==================================================================================================
-# 17. Plots
+# 31. Plots
 # ==================================================================================================
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
 _MARKERS = "o^sDvP<X>*"
+_Legend = dict["Artist", object]  # each thing drawn, and its label
 
 
 def _axes(ax: "Axes | None") -> "Axes":
+    if ax is not None:
+        return ax
     import matplotlib.pyplot as plt
 
-    return plt.subplots(layout="constrained")[1] if ax is None else ax
+    _, new = plt.subplots(layout="constrained")
+    return new
 
 
-def _legend(ax: "Axes", labels: dict[Any, Any]) -> None:
-    """A legend from {thing drawn: label}.
-
-    Labels stay as typed: matplotlib would hide "_a", and read "$a$" as mathematics.
-    """
+def _add_legend(ax: "Axes", labels: _Legend) -> None:
+    """Labels stay as typed: matplotlib would hide "_a", and read "$a$" as mathematics."""
     legend = ax.legend(labels, ["label"] * len(labels), fontsize="small")
     for text, label in zip(legend.get_texts(), labels.values(), strict=True):
         text.set(text=str(label), parse_math=False, usetex=False)
 
 
-def _support_points(model: Any, X: Any, points: _Array) -> _Array:
+def _support_points(model: Any, X: object, points: _Array) -> _Array:
     """The support vectors. A Pipeline holds them transformed, so look for them among X's rows."""
     model = getattr(model, "best_estimator_", model)
     if not hasattr(model, "steps"):
@@ -2972,42 +6126,79 @@ def _support_points(model: Any, X: Any, points: _Array) -> _Array:
         model = model[-1]
     rows = _floats("X", X)
     support = getattr(model, "support_", [])
-    same = len(support) and len(rows) == model.shape_fit_[0]
-    return points[support if same and np.allclose(rows[support], model.support_vectors_) else []]
+    may_be_same = len(support) and len(rows) == model.shape_fit_[0]
+    is_same = may_be_same and np.allclose(rows[support], model.support_vectors_)
+    return points[support] if is_same else points[:0]
 
 
-def _survey(model: Any, X: Any, points: _Array) -> Any:
+class _Map(NamedTuple):
     """A grid (u, v) around the points, and on it the model's f and its predicted labels."""
+
+    u: _Array
+    v: _Array
+    f: _Array
+    labels: _Values
+
+
+def _map(model: Any, X: Any, points: _Array) -> _Map:
     span = np.ptp(points, axis=0)
     pad = 0.15 * np.where(span, span, 1)
     u, v = np.meshgrid(*np.linspace(points.min(axis=0) - pad, points.max(axis=0) + pad, 300).T)
     grid = np.column_stack([u.ravel(), v.ravel()])
-    if _column_names(X):
-        grid = type(X)(dict(zip(X.columns, grid.T, strict=True)))
-    return u, v, model.decision_function(grid), model.predict(grid).reshape(u.shape)
+    if _column_names(X):  # a Pipeline may pick its columns by name
+        make_frame = getattr(type(X), "from_pydict", type(X))  # pyarrow's way, or everyone else's
+        names = getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns")
+        grid = make_frame(dict(zip(names, grid.T, strict=True)))
+    return _Map(u, v, model.decision_function(grid), model.predict(grid).reshape(u.shape))
 
 
-@dataclass
+@dataclass(frozen=True)
 class _PlainFunction:
     """Lets a function f be drawn like a classifier."""
 
-    f: _Task
+    f: Callable[[_Array], ArrayLike]
     classes_: _Values
 
-    def decision_function(self, X: Any) -> _Array:
-        return _vector("f(X)", self.f(_table("X", X)), len(X))
+    def decision_function(self, X: object) -> _Array:
+        points = _table("X", X)
+        return _vector("f(X)", self.f(points), len(points))
 
-    def predict(self, X: Any) -> Any:
-        return self.classes_[1 * (self.decision_function(X) > 0)]
+    def predict(self, X: object) -> _Values:
+        return self.classes_[np.where(self.decision_function(X) > 0, 1, 0)]
+
+
+def _draw_classes(
+    ax: "Axes", area: _Map, points: _Array, labels: _Values, classes: list[object]
+) -> _Legend:
+    legend: _Legend = {}
+    classes = classes + [label for label in np.unique(labels).tolist() if label not in classes]
+    for label, colour, marker in zip(classes, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS)):
+        inside = np.where(area.labels == label, 1.0, 0.0)
+        ax.contourf(area.u, area.v, inside, [0.5, 1.5], colors=[colour], alpha=0.12)
+        if area.f.ndim > 1:  # with several classes no single f has the boundary
+            ax.contour(area.u, area.v, inside, [0.5], colors="k", linewidths=0.8)
+        x0, x1 = points[labels == label].T
+        legend[ax.scatter(x0, x1, 22, colour, marker=marker, zorder=3)] = label
+    return legend
+
+
+def _draw_levels(ax: "Axes", area: _Map, levels: list[int], style: str) -> "Artist":
+    """Draw those contours of f, and return a line like them for the legend."""
+    f = area.f.reshape(area.u.shape)
+    ax.contour(area.u, area.v, f, levels, colors="k", linestyles=style, linewidths=1)
+    (line,) = ax.plot([], [], "k" + style, linewidth=1)
+    return line
 
 
 def plot_decision_boundary(
-    model: Any, X: Any, y: ArrayLike | None = None, *, ax: "Axes | None" = None
+    model: Any, X: object, y: ArrayLike | None = None, *, ax: "Axes | None" = None
 ) -> "Axes":
     """Draw points X with two features, the boundary f = 0, the margins and the support vectors.
 
-    `model` is a fitted SVC or OneClassSVM, a Pipeline that ends in one, or a plain function from
-    a table of points to their f, which is positive for the larger label.
+    `model` is a fitted SimpleSVC, SVC or OneClassSVM, a Pipeline that ends in one, or a plain
+    function from a table of points to their f, which is positive for the larger label. Without y,
+    points take their predicted labels. A Pipeline's support vectors are ringed only if X is its
+    training set. It draws on `ax`, or on a new figure, and returns the Axes without showing them.
     """
     points = _table("X", X)
     _require(points.shape[1] == 2, f"A plot needs X with 2 features; got {points.shape[1]}.")
@@ -3017,35 +6208,31 @@ def plot_decision_boundary(
         _require(len(model.classes_) == 2, "To draw a plain function, y must have two classes.")
     _require(hasattr(model, "decision_function"), f"{model!r} has no decision boundary to draw.")
     labels = model.predict(X) if labels is None else labels
-    u, v, f, regions = _survey(model, X, points)
+    area = _map(model, X, points)
+    is_classifier = hasattr(model, "classes_") or isinstance(model, SimpleSVC)
+    classes = getattr(model, "classes_", np.array([-1, 1] if is_classifier else [1, -1]))
     ax = _axes(ax)
-    legend: Any = {}  # each thing drawn, and its label
-    classes = getattr(model, "classes_", np.array([1, -1])).tolist()
-    classes += [label for label in np.unique(labels).tolist() if label not in classes]
-    for label, colour, marker in zip(classes, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS)):
-        inside = 1.0 * (regions == label)
-        ax.contourf(u, v, inside, [0.5, 1.5], colors=[colour], alpha=0.12)
-        if f.ndim > 1:
-            ax.contour(u, v, inside, [0.5], colors="k", linewidths=0.8)
-        x0, x1 = points[labels == label].T
-        legend[ax.scatter(x0, x1, 22, colour, marker=marker, zorder=3)] = label
-    lines = [([0], "-", "f = 0"), ([-1, 1], "--", "f = ±1")][: 1 + hasattr(model, "classes_")]
-    for levels, style, text in lines if f.ndim == 1 else []:
-        ax.contour(u, v, f.reshape(u.shape), levels, colors="k", linestyles=style, linewidths=1)
-        legend[ax.plot([], [], "k" + style, linewidth=1)[0]] = text
+    legend = _draw_classes(ax, area, points, labels, classes.tolist())
+    if area.f.ndim == 1:
+        legend[_draw_levels(ax, area, [0], "-")] = "f = 0"
+    if area.f.ndim == 1 and is_classifier:
+        legend[_draw_levels(ax, area, [-1, 1], "--")] = "f = ±1"
     x0, x1 = _support_points(model, X, points).T
     if len(x0):
         rings = ax.scatter(x0, x1, 110, facecolors="none", edgecolors="k", linewidths=0.8, zorder=4)
         legend[rings] = "support vectors"
-    names = _column_names(X) or ["x₁", "x₂"]
-    ax.set_xlabel(names[0], parse_math=False)
-    ax.set_ylabel(names[1], parse_math=False)
-    _legend(ax, legend)
+    x_name, y_name = _column_names(X) or ["x₁", "x₂"]
+    ax.set_xlabel(x_name, parse_math=False)
+    ax.set_ylabel(y_name, parse_math=False)
+    _add_legend(ax, legend)
     return ax
 
 
 def plot_convergence(solutions: Mapping[Any, Solution], *, ax: "Axes | None" = None) -> "Axes":
-    """Draw each solution's objective (left axis) and KKT violation (right) by iteration."""
+    """Draw the objective (left axis) and KKT violation (right) of each {label: Solution}, by step.
+
+    It draws on `ax`, or on a new figure, and returns the Axes without showing them.
+    """
     _require(
         isinstance(solutions, Mapping)
         and solutions
@@ -3054,13 +6241,14 @@ def plot_convergence(solutions: Mapping[Any, Solution], *, ax: "Axes | None" = N
     )
     ax = _axes(ax)
     right = ax.twinx()
-    legend = {}
+    legend: _Legend = {}
     for colour, (label, solution) in zip(itertools.cycle(_COLOURS), solutions.items()):
         steps, objective, violation = solution.history.T
-        legend[ax.plot(steps, objective, color=colour)[0]] = label
+        (line,) = ax.plot(steps, objective, color=colour)
+        legend[line] = label
         right.plot(steps, np.maximum(violation, _EPS), ":", color=colour)
     ax.set_xscale("symlog", linthresh=1, linscale=0.3)
     ax.set(xlabel="iteration", ylabel="objective (solid)", xlim=(0, None))
     right.set(yscale="log", ylabel="KKT violation (dotted)")
-    _legend(right, legend)
+    _add_legend(right, legend)
     return ax

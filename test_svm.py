@@ -5,6 +5,7 @@ The examples are the same on every run. For 50 times as many, and others:
     SVM_TEST_SCALE=50 pytest --hypothesis-seed=1
 """
 
+import contextlib
 import copy
 import doctest
 import itertools
@@ -209,8 +210,25 @@ def blobs(n=60, d=2, classes=2, seed=0):
 
 
 def small_blocks(size=8):
-    """Sends a few dozen rows down the path of a large problem: samples, shrinking and blocks."""
-    return mock.patch.object(svm, "_BLOCK", size)
+    """Sends a few dozen rows down the route of a large problem: drafts, samples, shrinking and
+    blocks of about `size` variables. A size of 2048 changes nothing."""
+    if size == 2048:
+        return contextlib.nullcontext()
+    return mock.patch.multiple(
+        svm,
+        _ONE_BLOCK=size // 4,
+        _BLOCK_BYTES=8 * size**2,
+        _NEWCOMERS=max(size // 6, 2),
+        _WATCHED=size // 2,
+        _FIRST_SAMPLE=3 * size,
+        _VECTOR_STEPS=size // 2,
+        _DRAFT_WORK=0,
+        _LINEAR_DRAFT=size,
+        _SMALL_PAIR=size // 2,
+        _CLASS_RUN=size // 4,
+        _LARGE_PROBLEM=2 * size,
+        _WHOLE_GRAM=size,
+    )
 
 
 def output(model, X):
@@ -220,13 +238,21 @@ def output(model, X):
 class Sparse:
     """As much of a SciPy matrix as svm.py uses. A's columns are spread over `width` columns."""
 
+    has_canonical_format = True
+
     def __init__(self, A, width=2**24):
-        self.row, columns = np.nonzero(A)
-        self.col, self.data = columns * (width // A.shape[1]), A[self.row, columns]
+        self.A = A
+        rows, columns = np.nonzero(A)
+        self.indptr = rows.searchsorted(np.arange(len(A) + 1))
+        self.indices = columns * (width // A.shape[1])
+        self.data = A[rows, columns]
         self.shape = len(A), width
 
-    def tocoo(self):
+    def tocsr(self):
         return self
+
+    def __getitem__(self, rows):
+        return Sparse(self.A[rows], self.shape[1])
 
 
 @st.composite
@@ -536,7 +562,9 @@ MISTAKES = {
     "folds has missing": lambda: svm.tune(SVC(), X4, Y4, folds=[0, 1, np.nan, 1]),
     "class 7 has no row left": lambda: svm.tune(SVC(), X4, [1, 1, 1, 7], folds=2),
     "column 1 .*text or dates": lambda: SVC().fit([[1, "red"]] * 4, Y4),
-    "folds must be a number": lambda: svm.tune(SVC(), X4, Y4, folds=[([0], [1, 2, 3])] * 2),
+    "folds must be a number": lambda: svm.tune(SVC(), X4, Y4, folds=[0, 1]),
+    "Each test in folds must be": lambda: svm.tune(SVC(), X4, Y4, folds=[([0, 2], [1, 4])]),
+    "scoring must be a function": lambda: svm.tune(SVC(), X4, Y4, folds=2, scoring="f1"),
     "X must be a sequence": lambda: SVC(kernel=np.inner).fit("abcd", Y4),
     "Complex data not supported, but X": lambda: SVC().fit(Sparse(X4 * 1j), Y4),
     "X.data.* is missing": lambda: SVC().fit(Sparse(X4 * np.nan), Y4),
@@ -1834,13 +1862,24 @@ def test_tune_breaks_a_tie_by_the_widest_tube():
     assert svm.tune(SVR(), X, y, {"epsilon": [10, 30, 20]}).epsilon == 30  # each gives f = ½
 
 
-def test_tune_prefers_the_smoother_model_and_says_when_that_is_on_the_edge(capsys):
+def test_tune_breaks_a_tie_by_the_smoother_model_and_takes_that_for_no_edge(capsys):
     X, y = blobs()
     X[:, 0] += 20 * y
-    with pytest.warns(UserWarning, match="edge of the grid") as caught:
-        tuned = svm.tune(SVC(verbose=True), X, y, {"C": [100, 1, 10], "gamma": [0.02, 0.01]})
-    assert (tuned.C, tuned.gamma) == (1, 0.01) and caught[0].filename == __file__
+    tuned = svm.tune(SVC(verbose=True), X, y, {"C": [100, 1, 10], "gamma": [0.02, 0.01]})
+    assert (tuned.C, tuned.gamma) == (1, 0.01)
     assert "30/30 fits" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("lead", "warns"), [(0.0004, False), (0.1, True)])
+def test_tune_warns_of_the_grids_edge_only_if_it_leads_by_more_than_the_noise(lead, warns):
+    def scoring(model, X, y):
+        return 0.05 * X[:, 0].mean() + (lead if model.C == 100 else 0)  # it varies by about 0.01
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        assert svm.tune(SVC(), *blobs(), {"C": [1, 10, 100]}, scoring=scoring).C == 100
+    found = [(w.filename, "C, 100, is on the edge" in str(w.message)) for w in caught]
+    assert found == ([(__file__, True)] if warns else [])
 
 
 @pytest.mark.usefixtures("any_best")
