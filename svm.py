@@ -48,7 +48,8 @@ _TINY = 1e-200  # stands in for zero under a division
 
 def _compiled(function: _Function, fastmath: str = "contract") -> _Function:
     """numba.njit, which turns loops into machine code. Read each @_compiled function as Python."""
-    njit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"contract", fastmath})
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    njit = partial(numba.njit, fastmath={"contract", fastmath}, **options)
     try:  # to keep the machine code on disk, apart for each name and each text of this file
         text = Path(str(sys.modules[__name__].__file__)).read_bytes()
         function.__qualname__ = f"{__name__}.{zlib.crc32(text)}.{function.__name__}"
@@ -466,7 +467,7 @@ def _pair_steps(
     K: _Array, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float, limit: int
 ) -> int:
     """Improve β and g by pairs until the violation is at most `tol`. Return the number of steps."""
-    diagonal = np.array([K[k, k] for k in range(len(K))])
+    diagonal = np.diag(K)
     for n_iter in range(limit):
         i, j = _choose_pair(K, diagonal, g, beta, lo, hi, tol)
         if j < 0:
@@ -778,7 +779,9 @@ _MAX_BYTES = 4 * 2**30  # the largest Gram matrix, trace or dense copy of sparse
 # Work and cost count multiplications. A thread does about 2e10 of them a second.
 
 # Kernel values.
+_STRIP = 128  # the columns that K's symmetry is used for at once
 _FEW_POINTS = 4  # for so few, the lesson's Gram matrix is done before a faster route is set up
+_LESSON_WORK = 4e6  # and for so little it is done in a moment, and has less to compile
 _THIN = 1 / 4  # a table with a smaller share of non-zeros goes faster by the sparse route
 _COMMON = 1 / 16  # there, a feature that this share of the points have goes faster as if dense
 _SHARED_WORK = 4e6  # less than this does not repay waking another thread
@@ -795,10 +798,10 @@ _NEWCOMERS = 340  # enough new variables in a block to outweigh the fixed costs 
 _WATCHED = 1024  # shrinking goes on watching this many variables, beyond those that are pulled
 _FIRST_SAMPLE = 6144  # a cold start on more variables first solves a sample of fewer
 _VECTOR_STEPS = 256  # a smaller block does not repay compiling the pair steps in vectors
-_DRAFT_WORK = 5e7  # nor does a cheaper K repay a draft in float32
+_DRAFT_WORK = 3e8  # nor does a K that takes less repay a draft in float32
 _LINEAR_DRAFT = 500  # nor do fewer variables repay a draft with w in hand
 _NEWTON_FEATURES = 500  # with more, Newton's method in w takes longer than blocks do
-_SMALL_PAIR = 800  # pairs of classes with up to so many rows are solved in one compiled loop
+_SMALL_PAIR = 3072  # pairs of classes with up to so many rows are solved in one compiled loop
 _CLASS_RUN = 512  # there, runs of classes with about so many rows share their kernel values
 _LARGE_PROBLEM = 3072  # more variables keep all threads busy. Smaller problems get one each
 
@@ -808,8 +811,9 @@ def _inner(function: _Function, fastmath: str = "contract") -> _Function:
 
     It keeps no count of references to arrays (_nrt), so it must not make or return one.
     """
-    options = {"error_model": "numpy", "fastmath": {"contract", fastmath}, "_nrt": False}
-    return cast(_Function, numba.extending.register_jitable(**options)(function))
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+    register = numba.extending.register_jitable(fastmath={"contract", fastmath}, **options)
+    return cast(_Function, register(function))
 
 
 _inner_sum = partial(_inner, fastmath="reassoc")
@@ -829,13 +833,18 @@ def _require_room(what: str, count: int, advice: str) -> None:
 def _read_only(array: NDArray[_Scalar]) -> NDArray[_Scalar]:
     """A view that protects the caller's data. Numba compiles again for each kind of array, so this
     also makes those that might be the caller's one kind: plain, in C order, and read-only."""
-    view = np.require(array, requirements=["C", "ALIGNED", "ENSUREARRAY"]).view()
-    view.flags.writeable = False
-    return cast(NDArray[_Scalar], view)
+    array = np.asarray(array, order="C")
+    view = array.view() if array.flags.aligned else array.copy()
+    view.setflags(write=False)
+    return view
 
 
 def _slices(count: int, step: int) -> list[slice]:
     return [slice(top, min(top + step, count)) for top in range(0, count, step)]
+
+
+def _round_up(count: int, unit: int) -> int:
+    return math.ceil(count / unit) * unit
 
 
 def _edges(sizes: ArrayLike) -> _Index:
@@ -1262,23 +1271,26 @@ def _add_rows(K: _Reals, i: _Index, coef: _Array, out: _Array) -> None:
 
 @_compiled
 def _factor_rows(R: _Array, first: int, last: int) -> None:
-    """Turn these rows of H into those of R. The rows above are done. Rᵢᵢ = ∞ holds variable i."""
-    for i in range(first, last):
-        row = R[i, i:]
-        for k in range(i):
-            above = R[k, i:]
+    """Turn these rows of H into those of R. The rows above are done. Rᵢᵢ = ∞ holds variable i.
+
+    Each row above is taken from all of these while it is in the cache.
+    """
+    for k in range(last):
+        if k >= first:
+            root = math.sqrt(R[k, k]) if R[k, k] > 0 else np.inf
+            for j in range(k, len(R)):
+                R[k, j] /= root
+            R[k, k] = root
+        for i in range(max(k + 1, first), last):
+            row, above = R[i, i:], R[k, i:]
             factor = above[0]
             for j in range(len(row)):
                 row[j] -= factor * above[j]
-        root = math.sqrt(row[0]) if row[0] > 0 else np.inf
-        for j in range(len(row)):
-            row[j] /= root
-        row[0] = root
 
 
 def _cholesky(H: _Array) -> None:
     """Overwrite H's upper triangle with R, where RᵀR = H."""
-    for rows in _slices(len(H), int(_PIECE_WORK // H.size) + 1):
+    for rows in _slices(len(H), _SMALL_PIECE // 2 // len(H) + 1):
         _factor_rows(H, rows.start, rows.stop)
 
 
@@ -1290,7 +1302,7 @@ def _solve_triangle(R: _Array, d: _Array) -> None:
         d[i] = -_dot(R[i, i + 1 :], d[i + 1 :]) / R[i, i]
 
 
-@_inner
+@_compiled
 def _hold(R: _Array, k: int) -> None:
     """Take variable k out of H, by rotating row k of R into the rows below: m² work, not m³."""
     for i in range(k + 1, len(R)):
@@ -1304,32 +1316,26 @@ def _hold(R: _Array, k: int) -> None:
 
 
 @_compiled
-def _slide(R: _Array, beta: _Array, lo: _Array, hi: _Array, limit: int) -> bool:
-    """Move along d, hold the first variable to meet a bound, and go on with the rest.
+def _slide(R: _Array, beta: _Array, lo: _Array, hi: _Array, left: float) -> tuple[float, int]:
+    """Move along d, for the share of the slope g − gᵣ that is `left`, until a bound is met.
 
-    The partner r comes last and takes up the sum. Return whether there is still a way to go.
+    The partner r comes last and takes up the sum. Return how much of d that was, and who met it.
     """
     r = len(R) - 1
-    left = 1.0  # the share of the slope g − gᵣ that the moves so far have left
     d = np.empty(len(R))
-    for _ in range(limit):
-        d[r] = -left
-        _solve_triangle(R, d)
-        d[r] = 0.0
-        for i in range(r):
-            d[r] -= d[i]
-        t, first = 1.0, r
-        for i in range(len(d)):
-            reach = ((hi[i] if d[i] > 0 else lo[i]) - beta[i]) / d[i]
-            if d[i] != 0 and reach < t:
-                t, first = reach, i
-        for i in range(len(d)):
-            beta[i] = _towards(beta[i], t * d[i], hi[i] if d[i] > 0 else lo[i])
-        if first == r:
-            return t < 1
-        left *= 1 - t
-        _hold(R, first)
-    return True
+    d[r] = -left
+    _solve_triangle(R, d)
+    d[r] = 0.0
+    for i in range(r):
+        d[r] -= d[i]
+    t, first = 1.0, -1
+    for i in range(len(d)):
+        reach = ((hi[i] if d[i] > 0 else lo[i]) - beta[i]) / d[i]
+        if d[i] != 0 and reach < t:
+            t, first = reach, i
+    for i in range(len(d)):
+        beta[i] = _towards(beta[i], t * d[i], hi[i] if d[i] > 0 else lo[i])
+    return t, first
 
 
 def _newton_step(K: _Reals, g: _Array, beta: _Array, lo: _Array, hi: _Array) -> bool:
@@ -1340,6 +1346,7 @@ def _newton_step(K: _Reals, g: _Array, beta: _Array, lo: _Array, hi: _Array) -> 
         return False
     r = free[-1]  # the partner is the one with the most room
     H = np.empty((len(free), len(free)))
+    K = _read_only(K)
     _gather(K, free, free, H)
     ridge = 45 * float(np.finfo(K.dtype).eps) * abs(H.diagonal() + H[-1, -1]) + _TINY
     H -= H[-1].copy()
@@ -1347,16 +1354,20 @@ def _newton_step(K: _Reals, g: _Array, beta: _Array, lo: _Array, hi: _Array) -> 
     H.flat[:: len(H) + 1] += ridge  # a little more than K's rounding, in case H is singular
     H[:, -1] = g[free] - g[r]
     _cholesky(H)
-    new = beta[free]
-    goes_on = _slide(H, new, lo[free], hi[free], int(_PIECE_WORK // H.size) + 1)
+    new, own_lo, own_hi = beta[free], lo[free], hi[free]
+    left = 1.0
+    while True:  # hold each variable that meets a bound, and go on with the rest
+        t, met = _slide(H, new, own_lo, own_hi, left)
+        if met in (-1, len(free) - 1):
+            break
+        left *= 1 - t
+        _hold(H, met)
     _add_rows(K, free, beta[free] - new, g)
     beta[free] = new
-    return goes_on
+    return met != -1  # the partner cannot be held, so it takes a new step with another
 
 
-_NEWTON_PRICE = (
-    1 / 32
-)  # a Newton step on m variables costs this · m³ updates of a gᵢ in a pair step
+_NEWTON_PRICE = 1 / 16  # on m variables it costs this · m³ of a pair step's updates of a gᵢ
 
 
 def _with_newton_steps(pair_steps: _Steps) -> _Steps:
@@ -1450,7 +1461,10 @@ class _Problem(_Dual):
 
     def noise(self, beta: _Array) -> _Array:
         """The rounding in each gᵢ. It sums terms βⱼKᵢⱼ, and |Kᵢⱼ| ≤ normᵢ · normⱼ."""
-        return self.norms * (_EPS * float(np.einsum("i,i", abs(beta), self.norms)))
+        return self.norms * (_EPS * _dot(abs(beta), self.norms))
+
+    def most_noise(self, beta: _Array) -> float:
+        return self.largest_norm * _EPS * _dot(abs(beta), self.norms)
 
     def tidied(self, beta: _Array) -> _Array:
         """β, with any βᵢ that only rounding keeps from a bound put on it. Left free, it would set b.
@@ -1461,7 +1475,7 @@ class _Problem(_Dual):
         distance = abs(beta - bound)
         share = 16 * _EPS
         is_lost = distance <= share * abs(beta).sum()
-        is_lost &= distance * self.norms <= share * np.einsum("i,i", abs(beta), self.norms)
+        is_lost &= distance * self.norms <= share * _dot(abs(beta), self.norms)
         return np.where(is_lost, bound, beta)
 
     def intercept(self, g: _Array, beta: _Array) -> float:
@@ -1471,6 +1485,10 @@ class _Problem(_Dual):
         _, ceiling = _bracket(g + doubt, beta, self.lo, self.hi)
         _, middle, _ = sorted([floor, ceiling, _intercept(g, beta, self.lo, self.hi)])
         return middle
+
+    @cached_property
+    def largest_norm(self) -> float:
+        return float(self.norms.max())
 
     @cached_property
     def is_unlimited(self) -> bool:
@@ -1516,10 +1534,10 @@ class _Problem(_Dual):
         """Why the solver stopped short, and what to do about it. Empty if it converged."""
         if answer.converged:
             return ""
-        noise = self.noise(answer.beta).max() + _EPS * abs(answer.b)
+        noise = self.most_noise(answer.beta) + _EPS * abs(answer.b)
         if 100 * noise > answer.violation:
             why = (
-                f"With kernel values up to {self.norms.max() ** 2:.1e}, rounding errors near "
+                f"With kernel values up to {self.largest_norm**2:.1e}, rounding errors near "
                 f"{noise:.0e} hide any further gain. Lower C, gamma or degree, or raise tol."
             )
         elif answer.n_iter >= self.stop.limit:
@@ -1805,6 +1823,15 @@ class _Team:
 
     def map(self, task: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
         """task(item) for each item. Work that a shared task shares again stays on its thread."""
+        if self._is_busy or min(self.size, len(items)) < 2:
+            results = []
+            for item in items:
+                self.stop_if_over()
+                results.append(task(item))
+            return results
+        return self._shared(task, items)
+
+    def _shared(self, task: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
         waiting = deque(enumerate(items))  # whose popleft gives each item to one thread only
         results: dict[int, _Result] = {}
 
@@ -1818,22 +1845,19 @@ class _Team:
                         return
                     results[place] = task(item)
 
-        if self._is_busy or min(self.size, len(items)) < 2:
-            work()
-        else:
-            self._share(work, helpers=min(self.size, len(items)) - 1)
-        return [results[place] for place in range(len(items))]
-
-    def _share(self, work: Callable[[], None], helpers: int) -> None:
         self._is_busy = True
         futures = []
         with contextlib.suppress(RuntimeError):  # no thread can start once the main one has ended
-            for _ in range(helpers):
+            for _ in range(min(self.size, len(items)) - 1):
                 futures.append(self._pool.submit(work))
         work()
         for future in futures:
             future.result()
         self._is_busy = False
+        return [results[place] for place in range(len(items))]
+
+
+_ALONE = _Team()  # it starts no thread and never ends, so anyone can use it
 
 
 # ==================================================================================================
@@ -1926,8 +1950,10 @@ _teach_numba_lanes()
 # side, so that one load gets a feature of them all. The same code serves float64 and float32.
 # ==================================================================================================
 
-_TILE_ROWS = 24  # a multiple of the six that _add_dense_dots takes at once
-_SLAB = 256  # the features that it takes at once, so that six rows of them stay in the cache
+# A tile of this size stays in the first cache. Its rows go in sixes, and its panels in fours.
+_TILE_ROWS = 24
+_TILE_PANELS = 16
+_SLAB = 256  # the features that _add_dense_dots takes at once, so that six rows of them stay in the cache
 
 
 def _series(degree: int) -> tuple[float, ...]:
@@ -1994,12 +2020,14 @@ def _apply(numbers: _Numbers, s: _Reals, spare: _Reals) -> None:
 
 
 class _Output(NamedTuple):
-    """Where a sweep delivers: to K[:, left:], or if K is empty, as sums += values @ coef."""
+    """Where a sweep delivers its values. Each array that is not wanted is empty."""
 
-    K: _Reals
+    K: _Reals  # K[:, left:] = values
     left: int
-    coef: _Reals
+    coef: _Reals  # sums += values @ coef
     sums: _Array
+    row_coef: _Array  # column_sums += row_coef @ values
+    column_sums: _Array
 
 
 @_inner_sum
@@ -2009,12 +2037,26 @@ def _deliver(values: _Reals, r: int, first: int, out: _Output) -> None:
         target = out.K[r, out.left + first :]
         for t in range(len(values)):
             target[t] = values[t]
-    else:
+    if len(out.sums):
         coef = out.coef[first:]
         total = values.dtype.type(0)
         for t in range(len(values)):
             total += values[t] * coef[t]
         out.sums[r] += total
+    if len(out.column_sums):
+        column_sums, factor = out.column_sums[first:], out.row_coef[r]
+        for t in range(len(values)):
+            column_sums[t] += factor * values[t]
+
+
+@_compiled
+def _aligned_zeros(count: int, like: _Reals) -> _Reals:
+    """They start on a cache line, so that no load straddles two."""
+    room = np.empty(count + _LANE_BYTES, like.dtype)
+    for k in range(len(room)):
+        room[k] = 0
+    first = -np.int64(room.ctypes.data) % _LANE_BYTES // like.itemsize
+    return room[first : first + count]
 
 
 @_inner
@@ -2049,16 +2091,17 @@ class _DensePoints(NamedTuple):
 class _DenseColumns(NamedTuple):
     raw: _Array  # a table, in which the points are the rows j
     j: _Index
-    halves: _Reals
+    halves: _Reals  # these and the panels are padded with zeros
     panels: _Reals  # by panel, feature and lane
     tile_width: int
 
 
 @_compiled
-def _fill_dense_panels(X: _Reals, j: _Index, panels: _Reals) -> None:
-    lanes = panels.shape[2]
-    for t in range(len(j)):
-        x, panel, lane = X[j[t]], panels[t // lanes], np.uint64(t % lanes)
+def _fill_dense_columns(X: _DensePoints, out: _DenseColumns) -> None:
+    lanes = out.panels.shape[2]
+    for t, row in enumerate(out.j):
+        out.halves[t] = X.halves[row]
+        x, panel, lane = X.centred[row], out.panels[t // lanes], np.uint64(t % lanes)
         for f in range(len(x)):
             panel[f, lane] = x[f]
 
@@ -2097,28 +2140,35 @@ def _add_dense_dots(Z: _Reals, rows: _Index, panels: _Reals, s: _Reals) -> None:
                 _store(s, r + 5, t, s5)
 
 
+@_inner
+def _mend_dense(s: _Reals, limit: float, z: _Array, X: _Array, j: _Index) -> None:
+    for t in range(len(j)):
+        if not s[t] < limit:  # nor is NaN
+            s[t] = -0.5 * _squared_distance(z, X[j[t]])
+
+
 @_compiled
 def _dense_sweep(
-    numbers: _Numbers, Z: _DensePoints, i: _Index, X: _DenseColumns, out: _Output, s: _Reals
+    numbers: _Numbers, Z: _DensePoints, i: _Index, X: _DenseColumns, out: _Output
 ) -> None:
-    """Deliver k(z, x) for the rows i of Z and all of X. s is room for a tile and a spare row."""
+    """Deliver k(z, x) for the rows i of Z and all of X. The tile s has a spare row, for _apply."""
     _, gamma, _, _ = numbers
+    width = X.tile_width
+    s = _aligned_zeros((_TILE_ROWS + 1) * width, X.halves).reshape(_TILE_ROWS + 1, width)
     lanes = X.panels.shape[2]
-    for first in range(0, len(X.j), X.tile_width):
-        j = X.j[first : first + X.tile_width]
-        panels = X.panels[first // lanes : (first + X.tile_width) // lanes]
+    for first in range(0, len(X.j), width):
+        j, halves = X.j[first : first + width], X.halves[first : first + width]
+        panels = X.panels[first // lanes : (first + width) // lanes]
         for top in range(0, len(i), _TILE_ROWS):
             rows = i[top : top + _TILE_ROWS]
-            _start_tile(s, Z.halves, rows, X.halves[first : first + len(j)])
+            _start_tile(s, Z.halves, rows, halves)
             _add_dense_dots(Z.centred, rows, panels, s)
             for r in range(len(rows)):
-                values = s[r, : len(j)]
                 limit = _trusted_below(gamma, Z.halves[rows[r]])
-                for t in range(len(j) if limit < np.inf else 0):
-                    if not values[t] < limit:
-                        values[t] = -0.5 * _squared_distance(Z.raw[rows[r]], X.raw[j[t]])
-                _apply(numbers, values, s[_TILE_ROWS])
-                _deliver(values, top + r, first, out)
+                if limit < np.inf:
+                    _mend_dense(s[r], limit, Z.raw[rows[r]], X.raw, j)
+                _apply(numbers, s[r, : len(halves)], s[_TILE_ROWS])
+                _deliver(s[r, : len(j)], top + r, first, out)
 
 
 # Sparse points. A few features, such as the word "the", are common: those of the x go in panels.
@@ -2144,7 +2194,7 @@ class _SparseColumns(NamedTuple):
     raw: _Entries
     j: _Index
     halves: _Reals
-    panels: _Reals  # a multiple of the four that _add_common_dots takes at once
+    panels: _Reals
     tile_width: int
     by_feature: _Entries  # the index: a row for each rare feature, and a column for each point
 
@@ -2156,10 +2206,12 @@ def _span(X: _Entries, i: int) -> range:
 
 
 @_compiled
-def _fill_sparse_columns(X: _SparsePoints, j: _Index, panels: _Reals, index: _Entries) -> None:
-    """Fill the panels, which are zero, and the index, whose starts are, by a counting sort."""
+def _fill_sparse_columns(X: _SparsePoints, out: _SparseColumns) -> None:
+    """Fill the panels, and by a counting sort the index, whose starts are zero."""
+    j, panels, index = out.j, out.panels, out.by_feature
     lanes = panels.shape[2]
     for t in range(len(j)):
+        out.halves[t] = X.halves[j[t]]
         for k in _span(X.common, j[t]):
             panels[t // lanes, X.common.columns[k], t % lanes] = X.common.values[k]
         for k in _span(X.rare, j[t]):
@@ -2224,29 +2276,36 @@ def _sparse_squared_distance(Z: _Entries, i: int, X: _Entries, j: int) -> float:
     return total
 
 
+@_inner
+def _mend_sparse(s: _Reals, limit: float, Z: _Entries, row: int, X: _Entries, j: _Index) -> None:
+    for t in range(len(j)):
+        if not s[t] < limit:
+            s[t] = -0.5 * _sparse_squared_distance(Z, row, X, j[t])
+
+
 @_compiled
 def _sparse_sweep(
-    numbers: _Numbers, Z: _SparsePoints, i: _Index, X: _SparseColumns, out: _Output, s: _Reals
+    numbers: _Numbers, Z: _SparsePoints, i: _Index, X: _SparseColumns, out: _Output
 ) -> None:
     """Like _dense_sweep. The index spans all the columns, so where it has entries, a tile does."""
     _, gamma, _, _ = numbers
+    width = X.tile_width
+    s = _aligned_zeros((_TILE_ROWS + 1) * width, X.halves).reshape(_TILE_ROWS + 1, width)
     lanes = X.panels.shape[2]
-    for first in range(0, len(X.j), X.tile_width):
-        j = X.j[first : first + X.tile_width]
-        panels = X.panels[first // lanes : (first + X.tile_width) // lanes]
+    for first in range(0, len(X.j), width):
+        j, halves = X.j[first : first + width], X.halves[first : first + width]
+        panels = X.panels[first // lanes : (first + width) // lanes]
         for top in range(0, len(i), _TILE_ROWS):
             rows = i[top : top + _TILE_ROWS]
-            _start_tile(s, Z.halves, rows, X.halves[first : first + len(j)])
+            _start_tile(s, Z.halves, rows, halves)
             _add_common_dots(Z.common, rows, panels, s)
             for r in range(len(rows)):
-                values = s[r, : len(j)]
-                _add_rare_dots(Z.rare, rows[r], X.by_feature, values)
+                _add_rare_dots(Z.rare, rows[r], X.by_feature, s[r])
                 limit = _trusted_below(gamma, Z.halves[rows[r]])
-                for t in range(len(j) if limit < np.inf else 0):
-                    if not values[t] < limit:
-                        values[t] = -0.5 * _sparse_squared_distance(Z.raw, rows[r], X.raw, j[t])
-                _apply(numbers, values, s[_TILE_ROWS])
-                _deliver(values, top + r, first, out)
+                if limit < np.inf:
+                    _mend_sparse(s[r], limit, Z.raw, rows[r], X.raw, j)
+                _apply(numbers, s[r, : len(halves)], s[_TILE_ROWS])
+                _deliver(s[r, : len(j)], top + r, first, out)
 
 
 # ==================================================================================================
@@ -2285,18 +2344,24 @@ class _Route(ABC, Generic[_Points, _Columns]):
         step = _PIECE_WORK / work
         if rows * work > _SHARED_WORK:
             step = min(step, rows / team.size / 2)
-        return _slices(rows, math.ceil(step / _TILE_ROWS) * _TILE_ROWS)
+        return _slices(rows, _round_up(math.ceil(step), _TILE_ROWS))
+
+    @cached_property
+    def nowhere(self) -> _Output:
+        """An output that wants nothing, for the others to start from."""
+        no_K, no_sums = np.empty((0, 0), self.dtype), np.empty(0)
+        return _Output(no_K, 0, np.empty(0, self.dtype), no_sums, no_sums, no_sums)
 
     def fill(self, Z: _Points, i: _Index, X: _Columns, K: _Reals, left: int = 0) -> None:
         """Put the values in K, from its column `left` on."""
-        self.sweep(Z, i, X, _Output(K, left, np.empty(0, self.dtype), np.empty(0)))
+        self.sweep(Z, i, X, self.nowhere._replace(K=K, left=left))
 
     def sums(self, Z: _Points, i: _Index, X: _Columns, coef: _Array, team: _Team) -> _Array:
         """values @ coef, without holding the values."""
         sums = np.zeros(len(i))
-        no_K, factors = np.empty((0, 0), self.dtype), coef.astype(self.dtype)
+        out = self.nowhere._replace(coef=coef.astype(self.dtype))
         team.map(
-            lambda part: self.sweep(Z, i[part], X, _Output(no_K, 0, factors, sums[part])),
+            lambda part: self.sweep(Z, i[part], X, out._replace(sums=sums[part])),
             self.pieces(len(i), len(coef), team),
         )
         return sums
@@ -2323,8 +2388,10 @@ class _PlainRoute(_Route[_Values, _Values]):
         values = self.function(_take_rows(Z, i), X)
         if len(out.K):
             out.K[: len(i), out.left : out.left + len(X)] = values
-        else:
+        if len(out.sums):
             out.sums[:] += np.einsum("ij,j->i", values, out.coef)
+        if len(out.column_sums):
+            out.column_sums[:] += np.einsum("i,ij->j", out.row_coef, values)
 
 
 def _take_rows(X: _Values, i: _Index) -> _Values:
@@ -2334,9 +2401,13 @@ def _take_rows(X: _Values, i: _Index) -> _Values:
     return _read_only(X[i])
 
 
-def _lesson_route(formula: _Formula, X: _Table) -> _PlainRoute:
+def _lesson_cost(X: _Table) -> float:
     exp_cost, feature_cost = 250, 4  # without section 14
-    return _PlainRoute(partial(_gram, formula), X, exp_cost + feature_cost * X.shape[1])
+    return exp_cost + feature_cost * X.shape[1]
+
+
+def _lesson_route(formula: _Formula, X: _Table) -> _PlainRoute:
+    return _PlainRoute(partial(_gram, formula), X, _lesson_cost(X))
 
 
 def _callable_route(kernel: _KernelFunction, X: _Data) -> _PlainRoute:
@@ -2391,38 +2462,25 @@ class _FastRoute(_Route[_Points, _Columns]):
             return -0.5 * _squares(centred)
         return np.zeros(len(centred))
 
+    def empty_columns(self, count: int, features: int) -> tuple[_Reals, _Reals]:
+        """Zeros for the halves and the panels of so many points."""
+        room = _aligned_zeros(count * (1 + features), self.nowhere.coef)
+        return room[:count], room[count:].reshape(count // self.lanes, features, self.lanes)
+
     @property
     def lanes(self) -> int:
         return _LANE_BYTES // np.dtype(self.dtype).itemsize
-
-    def empty_panels(self, count: int, features: int) -> _Reals:
-        """Zeros for `count` points. They start on a cache line, so that no load straddles two."""
-        size = count * features
-        room = np.zeros(size + self.lanes, self.dtype)
-        first = -room.ctypes.data % _LANE_BYTES // room.itemsize
-        return room[first : first + size].reshape(count // self.lanes, features, self.lanes)
-
-    def tile_width(self, features: int) -> int:
-        """As many columns as keep a tile's panels in the second cache, in whole fours of them."""
-        fours = 2**18 // (4 * _LANE_BYTES * max(features, 1))
-        return min(max(fours, 2), 8) * 4 * self.lanes
-
-    def tile(self, width: int) -> _Reals:
-        return self.empty_panels(width, _TILE_ROWS + 1).reshape(_TILE_ROWS + 1, width)
 
     def single(self) -> "Self":
         """The same route in float32."""
         twin = copy.copy(self)
         twin.dtype = np.float32
+        vars(twin).pop("nowhere", None)
         twin.points = self.in_float32(self.points)
         return twin
 
     @abstractmethod
     def in_float32(self, points: _Points) -> _Points: ...
-
-
-def _round_up(count: int, unit: int) -> int:
-    return math.ceil(count / unit) * unit
 
 
 class _DenseRoute(_FastRoute[_DensePoints, _DenseColumns]):
@@ -2442,13 +2500,14 @@ class _DenseRoute(_FastRoute[_DensePoints, _DenseColumns]):
 
     def lay_out(self, j: _Index) -> _DenseColumns:
         X = self.points
-        features = X.centred.shape[1]
-        panels = self.empty_panels(_round_up(len(j), self.lanes), features)
-        _fill_dense_panels(X.centred, j, panels)
-        return _DenseColumns(X.raw, j, X.halves[j], panels, self.tile_width(features))
+        count, features = _round_up(len(j), self.lanes), X.centred.shape[1]
+        halves, panels = self.empty_columns(count, features)
+        columns = _DenseColumns(X.raw, j, halves, panels, min(count, _TILE_PANELS * self.lanes))
+        _fill_dense_columns(X, columns)
+        return columns
 
     def sweep(self, Z: _DensePoints, i: _Index, X: _DenseColumns, out: _Output) -> None:
-        _dense_sweep(self.numbers, Z, i, X, out, self.tile(X.tile_width))
+        _dense_sweep(self.numbers, Z, i, X, out)
 
 
 class _SparseRoute(_FastRoute[_SparsePoints, _SparseColumns]):
@@ -2496,17 +2555,18 @@ class _SparseRoute(_FastRoute[_SparsePoints, _SparseColumns]):
 
     def lay_out(self, j: _Index) -> _SparseColumns:
         X = self.points
-        width = _round_up(len(j), 4 * self.lanes)
-        panels = self.empty_panels(width, self.common_count)
+        count = _round_up(len(j), 4 * self.lanes)
+        halves, panels = self.empty_columns(count, self.common_count)
         size = (X.rare.starts[j + 1] - X.rare.starts[j]).sum()
         starts = np.zeros(self.rare_count + 1, np.intp)
         index = _Entries(starts, np.empty(size, np.uint32), np.empty(size, self.dtype))
-        _fill_sparse_columns(X, j, panels, index)
-        tile_width = width if size else self.tile_width(self.common_count)
-        return _SparseColumns(X.raw, j, X.halves[j], panels, tile_width, index)
+        tile_width = count if size else min(count, _TILE_PANELS * self.lanes)
+        columns = _SparseColumns(X.raw, j, halves, panels, tile_width, index)
+        _fill_sparse_columns(X, columns)
+        return columns
 
     def sweep(self, Z: _SparsePoints, i: _Index, X: _SparseColumns, out: _Output) -> None:
-        _sparse_sweep(self.numbers, Z, i, X, out, self.tile(X.tile_width))
+        _sparse_sweep(self.numbers, Z, i, X, out)
 
 
 _BUILT_IN = ("linear", "poly", "rbf", "sigmoid")  # the kernels that section 14 knows
@@ -2527,7 +2587,7 @@ def _route(formula: _Formula, X: _Table, Z: _Table) -> _AnyRoute:
         return _lesson_route(formula, X)
     if isinstance(X, _Sparse) or isinstance(Z, _Sparse):
         return _SparseRoute(formula, _sparse(X))
-    if min(len(X), len(Z)) <= _FEW_POINTS:
+    if min(len(X), len(Z)) <= _FEW_POINTS or len(X) * len(Z) * _lesson_cost(X) <= _LESSON_WORK:
         return _lesson_route(formula, X)
     return _DenseRoute(formula, X)
 
@@ -2547,14 +2607,12 @@ def _values(formula: _Formula, Z: _Table, X: _Table, team: _Team) -> _Array:
 
 
 @_compiled
-def _mirror(K: _Reals) -> None:
-    """Copy K's upper triangle to its lower one, in squares that fit in the cache."""
-    side = 64
-    for top in range(0, len(K), side):
-        for left in range(0, top + side, side):
-            for r in range(top, min(top + side, len(K))):
-                for t in range(left, min(left + side, r)):
-                    K[np.uint64(r), np.uint64(t)] = K[np.uint64(t), np.uint64(r)]
+def _mirror(K: _Reals, first: int, last: int) -> None:
+    """Fill the rows from `first` up to `last`, left of the diagonal, from K's upper triangle."""
+    for left in range(0, last, 16):  # a few rows of that triangle at a time stay in the cache
+        for r in range(first, last):
+            for t in range(left, min(left + 16, r)):
+                K[np.uint64(r), np.uint64(t)] = K[np.uint64(t), np.uint64(r)]
 
 
 _OVERFLOW = 1e300  # a value beyond this leaves no room to add others to it
@@ -2593,9 +2651,10 @@ def gram(
     formula = _checked_formula(kernel, 1 / A.shape[1] if gamma is None else gamma, degree, coef0)
     _require_room("The Gram matrix", len(A) * len(B), "SVC(solver='smo') works without one.")
     with np.errstate(all="ignore"):
-        K = _values(formula, A, B, _Team())
+        K = _values(formula, A, B, _ALONE)
     if Z is None:
-        _mirror(K)  # the two halves could differ in their last digits
+        for strip in _slices(len(K), _STRIP):  # the two halves could differ in their last digits
+            _mirror(K, strip.start, strip.stop)
     _require_no_overflow(K, formula)
     return K
 
@@ -2621,7 +2680,7 @@ class _Kernel(ABC):
 
     @abstractmethod
     def sums(self, i: _Index, j: _Index, coef: _Array) -> _Array:
-        """K[i, j] @ coef, without holding K[i, j]."""
+        """K[i, j] @ coef, without holding K[i, j]. The same i as j is again the quicker."""
 
     def block(self, i: _Index, j: _Index) -> _Reals:
         """K[i, j]."""
@@ -2634,17 +2693,22 @@ class _Kernel(ABC):
         """A twin in float32, for drafts, or this kernel itself if it has none."""
         return self
 
+    @property
+    def dense_route(self) -> _DenseRoute | None:
+        """The route to its values, if compiled code can take that by itself."""
+        return None
+
 
 class _StoredKernel(_Kernel):
     """Part of a Gram matrix that is there already. Row number i is its row places[i]."""
 
     cost = 10
 
-    def __init__(self, by_column: _Array, places: _Index) -> None:
+    def __init__(self, by_column: _Array, places: _Index, norms: _Array | None = None) -> None:
         self.by_column = by_column  # Kᵀ, so that the values that a βⱼ meets lie side by side
         self.places = places
         self.diagonal = by_column.diagonal()[places]
-        self.norms = np.sqrt(abs(self.diagonal))
+        self.norms = np.sqrt(abs(self.diagonal)) if norms is None else norms
 
     def fill(self, i: _Index, j: _Index, K: _Reals) -> None:
         """A block only guides steps, so Kᵀ will do for K."""
@@ -2654,6 +2718,12 @@ class _StoredKernel(_Kernel):
         sums = np.zeros(len(self.by_column))
         _add_rows(self.by_column, self.places[j], coef, sums)
         return sums[self.places[i]]
+
+
+def _stored(kernel: _Kernel) -> _Kernel:
+    """All of K, computed now. Reading a value takes a fraction of the time of computing it."""
+    every = np.arange(len(kernel.norms))
+    return _StoredKernel(_read_only(kernel.block(every, every)), every, kernel.norms)
 
 
 class _ComputedKernel(_Kernel):
@@ -2668,7 +2738,7 @@ class _ComputedKernel(_Kernel):
         self.dtype = route.dtype
 
     def fill(self, i: _Index, j: _Index, K: _Reals) -> None:
-        if i is j and self.cost > _DEAR / 2:
+        if i is j and self.cost > _DEAR / 2 and len(i) > 2 * _STRIP:
             self._fill_by_symmetry(i, K)
         elif K.size:
             route = self.route
@@ -2684,14 +2754,47 @@ class _ComputedKernel(_Kernel):
 
         def fill_strip(strip: slice) -> None:
             route.fill(route.points, i[: strip.stop], route.lay_out(i[strip]), K, strip.start)
+            _mirror(K, strip.start, strip.stop)
 
-        self.team.map(fill_strip, _slices(len(i), 128)[::-1])  # the longest first
-        _mirror(K)
+        self.team.map(fill_strip, _slices(len(i), _STRIP)[::-1])  # the longest first
 
     def sums(self, i: _Index, j: _Index, coef: _Array) -> _Array:
         if not len(j):
             return np.zeros(len(i))
+        if i is j and len(i) > 4 * _STRIP:
+            return self._sums_by_symmetry(i, coef)
         return self.route.sums(self.route.points, i, self.route.lay_out(j), coef, self.team)
+
+    def _sums_by_symmetry(self, i: _Index, coef: _Array) -> _Array:
+        """A strip of columns, down to the diagonal, is also the strip of rows left of it."""
+        route = self.route
+
+        def sum_strip(strip: slice) -> _Array:
+            sums, column_sums = np.zeros(strip.stop), np.zeros(strip.stop - strip.start)
+            out = route.nowhere._replace(
+                coef=coef[strip].astype(self.dtype), column_sums=column_sums
+            )
+            columns = route.lay_out(i[strip])
+            for part in route.pieces(strip.stop, len(column_sums), _ALONE):
+                self.team.stop_if_over()
+                route.sweep(
+                    route.points,
+                    i[part],
+                    columns,
+                    out._replace(sums=sums[part], row_coef=coef[part]),
+                )
+            sums[strip] = column_sums  # both have the square on the diagonal, and these have more
+            return sums
+
+        total = np.zeros(len(i))
+        strips = _slices(len(i), _round_up(len(i) // 24 + 1, _STRIP))[::-1]
+        for sums in self.team.map(sum_strip, strips):
+            total[: len(sums)] += sums
+        return total
+
+    @property
+    def dense_route(self) -> _DenseRoute | None:
+        return self.route if isinstance(self.route, _DenseRoute) else None
 
     @cached_property
     def rough(self) -> _Kernel:
@@ -2728,10 +2831,8 @@ def _plain_kernel(route: _PlainRoute, team: _Team) -> _Kernel:
 
 def _curved_kernel(formula: _Formula, X: _Table, team: _Team) -> _Kernel:
     """The polynomial, RBF or sigmoid kernel."""
-    route: _AnyRoute
-    route = _SparseRoute(formula, X) if isinstance(X, _Sparse) else _DenseRoute(formula, X)
+    route = _route(formula, X, X)
     if formula.kernel == "rbf":
-        _require_no_overflow(route.points.halves, formula)
         return _ComputedKernel(route, np.ones(len(X)), np.ones(len(X)), team)
     dots = formula.gamma * _squares(X)
     _require_no_overflow(dots, formula)
@@ -2763,11 +2864,14 @@ def _add_dense_normals(X: _Array, j: _Index, coef: _Array, edges: _Index, w: _Ar
                 total[f] = new
 
 
-@_compiled
+@_compiled_sum
 def _dense_products(X: _Array, i: _Index, w: _Array, out: _Array) -> None:
     """out = X[i] @ w, without copying those rows, or using threads that n_jobs cannot limit."""
     for r in range(len(i)):
-        out[r] = _dot(X[i[r]], w)
+        row, total = np.uint64(i[r]), 0.0
+        for f in range(len(w)):
+            total += X[row, f] * w[f]
+        out[r] = total
 
 
 @_inner
@@ -2868,6 +2972,10 @@ class _LinearKernel(_Kernel):
         rows = self.X[i]
         K[:] = _values(_Formula("linear"), rows, rows if i is j else self.X[j], self.team)
 
+    @property
+    def dense_route(self) -> _DenseRoute | None:
+        return None if isinstance(self.X, _Sparse) else _DenseRoute(_Formula("linear"), self.X)
+
 
 @_compiled
 def _spread_columns(block: _Reals, places: _Index, rows: _Reals) -> None:
@@ -2967,6 +3075,14 @@ def _key(score: float, index: int, index_bits: np.int32) -> np.int32:
     return np.int32(np.int32(bits ^ flips) & ~index_bits | np.int32(index))
 
 
+class _Rows(NamedTuple):
+    """A problem's K, whose row i is values[slots[i]]. Only variables that can move need theirs."""
+
+    values: _Reals
+    slots: _Index
+    diagonal: _Reals
+
+
 class _Race(NamedTuple):
     """What the searches read, in K's precision. A bar is 0, or ∞ where a bound is in the way."""
 
@@ -3010,28 +3126,30 @@ def _set_bars(race: _Race, k: int, beta: float, lo: float, hi: float) -> None:
 
 @_compiled
 def _vector_steps(
-    K: _Reals, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float, limit: int
+    rows: _Rows, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float, limit: int
 ) -> int:
-    """_pair_steps, for K in either precision. It may stop early where float32 cannot rank gains."""
+    """_pair_steps, in either precision. It may stop early where float32 cannot rank the gains."""
+    K, slots, diagonal = rows
     real, m = K.dtype.type, len(g)
-    room = np.empty((4, m), K.dtype)
-    race = _Race(room[0], room[1], room[2], room[3], np.int32((2 << int(math.log2(m))) - 1))
+    room = np.empty((3, m), K.dtype)
+    race = _Race(room[0], diagonal, room[1], room[2], np.int32((2 << int(math.log2(m))) - 1))
     b = 0.0  # measure g from a free variable's, to save digits
     for k in range(m):
         if lo[k] < beta[k] < hi[k]:
             b = g[k]
     for k in range(m):
-        race.g[k], race.diagonal[k] = g[k] - b, K[k, k]
+        race.g[k] = g[k] - b
         _set_bars(race, k, beta[k], lo[k], hi[k])
     n_iter = i = j = 0
     t = near = 0.0
     while True:
-        i = _update_and_find_riser(race, real(t), K[i], K[j], real(near))
+        i = _update_and_find_riser(race, real(t), K[slots[i]], K[slots[j]], real(near))
         near = race.g[i]
-        j = _find_partner(race, i, K[i], max(tol, 4 * _EPS * abs(near + b)))
+        j = _find_partner(race, i, K[slots[i]], max(tol, 4 * _EPS * abs(near + b)))
         if n_iter == limit or j < 0 or not race.g[i] > race.g[j] + race.fall_bar[j]:
             break
-        curvature = _curvature(np.float64(K[i, i]), np.float64(K[j, j]), np.float64(K[i, j]))
+        K_ij = np.float64(K[slots[i], j])
+        curvature = _curvature(np.float64(diagonal[i]), np.float64(diagonal[j]), K_ij)
         t = min((near - race.g[j]) / curvature, hi[i] - beta[i], beta[j] - lo[j])
         beta[i] = _towards(beta[i], t, hi[i])
         beta[j] = _towards(beta[j], -t, lo[j])
@@ -3050,9 +3168,10 @@ def _quickest_steps(
     is_exact = K.dtype == np.float64
     n_iter = 0
     if len(g) >= _VECTOR_STEPS or not is_exact:
-        n_iter += _vector_steps(K, g, beta, lo, hi, tol, limit)
+        rows = _Rows(K, np.arange(len(K)), K.diagonal().copy())
+        n_iter += _vector_steps(rows, g, beta, lo, hi, tol, limit)
     if is_exact and n_iter < limit:
-        n_iter += _pair_steps(K, g, beta, lo, hi, tol, limit - n_iter)
+        n_iter += _pair_steps(_read_only(K), g, beta, lo, hi, tol, limit - n_iter)
     return n_iter
 
 
@@ -3156,15 +3275,48 @@ def _survey_pulls(
     return _Survey(floor - ceiling, free, pulled, riser, faller)
 
 
+class _Sizes(NamedTuple):
+    """How many variables to give each role."""
+
+    in_view: int
+    free: int  # with the newcomers, these make the block
+    newcomers: int
+    takes_all: bool  # whether the block has room for all that are in view
+
+
+def _round_sizes(watched: int, survey: _Survey, capacity: int) -> _Sizes:
+    room = capacity - 2  # the worst pair has places of its own
+    in_view = min(2 * survey.pulled + _WATCHED, watched)
+    # A round also updates g and computes the free variables' K, so newcomers grow with those costs.
+    newcomers = max(_NEWCOMERS, in_view // 32, survey.free // 2)
+    # Mostly they get the room that is left, but they need some even if the free ones would fill it.
+    newcomers = min(newcomers, max(room - survey.free, room // 8))
+    takes_all = in_view <= min(survey.free + 2 * newcomers, room)
+    return _Sizes(in_view, room - newcomers, newcomers, takes_all)
+
+
 @_compiled
-def _cast(pulls: _Pulls, in_view: int, free: int, newcomers: int) -> _Index:
-    """Each variable's role. A block takes free variables, and newcomers from either bound."""
-    roles = np.full(len(pulls.pull), _DROPPED)
-    _cast_best(pulls.pull, in_view, roles, _IN_VIEW)
-    _cast_best(pulls.free, free, roles, _IN_BLOCK)
-    _cast_best(pulls.rising, newcomers // 2, roles, _IN_BLOCK)
-    _cast_best(pulls.falling, newcomers // 2, roles, _IN_BLOCK)
-    return roles
+def _cast(pulls: _Pulls, survey: _Survey, sizes: _Sizes, roles: _Index) -> None:
+    """Give each watched variable its role."""
+    for k in range(len(roles)):
+        roles[k] = _DROPPED
+    _cast_best(pulls.pull, sizes.in_view, roles, _IN_BLOCK if sizes.takes_all else _IN_VIEW)
+    if not sizes.takes_all:
+        _cast_best(pulls.free, sizes.free, roles, _IN_BLOCK)
+        _cast_best(pulls.rising, sizes.newcomers // 2, roles, _IN_BLOCK)
+        _cast_best(pulls.falling, sizes.newcomers // 2, roles, _IN_BLOCK)
+    roles[survey.riser] = roles[survey.faller] = _IN_BLOCK  # so that every round makes progress
+
+
+@_compiled
+def _with_roles(watched: _Index, roles: _Index, least: int, most: int) -> _Index:
+    """watched[(least <= roles) & (roles <= most)], in one call where NumPy would make four."""
+    chosen = np.empty(len(watched), np.intp)
+    count = 0
+    for k in range(len(watched)):
+        chosen[count] = watched[k]
+        count += least <= roles[k] <= most
+    return chosen[:count]
 
 
 class _Round(NamedTuple):
@@ -3175,17 +3327,12 @@ class _Round(NamedTuple):
 
 def _choose_round(watched: _Index, pulls: _Pulls, survey: _Survey, capacity: int) -> _Round:
     """Which variables to go on watching, and which of those, up to `capacity`, make the block."""
-    in_view = min(2 * survey.pulled + _WATCHED, len(watched))
-    # A round also updates g and computes the free variables' K, so newcomers grow with those costs.
-    newcomers = max(_NEWCOMERS, in_view // 25, survey.free // 2)
-    # Mostly they get the room that is left, but they need some even if the free ones would fill it.
-    newcomers = min(newcomers, max(capacity - survey.free, capacity // 8))
-    roles = _cast(pulls, in_view, capacity - newcomers - 2, newcomers)
-    if in_view <= min(survey.free + 2 * newcomers, capacity - 2):  # the rest are few: take them too
-        roles[roles == _IN_VIEW] = _IN_BLOCK
-    roles[survey.riser] = roles[survey.faller] = _IN_BLOCK  # so that every round makes progress
+    roles = np.empty_like(watched)
+    _cast(pulls, survey, _round_sizes(len(watched), survey, capacity), roles)
     return _Round(
-        watched[roles != _DROPPED], watched[roles == _IN_BLOCK], watched[roles == _IN_VIEW]
+        watched=_with_roles(watched, roles, _IN_VIEW, _IN_BLOCK),
+        block=_with_roles(watched, roles, _IN_BLOCK, _IN_BLOCK),
+        outside=_with_roles(watched, roles, _IN_VIEW, _IN_VIEW),
     )
 
 
@@ -3205,14 +3352,16 @@ class _KernelProblem(_Problem):
 
     def times(self, kernel: _Kernel, i: _Index, j: _Index, coef: _Array) -> _Array:
         """K[i, j] @ coef, for variables. It skips zeros, and repeats: regression has rows twice."""
-        is_used = coef != 0
-        if not (len(i) and is_used.any()):
+        used = np.flatnonzero(coef != 0)
+        if not (len(i) and len(used)):
             return np.zeros(len(i))
         rows = self.rows[i]
+        if i is j and len(used) == len(j):
+            return kernel.sums(rows, rows, coef)
         if not self.has_repeats:
-            return kernel.sums(rows, self.rows[j[is_used]], coef[is_used])
+            return kernel.sums(rows, self.rows[j[used]], coef[used])
         is_new = np.append(True, rows[1:] != rows[:-1])
-        return kernel.sums(rows[is_new], self.rows[j[is_used]], coef[is_used])[is_new.cumsum() - 1]
+        return kernel.sums(rows[is_new], self.rows[j[used]], coef[used])[is_new.cumsum() - 1]
 
     @cached_property
     def has_repeats(self) -> bool:
@@ -3270,9 +3419,8 @@ class _BlockSolver:
         """The usual size of float32's error in g, where its roundings add up at random."""
         if not self.is_draft:
             return 0.0
-        norms = self.problem.norms
-        size = math.sqrt(np.einsum("i,i,i,i", self.beta, self.beta, norms, norms))
-        return _SINGLE_EPS * float(norms.max()) * size
+        terms = self.beta * self.problem.norms
+        return _SINGLE_EPS * self.problem.largest_norm * math.sqrt(_dot(terms, terms))
 
     def samples(self) -> list[_Index]:
         """From a cold start, it pays to solve roughly on a small sample of the rows, then on twice
@@ -3299,7 +3447,7 @@ class _BlockSolver:
 
     def _rounding_matters(self, last_beta: _Array) -> bool:
         """Whether rounding in the last check's g could come near tol, or swamp this one's own."""
-        before, now = (self.problem.noise(beta).max() for beta in (last_beta, self.beta))
+        before, now = self.problem.most_noise(last_beta), self.problem.most_noise(self.beta)
         is_near_tol = before + now > 1e-4 * self.problem.stop.tol and not self.is_draft
         return bool(is_near_tol or before > 10 * now)
 
@@ -3347,7 +3495,7 @@ class _BlockSolver:
         enough_for_a_newton_step = m * m // 6 + 20_000
         limit = min(problem.stop.limit - self.n_iter, enough_for_a_newton_step)
         self.n_iter += _with_newton_steps(self._pair_steps)(
-            _read_only(K), own_g, own_beta, problem.lo[block], problem.hi[block], tol, limit
+            K, own_g, own_beta, problem.lo[block], problem.hi[block], tol, limit
         )
         change = own_beta - self.beta[block]
         g[block], self.beta[block] = own_g, own_beta
@@ -3413,33 +3561,34 @@ def _wants_float32(problem: _KernelProblem) -> bool:
 def _float32_draft(
     problem: _KernelProblem, start: _Progress, cache: _Cache, report: _Report
 ) -> _Draft:
-    """Go on until the violation is within tol, or within float32's error.
+    """Go on until the violation is within tol or within float32's error, or the budget is spent.
 
     That error grows with β. If it nears the violation that we began with, the draft is worthless.
     """
+    most_checks = 30  # it usually takes two to five
+    most_steps = 50 * len(start.beta)  # more means an ill-conditioned K, whose digits all count
+    stop = _Stop(problem.stop.tol, min(problem.stop.limit, start.n_iter + most_steps))
     kernel = cache.keeping(problem.kernel.rough, problem.rows)
-    solver = _BlockSolver(problem, kernel, start, cache.block_room(), report)
+    solver = _BlockSolver(replace(problem, stop=stop), kernel, start, cache.block_room(), report)
     samples = solver.samples()
     known = solver.check(None)
-    worthless = max(_violation(known.g, known.beta, problem.lo, problem.hi), problem.stop.tol) / 10
+    worthless = max(_violation(known.g, known.beta, problem.lo, problem.hi), stop.tol) / 10
     for sample in samples:
-        solver.solve_sample(sample)
+        if solver.rough_error() < worthless:
+            solver.solve_sample(sample)
+    for count in itertools.count():
         if not solver.rough_error() < worthless:
             return _Draft(start.beta, solver.n_iter)
-    most_checks = 20  # it usually takes two to five
-    for _ in range(most_checks):
         known = solver.check(known)
         violation = _violation(known.g, known.beta, problem.lo, problem.hi)
-        goal = max(problem.stop.tol, 2 * solver.rough_error())
-        if not violation > goal or solver.n_iter >= problem.stop.limit:
+        is_spent = solver.n_iter >= stop.limit or count == most_checks
+        if is_spent or not violation > max(stop.tol, 2 * solver.rough_error()):
             break
         solver.improve(known)
-        if not solver.rough_error() < worthless:
-            return _Draft(start.beta, solver.n_iter)
-    if not math.isfinite(violation):
+    if not np.isfinite(known.g).all():
         return _Draft(start.beta, solver.n_iter)
     doubt = problem.kernel.rough.roughness[problem.rows] * problem.noise(known.beta) / _EPS
-    return _Draft(solver.beta, solver.n_iter, known._replace(doubt=doubt))
+    return _Draft(known.beta, solver.n_iter, known._replace(doubt=doubt))
 
 
 # ==================================================================================================
@@ -3491,7 +3640,7 @@ class _Leash:
         """Newton's step for (w, b), given the unclipped β."""
         problem = self.problem
         beta = wanted.clip(problem.lo, problem.hi)
-        used = np.flatnonzero(beta)
+        used = np.flatnonzero(beta != 0)
         H = np.zeros((len(w) + 2, len(w) + 2))  # its last column carries the right-hand side
         H[:-2, -1] = self.kernel.normal(problem.rows[used], beta[used]) - w
         H[-2, -1] = beta.sum() - problem.delta
@@ -3685,16 +3834,22 @@ def _screened(problem: _KernelProblem, known: _Known) -> _Known:
     matters = (
         (beta != 0) | (beta < hi) & (g + doubt >= lowest) | (beta > lo) & (g - doubt <= highest)
     )
-    every = np.arange(len(g))
-    g, doubt = g.copy(), doubt.copy()
-    for is_wanted in matters, ~matters:
-        v = np.flatnonzero(is_wanted & (doubt > 0))
-        exact = problem.q[v] - problem.times(problem.kernel, v, every, beta)
-        is_trusted = (abs(exact - g[v]) <= doubt[v] / 10).all()
-        g[v], doubt[v] = exact, 0
-        if is_trusted:
-            break
-    return _Known(beta, g, doubt)
+    support = np.flatnonzero(beta != 0)
+    exact = g.copy()
+
+    def compute(v: _Index) -> None:
+        exact[v] = problem.q[v] - problem.times(problem.kernel, v, support, beta[support])
+
+    is_due = matters & (doubt > 0)
+    if len(support) and is_due[support].all():  # among themselves, K is symmetric
+        compute(support)
+        compute(np.flatnonzero(is_due & (beta == 0)))
+    else:
+        compute(np.flatnonzero(is_due))
+    if (abs(exact - g) <= doubt / 10).all():
+        return _Known(beta, exact, np.where(is_due, 0, doubt))
+    compute(np.flatnonzero(~is_due & (doubt > 0)))
+    return _Known(beta, exact)
 
 
 def _draft(problem: _KernelProblem, start: _Progress, cache: _Cache, report: _Report) -> _Draft:
@@ -3839,7 +3994,8 @@ class _Flat(NamedTuple):
     """Small problems end to end, for compiled code, which changes their β, g and n_iter."""
 
     edges: _Index
-    places: _Index  # each variable's row of the shared K
+    rows: _Index  # of the dense points, or of the shared K
+    diagonal: _Array
     q: _Array
     lo: _Array
     hi: _Array
@@ -3848,31 +4004,149 @@ class _Flat(NamedTuple):
     n_iter: _Index
 
 
+class _Pair(NamedTuple):
+    """One of those problems. Most of its variables never move, so they are let in only when they
+    are pulled. Until then a variable has no row of K, and a box of [0, 0]."""
+
+    rows: _Index
+    q: _Array
+    lo: _Array
+    hi: _Array
+    beta: _Array
+    g: _Array
+    K: _Rows
+    open_lo: _Array  # the boxes so far
+    open_hi: _Array
+
+
+class _Room(NamedTuple):
+    """Arrays that are long enough for the largest problem, and serve each in turn."""
+
+    values: _Array
+    slots: _Index
+    picks: _Index
+    lo: _Array
+    hi: _Array
+
+
+class _Sweeper(NamedTuple):
+    """What compiled code needs to sweep dense points by itself."""
+
+    numbers: _Numbers
+    points: _DensePoints
+    columns: _DenseColumns  # with room for the largest problem
+    nowhere: _Output
+
+
 @_inner
-def _set_downhill(K: _Array, q: _Array, beta: _Array, g: _Array) -> None:
+def _pick_newcomers(pair: _Pair, heats: int, picks: _Index) -> tuple[int, float]:
+    """Choose some pulled variables that are not yet in. Return how many, and the violation.
+
+    Deal the variables into heats, and from each take the one most pulled up, and most pulled down.
+    """
+    g, beta, lo, hi = pair.g, pair.beta, pair.lo, pair.hi
+    floor, ceiling, b = -np.inf, np.inf, np.nan
+    for k in range(len(g)):
+        floor = max(floor, g[k] if beta[k] < hi[k] else -np.inf)
+        ceiling = min(ceiling, g[k] if beta[k] > lo[k] else np.inf)
+        b = g[k] if lo[k] < beta[k] < hi[k] else b
+    if math.isnan(b):  # none is free
+        b = (floor + ceiling) / 2
+    count = 0
+    for heat in range(heats):
+        riser = faller = -1
+        highest = lowest = b
+        for k in range(heat, len(g), heats):
+            if g[k] > highest and pair.open_hi[k] < hi[k]:
+                riser, highest = k, g[k]
+            if g[k] < lowest and pair.open_lo[k] > lo[k]:
+                faller, lowest = k, g[k]
+        for k in riser, faller:
+            if k >= 0:
+                picks[count] = k
+                count += 1
+    return count, min(floor - ceiling, _OVERFLOW)
+
+
+@_inner
+def _let_in(pair: _Pair, picks: _Index, used: int) -> None:
+    """Open these variables' boxes, and give them the slots after those that are used. Each pick is
+    then replaced by its row number."""
+    for t in range(len(picks)):
+        k = picks[t]
+        pair.K.slots[k] = used + t
+        pair.open_lo[k], pair.open_hi[k] = pair.lo[k], pair.hi[k]
+        picks[t] = pair.rows[k]
+
+
+@_inner
+def _pick_start(pair: _Pair, picks: _Index) -> int:
+    """Shut every box, and choose the variables that a warm start has moved. Return how many."""
+    count = 0
+    for k in range(len(picks)):
+        pair.K.slots[k], pair.open_lo[k], pair.open_hi[k] = 0, 0.0, 0.0
+        if pair.beta[k] != 0:
+            picks[count] = k
+            count += 1
+    return count
+
+
+@_inner
+def _set_downhill(pair: _Pair) -> None:
     """g = q − Kβ. Compiled, K @ β would need SciPy. q comes last, or huge terms would swallow it."""
-    for i in range(len(q)):
+    g = pair.g
+    for i in range(len(g)):
         g[i] = 0.0
-    for j in range(len(q)):
-        if beta[j] != 0:
-            for i in range(len(q)):
-                g[i] -= beta[j] * K[j, i]
-    for i in range(len(q)):
-        g[i] += q[i]
+    for j, factor in enumerate(pair.beta):
+        if factor != 0:
+            row = pair.K.values[pair.K.slots[j]]
+            for i in range(len(g)):
+                g[i] -= factor * row[i]
+    for i in range(len(g)):
+        g[i] += pair.q[i]
 
 
 @_compiled
-def _step_each(shared: _Array, flat: _Flat, tol: float, limit: int, room: _Array) -> None:
-    """Give each problem a few pair steps for each variable, then find its g anew."""
+def _step_each(
+    flat: _Flat, shared: _Array | None, sweeper: _Sweeper | None, stop: _Stop, room: _Room
+) -> None:
+    """Give each problem a few pair steps for each variable, in rounds, and then find its g anew.
+
+    Rows of K come from the `shared` K, or else from a sweep.
+    """
+    aim = 0.9 * stop.tol
     for k in range(len(flat.n_iter)):
         v = slice(flat.edges[k], flat.edges[k + 1])
-        q, beta, g, m = flat.q[v], flat.beta[v], flat.g[v], v.stop - v.start
-        K = room[: m * m].reshape(m, m)
-        _gather(shared, flat.places[v], flat.places[v], K)
-        _set_downhill(K, q, beta, g)
-        steps = min(limit, 1000 + 4 * m)
-        flat.n_iter[k] = _vector_steps(K, g, beta, flat.lo[v], flat.hi[v], tol, steps)
-        _set_downhill(K, q, beta, g)
+        m, rows, beta, g = v.stop - v.start, flat.rows[v], flat.beta[v], flat.g[v]
+        K = _Rows(room.values[: m * m].reshape(m, m), room.slots[:m], flat.diagonal[v])
+        pair = _Pair(rows, flat.q[v], flat.lo[v], flat.hi[v], beta, g, K, room.lo[:m], room.hi[:m])
+        if sweeper is not None:
+            raw, _, halves, panels, tile_width = sweeper.columns
+            columns = _DenseColumns(raw, rows, halves, panels, tile_width)
+            _fill_dense_columns(sweeper.points, columns)
+        steps_left = min(stop.limit, 1000 + 4 * m)
+        count, used, violation = _pick_start(pair, room.picks[:m]), np.intp(0), np.inf
+        while violation > aim:
+            picks, new_rows = room.picks[:count], K.values[used : used + count]
+            _let_in(pair, picks, used)
+            if shared is not None:
+                _gather(shared, picks, rows, new_rows)
+            if sweeper is not None:
+                _, _, coef, sums, _, _ = sweeper.nowhere
+                out = _Output(new_rows, 0, coef, sums, sums, sums)
+                _dense_sweep(sweeper.numbers, sweeper.points, picks, columns, out)
+            used += count
+            if violation == np.inf:  # the first round only finds g
+                _set_downhill(pair)
+            else:
+                tol = max(aim, violation / 10) if count else aim
+                taken = _vector_steps(K, g, beta, pair.open_lo, pair.open_hi, tol, steps_left)
+                flat.n_iter[k] += taken
+                steps_left -= taken
+                if steps_left == 0 or count == taken == 0:
+                    break
+            count, violation = _pick_newcomers(pair, 3 * max(used // 16, 2), room.picks)
+        _set_downhill(pair)
 
 
 def _certify_each(flat: _Flat, tol: float) -> _Answers:
@@ -3904,60 +4178,44 @@ def _certify_each(flat: _Flat, tol: float) -> _Answers:
     )
 
 
-class _Neighbourhood(NamedTuple):
-    """The small problems between the classes of two runs, or within one."""
-
-    first: int
-    second: int
-    problems: _Index
-
-
-def _neighbourhoods(layout: _Layout) -> tuple[list[_Index], list[_Neighbourhood]]:
-    """Cut the classes into runs. Return each run's rows, and the small problems by their runs."""
+def _neighbourhoods(layout: _Layout, small: _Index) -> list[_Index]:
+    """Cut the classes into runs, and group these problems by the runs of their two classes."""
     counts = np.bincount(layout.classes[layout.classes >= 0])
-    small = np.flatnonzero(layout.sizes <= _SMALL_PAIR)
-    first, second = (side[small] for side in np.triu_indices(len(counts), 1))
-    takes_part = np.isin(np.arange(len(counts)), [first, second])
-    run_of_class = np.where(takes_part, _edges(counts * takes_part)[:-1] // _CLASS_RUN, -1)
-    run_of_row = np.append(run_of_class, -1)[layout.classes]
-    runs = [np.flatnonzero(run_of_row == run) for run in range(run_of_class.max() + 1)]
-    keys = run_of_class[first] * len(runs) + run_of_class[second]
-    found = [
-        _Neighbourhood(key // len(runs), key % len(runs), small[keys == key])
-        for key in np.unique(keys).tolist()
-    ]
-    return runs, found
+    run = _edges(counts)[:-1] // _CLASS_RUN
+    first, second = np.triu_indices(len(counts), 1)
+    keys = run[first[small]] * (run[-1] + 1) + run[second[small]]
+    return [small[keys == key] for key in np.unique(keys)]
+
+
+class _Method(NamedTuple):
+    """How the user wants problems solved."""
+
+    solver: str
+    stop: _Stop
+    cache_size: float
+    verbose: bool
 
 
 def _solve_small(
     problems: _Problems, kernel: _Kernel, stop: _Stop, team: _Team, out: _Answers
 ) -> None:
     """Take the small problems as far as a few pair steps go. That is mostly all the way."""
-    dual, layout = problems.dual, problems.layout
-    runs, neighbourhoods = _neighbourhoods(layout)
-    # A run's own values serve all its neighbourhoods, so if they are dear, compute them once.
-    is_dear = kernel.cost > _DEAR / 2
-    own = team.map(lambda rows: kernel.block(rows, rows), runs) if is_dear else []
+    dual, layout, route = problems.dual, problems.layout, kernel.dense_route
+    if route is None:
+        groups = _neighbourhoods(layout, np.flatnonzero(layout.sizes <= _ONE_BLOCK))
+    else:
+        small = np.flatnonzero(layout.sizes <= _SMALL_PAIR)
+        work = np.cumsum(layout.sizes[small] ** 2 * route.cost + 1e5) // (4 * _PIECE_WORK)
+        groups = np.split(small, np.flatnonzero(np.diff(work)) + 1) if len(small) else []
 
-    def shared_values(first: int, second: int) -> tuple[_Index, _Reals]:
-        rows = runs[first] if first == second else np.append(runs[first], runs[second])
-        if not is_dear:
-            return rows, kernel.block(rows, rows)
-        if first == second:
-            return rows, own[first]
-        across = kernel.block(runs[first], runs[second])
-        return rows, np.block([[own[first], across], [across.T, own[second]]])
-
-    def solve(neighbourhood: _Neighbourhood) -> None:
-        rows, shared = shared_values(neighbourhood.first, neighbourhood.second)
-        place = np.zeros(len(layout.classes), np.intp)
-        place[rows] = np.arange(len(rows))
-        k = neighbourhood.problems
+    def solve(k: _Index) -> None:
         sizes = layout.edges[k + 1] - layout.edges[k]
         v = _ranges(layout.edges[k], sizes)
+        rows = layout.rows[v]
         flat = _Flat(
             edges=_edges(sizes),
-            places=place[layout.rows[v]],
+            rows=rows,
+            diagonal=kernel.diagonal[rows],
             q=dual.q[v],
             lo=dual.lo[v],
             hi=dual.hi[v],
@@ -3965,10 +4223,27 @@ def _solve_small(
             g=np.empty(len(v)),
             n_iter=np.zeros_like(k),
         )
-        _step_each(shared, flat, 0.9 * stop.tol, stop.limit, np.empty(sizes.max() ** 2))
+        m = sizes.max()
+        room = _Room(
+            np.empty(m * m), np.empty(m, np.intp), np.empty(m, np.intp), np.empty(m), np.empty(m)
+        )
+        if route is None:
+            takes_part = np.bincount(rows) > 0
+            members = np.flatnonzero(takes_part)
+            flat = flat._replace(rows=takes_part.cumsum()[rows] - 1)
+            _step_each(flat, _read_only(kernel.block(members, members)), None, stop, room)
+        else:
+            columns = route.lay_out(rows[:m])
+            _step_each(
+                flat,
+                None,
+                _Sweeper(route.numbers, route.points, columns, route.nowhere),
+                stop,
+                room,
+            )
         out.put(k, v, _certify_each(flat, stop.tol))
 
-    team.map(solve, neighbourhoods)
+    team.map(solve, groups)
 
 
 class _Printer:
@@ -3999,15 +4274,6 @@ def _describe(k: int, count: int, progress: _Progress, tol: float) -> str:
         parts.append(f"violation {progress.violation:.3g} (tol {tol:g})")
     parts.append(f"{np.count_nonzero(progress.beta)} support vectors")
     return "  ".join(parts)
-
-
-class _Method(NamedTuple):
-    """How the user wants problems solved."""
-
-    solver: str
-    stop: _Stop
-    cache_size: float
-    verbose: bool
 
 
 def _solve_all(
@@ -4870,7 +5136,7 @@ class _Fitted(_Estimator):
     ) -> NDArray[_Scalar]:
         pieces = _slices(len(items), predictor.rows_at_once(1, is_sparse=False))
         try:
-            return np.concatenate([finish(predictor.f(items[i], _Team())) for i in pieces])
+            return np.concatenate([finish(predictor.f(items[i], _ALONE)) for i in pieces])
         except Exception as error:
             if len(self.shape_fit_) == 1:
                 raise
@@ -4977,7 +5243,7 @@ class _SVM(_Fitted):
         n = -1 if self.n_jobs is None else _whole_number("n_jobs", self.n_jobs, "(-inf, 1024]")
         _require(n != 0, "n_jobs must not be 0: use 1 for one thread, or -1 for all.")
         if callable(self.kernel):  # which may not expect threads
-            return _Team()
+            return _Team(1)
         cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]  # joblib lowers it
         return _Team(n if n > 0 else max(cores + 1 + n, 1))
 
@@ -5171,7 +5437,7 @@ def _recorded_w(
     # and then moved by its centre, so add w · that.
     zeros = _from_places((1, d), np.empty(0, np.intp), np.empty(0))
     origin = _sparse(_moved(_standardised(zeros, scaling), kernel.centre))
-    shift = _values(_Formula("linear"), origin, w, _Team())[0] if len(origin.values) else 0.0
+    shift = _values(_Formula("linear"), origin, w, _ALONE)[0] if len(origin.values) else 0.0
     return _divided(w, scaling), shift
 
 
@@ -5559,7 +5825,7 @@ def _default_grid(model: SVC | SVR, examples: _Examples) -> dict[str, list[float
     grid = {}
     # In the polynomial, γ mostly rescales K, which C does already.
     has_width = _has_formula(model.kernel) and model.kernel not in ("linear", "poly")
-    training = _unfitted(model, {"gamma": "scale"} if has_width else {})._prepare(examples, _Team())
+    training = _unfitted(model, {"gamma": "scale"} if has_width else {})._prepare(examples, _ALONE)
     typical_value = float(np.median(training.kernel.norms)) ** 2
     C = 1 / typical_value if typical_value else 1.0
     if has_width and isinstance(training.choice, _Formula):
@@ -5686,7 +5952,7 @@ class _Search:
             run_chain = partial(self._chain, self.examples_for(model, examples))
             chains = _groups(self.candidates, group, _shapes_the_training)
             tasks = list(itertools.product(chains, range(len(self.splits))))
-            team = _Team() if callable(model.kernel) else self.team
+            team = _ALONE if callable(model.kernel) else self.team
             for (_, k), (found, complaint) in zip(tasks, team.map(run_chain, tasks), strict=True):
                 scores[list(found), k] = list(found.values())
                 complaints.append(complaint)
@@ -5714,7 +5980,12 @@ class _Search:
         weight = examples.weight * np.bincount(train, minlength=len(examples.weight))
         first = self._candidate(chain[0])
         training = first._prepare(replace(examples, weight=weight), self.team)
-        cache = _Cache(first._method(len(train)).cache_size)
+        megabytes = first._method(len(train)).cache_size
+        whole = 8 * len(training.rows) ** 2 / 2**20
+        if len(chain) > 2 and whole <= megabytes and isinstance(training.kernel, _ComputedKernel):
+            training = replace(training, kernel=_stored(training.kernel))
+            megabytes -= whole
+        cache = _Cache(megabytes)
         scores: dict[int, float] = {}
         complaint = ""
         for along_C in _groups(self.candidates, chain, lambda name: name != "C"):

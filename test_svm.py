@@ -223,6 +223,7 @@ def small_blocks(size=8):
         _FIRST_SAMPLE=3 * size,
         _VECTOR_STEPS=size // 2,
         _DRAFT_WORK=0,
+        _LESSON_WORK=0,
         _LINEAR_DRAFT=size,
         _SMALL_PAIR=size // 2,
         _CLASS_RUN=size // 4,
