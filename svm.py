@@ -2900,6 +2900,17 @@ def _sparse_products(X: _Entries, i: _Index, w: _Array, out: _Array) -> None:
         out[r] = _sparse_dot(X, i[r], w)
 
 
+@_compiled
+def _add_sparse_moments(X: _Entries, i: _Index, total: _Array) -> None:
+    for row in i:
+        for k in _span(X, row):
+            line, value = total[X.columns[k]], X.values[k]
+            for other in range(k, np.uint64(X.starts[row + 1])):
+                line[X.columns[other]] += value * X.values[other]
+            line[-1] += value
+        total[-1, -1] += 1
+
+
 def _numbered(X: _Sparse) -> tuple[_Entries, _Index]:
     """X's entries with its features numbered 0, 1, 2 …, and which features those are."""
     vocabulary = _Vocabulary(X.features, X.shape[1])
@@ -2923,8 +2934,8 @@ class _LinearKernel(_Kernel):
         self.norms = np.sqrt(self.diagonal)
         self.points: _Array | _Entries  # X, for compiled code
         if isinstance(self.X, _Sparse):
-            self.points, self.used = _numbered(self.X)
-            self.features = len(self.used)
+            self.points, used = _numbered(self.X)
+            self.features = len(used)
             self.cost = 1 + len(self.X.values) / len(X)
         else:
             self.points = _read_only(self.X)
@@ -2953,16 +2964,15 @@ class _LinearKernel(_Kernel):
         return out
 
     def moments(self, i: _Index) -> _Array:
-        """AᵀA, where A has a row (x, 1) for each of these rows x."""
+        """The upper triangle of AᵀA, where A has a row (x, 1) for each of these rows x."""
         total = np.zeros((self.features + 1, self.features + 1))
-        for part in _slices(len(i), _SMALL_PIECE * 4 // len(total) + 1):
-            rows = self.X[i[part]]
-            A_transposed = np.ones((len(total), len(rows)))
-            if isinstance(rows, _Sparse):
-                numbers = self.used.searchsorted(rows.features)
-                rows = _dense(replace(rows, features=numbers, shape=(len(rows), self.features)))
-            A_transposed[:-1] = rows.T
-            total += _values(_Formula("linear"), A_transposed, A_transposed, self.team)
+        for part in _slices(len(i), int(4 * _SMALL_PIECE / self.cost) + 1):
+            if isinstance(self.points, _Entries):
+                _add_sparse_moments(self.points, i[part], total)
+            else:
+                A_transposed = np.ones((len(total), part.stop - part.start))
+                A_transposed[:-1] = self.points[i[part]].T
+                total += _values(_Formula("linear"), A_transposed, A_transposed, self.team)
         return total
 
     def sums(self, i: _Index, j: _Index, coef: _Array) -> _Array:
@@ -3611,6 +3621,12 @@ def _balanced(problem: _Problem, beta: _Array) -> _Array:
     return problem.feasible(beta)
 
 
+class _Plane(NamedTuple):
+    w: _Array
+    pull: _Array  # q − Xw − b
+    unrest: float  # the most that the last full Newton step would have changed any f
+
+
 @dataclass(frozen=True)
 class _Leash:
     """For few features: Newton's method in (w, b), on an augmented Lagrangian. (Yan and Li, "An
@@ -3618,7 +3634,7 @@ class _Leash:
 
     Add ‖β − anchor‖² / 2σ to the objective, which ties β to an anchor. Then the KKT conditions say
 
-        β = clip(anchor + σ (q − Xw − b))    where    w = Xᵀβ  and  Σβ = Δ.
+        β = clip(anchor + σ (q − Xw − b))    where    w = Xᵀβ  and  Σβ = 0.
 
     The first gives β from (w, b). The other two are then equations in (w, b) alone, only one more
     than there are features, and they set the gradient of a convex function to zero. Its Hessian is
@@ -3636,30 +3652,26 @@ class _Leash:
     def unclipped(self, pull: _Array) -> _Array:
         return self.anchor + self.sigma * pull
 
-    def direction(self, w: _Array, wanted: _Array) -> _Array:
-        """Newton's step for (w, b), given the unclipped β."""
-        problem = self.problem
-        beta = wanted.clip(problem.lo, problem.hi)
-        used = np.flatnonzero(beta != 0)
-        H = np.zeros((len(w) + 2, len(w) + 2))  # its last column carries the right-hand side
-        H[:-2, -1] = self.kernel.normal(problem.rows[used], beta[used]) - w
-        H[-2, -1] = beta.sum() - problem.delta
+    def direction(self, wanted: _Array, w_error: _Array, sum_error: float) -> _Array:
+        """Newton's step for (w, b), given the unclipped β, and its Xᵀβ − w and Σβ."""
+        problem, d = self.problem, len(w_error)
         is_free = (problem.lo < wanted) & (wanted < problem.hi)
+        H = np.zeros((d + 2, d + 2))  # as in section 10, its last column is the right-hand side
         H[:-1, :-1] = self.sigma * self.kernel.moments(problem.rows[is_free])
-        H[range(len(w)), range(len(w))] += 1
-        H[-2, -2] += 1e-3 * self.sigma  # in case no βᵢ is free
+        H[range(d), range(d)] += 1
+        H[d, d] += 1e-3 * self.sigma  # in case no βᵢ is free
+        H[:-1, -1] = np.append(w_error, sum_error)
         _cholesky(H)
-        step = np.full(len(H), -1.0)
+        step = np.full(d + 2, -1.0)
         _solve_triangle(H, step)
         return step[:-1]
 
-    def length(self, w: _Array, dw: _Array, wanted: _Array, df: _Array) -> float:
+    def length(self, wanted: _Array, w: _Array, dw: _Array, df: _Array) -> float:
         """Halve a step that changes w by dw and f by df, until it does not far overshoot."""
-        problem = self.problem
 
         def slope(t: float) -> float:
-            beta = (wanted - (t * self.sigma) * df).clip(problem.lo, problem.hi)
-            return float(np.einsum("i,i", w + t * dw, dw) - np.einsum("i,i", beta, df))
+            beta = (wanted - (t * self.sigma) * df).clip(self.problem.lo, self.problem.hi)
+            return _dot(w + t * dw, dw) - _dot(beta, df)
 
         allowed = -0.3 * slope(0.0)
         t = 1.0
@@ -3667,38 +3679,75 @@ class _Leash:
             t /= 2
         return t
 
+    def newton_steps(self, w: _Array, pull: _Array) -> Iterator[_Plane]:
+        """Each step in turn, from a w and its pulls q − Xw − b."""
+        problem, kernel = self.problem, self.kernel
+        last, implied_w = np.zeros(len(pull)), np.zeros(len(w))
+        while True:
+            wanted = self.unclipped(pull)
+            beta = wanted.clip(problem.lo, problem.hi)
+            moved = np.flatnonzero(beta != last)  # after the first step, only a few have
+            implied_w += kernel.normal(problem.rows[moved], beta[moved] - last[moved])
+            last = beta
+            step = self.direction(wanted, implied_w - w, beta.sum())
+            dw, db = step[:-1], step[-1]
+            df = kernel.products(problem.rows, dw) + db
+            t = self.length(wanted, w, dw, df)
+            w, pull = w + t * dw, pull - t * df
+            yield _Plane(w, pull, _largest(df))
+
 
 def _newton_draft(
     problem: _KernelProblem, kernel: _LinearKernel, start: _Progress, report: _Report
 ) -> _Draft:
+    """Take Newton steps on ever longer leashes, each four times the last, and keep the best β."""
+    most_leashes, most_steps = 10, 30  # it usually takes five, of five steps each
+    tol, limit = problem.stop
     every = np.arange(len(problem.rows))
     beta, n_iter = start.beta, start.n_iter
-    w = kernel.normal(problem.rows, beta)
+    w = kernel.normal(problem.rows[beta != 0], beta[beta != 0])
     g = problem.q - kernel.products(problem.rows, w)
+    best, least = beta, _objective(g, beta, problem.q)
     pull = g - _intercept(g, beta, problem.lo, problem.hi)
-    # At first a usual pull takes βᵢ across half its box. Each leash is four times the last.
-    usual_pull = float(np.median(abs(pull))) + problem.stop.tol
-    first_sigma = float(np.median(problem.hi - problem.lo)) / usual_pull / 2
-    for stretch in 4.0 ** np.arange(10):
+    usual_pull = float(np.median(abs(pull))) + tol  # at first it takes βᵢ halfway across its box
+    first_sigma = float(np.median(problem.hi - problem.lo)) / 2 / usual_pull
+    for stretch in 4.0 ** np.arange(most_leashes):
+        violation = _violation(g, beta, problem.lo, problem.hi)
+        if not violation > tol or n_iter >= limit:
+            break
         leash = _Leash(problem, kernel, beta, first_sigma * stretch)
-        for _ in range(min(30, problem.stop.limit - n_iter)):
-            wanted = leash.unclipped(pull)
-            step = leash.direction(w, wanted)
-            dw, db = step[:-1], step[-1]
-            df = kernel.products(problem.rows, dw) + db
-            t = leash.length(w, dw, wanted, df)
-            w, pull = w + t * dw, pull - t * df
+        settled = max(tol / 100, usual_pull / stretch / 10)  # the next leash will disturb it anyway
+        for plane in itertools.islice(leash.newton_steps(w, pull), min(most_steps, limit - n_iter)):
             n_iter += 1
-            report(_Progress(beta, n_iter, math.nan, is_draft=True))
-            if not _largest(df) > max(problem.stop.tol / 100, usual_pull / stretch / 10):
+            report(_Progress(beta, n_iter, violation, is_draft=True))
+            if not plane.unrest > settled:
                 break
+        w, pull = plane.w, plane.pull
         beta = _balanced(problem, leash.unclipped(pull).clip(problem.lo, problem.hi))
         g = problem.q - problem.times(kernel, every, every, beta)
-        violation = _violation(g, beta, problem.lo, problem.hi)
-        report(_Progress(beta, n_iter, violation, is_draft=True))
-        if not violation > problem.stop.tol or n_iter >= problem.stop.limit:
+        if _objective(g, beta, problem.q) < least:
+            best, least = beta, _objective(g, beta, problem.q)
+        elif plane.unrest > settled and best is not start.beta:  # rounding has caught up with it
             break
-    return _Draft(beta, n_iter)
+    return _Draft(best, n_iter)
+
+
+def _try_blocks(problem: _KernelProblem, start: _Progress, steps: int, report: _Report) -> _Draft:
+    """Section 18, for no more than so many steps."""
+    stop = _Stop(problem.stop.tol, min(problem.stop.limit, start.n_iter + steps))
+    solver = _BlockSolver(replace(problem, stop=stop), problem.kernel, start, _BLOCK_BYTES, report)
+    for sample in solver.samples():
+        if solver.n_iter < stop.limit:
+            solver.solve_sample(sample)
+    known = None
+    most_checks = 10
+    for _ in range(most_checks):
+        known = solver.check(known)
+        is_optimal = _violation(known.g, known.beta, problem.lo, problem.hi) <= stop.tol
+        if is_optimal or solver.n_iter >= stop.limit:
+            break
+        solver.improve(known)
+    return _Draft(solver.beta, solver.n_iter)
 
 
 class _Coordinates(NamedTuple):
@@ -3764,7 +3813,7 @@ def _coordinate_draft(
     b = 0.0
     if beta.any():
         b = _intercept(problem.q - kernel.products(rows, w), beta, problem.lo, problem.hi)
-    rho = 0.1 * float(np.median(_sample(problem.norms))) ** 2 + _TINY  # small beside ‖xᵢ‖²
+    rho = 0.03 * float(np.median(_sample(problem.norms))) ** 2 + _TINY  # small beside ‖xᵢ‖²
     shuffler = np.random.default_rng(0)  # in a fixed order it would need many more sweeps
     watched = np.arange(n)
     sweep = _Sweep(n, math.inf, 0.0)
@@ -3783,30 +3832,32 @@ def _coordinate_draft(
         if is_whole and sweep.worst_pull < 4 * goal:
             goal = max(sweep.worst_pull / 4, tol / 4)
         watched = watched[: sweep.watched] if sweep.worst_pull > goal else np.arange(n)
-    return _Draft(_balanced(problem, beta), n_iter)
+    beta = _balanced(problem, beta)
+    has_gained = _linear_objective(problem, kernel, beta) < _linear_objective(problem, kernel, start.beta)
+    return _Draft(beta if has_gained else start.beta, n_iter)
+
+
+def _linear_objective(problem: _KernelProblem, kernel: _LinearKernel, beta: _Array) -> float:
+    w = kernel.normal(problem.rows[beta != 0], beta[beta != 0])
+    return _dot(w, w) / 2 - _dot(problem.q, beta)
 
 
 def _linear_draft(
     problem: _KernelProblem, kernel: _LinearKernel, start: _Progress, report: _Report
 ) -> _Draft:
-    """Whichever draft suits the shape of X, if any. It counts only if it has gone downhill."""
-    n = len(problem.rows)
-    if n < _LINEAR_DRAFT or problem.is_unlimited or problem.delta != 0:
+    """Whichever draft suits the shape of X, if any does."""
+    n, d = len(problem.rows), kernel.features
+    if n < _LINEAR_DRAFT or problem.is_unlimited:
         return _Draft(start.beta, start.n_iter)
-    if kernel.features <= min(n / 10, _NEWTON_FEATURES):
-        draft = _newton_draft(problem, kernel, start, report)
-    elif isinstance(kernel.points, _Entries):
-        draft = _coordinate_draft(problem, kernel, kernel.points, start, report)
-    else:
-        return _Draft(start.beta, start.n_iter)
-
-    def objective(beta: _Array) -> float:
-        w = kernel.normal(problem.rows[beta != 0], beta[beta != 0])
-        return float(np.einsum("i,i", w, w) / 2 - np.einsum("i,i", problem.q, beta))
-
-    if objective(draft.beta) < objective(start.beta):
-        return draft
-    return _Draft(start.beta, draft.n_iter)
+    if d > min(n / 6, _NEWTON_FEATURES):
+        if isinstance(kernel.points, _Entries):
+            return _coordinate_draft(problem, kernel, kernel.points, start, report)
+    elif problem.delta == 0:  # a one-class model is as quick by blocks
+        # With few support vectors blocks are far quicker, so give them a tenth of Newton's time.
+        steps = int(4e-6 * n * (d + 100) ** 2) + 4 * _LINEAR_DRAFT
+        beta, n_iter, _ = _try_blocks(problem, start, steps, report)
+        return _newton_draft(problem, kernel, start._replace(beta=beta, n_iter=n_iter), report)
+    return _Draft(start.beta, start.n_iter)
 
 
 # ==================================================================================================
