@@ -263,9 +263,9 @@ def _judge(checks: _Checks, dual: _Dual, stop: _Stop) -> _Answer:
 # ==================================================================================================
 # 3. Kernels
 #
-# No line separates a disc from the ring around it. But give each point a third coordinate, ‖x‖², and
-# a plane does. In general, map each x to a point φ(x) in a larger space: a plane there is a curve
-# here. The dual needs the points only through their dot products, and so does the model:
+# No line separates a disc from the ring around it. But give each point a third coordinate, ‖x‖²,
+# and a plane does. In general, map each x to a point φ(x) in a larger space: a plane there is a
+# curve here. The dual needs the points only through their dot products, and so does the model:
 #
 #     Kᵢⱼ = k(xᵢ, xⱼ)    and    f(x) = Σ βᵢ k(xᵢ, x) + b,    where  k(x, z) = φ(x)·φ(z).
 #
@@ -539,7 +539,7 @@ def _solve(K: _Array, dual: _Dual, solver: str = "smo", tol: float = 1e-6) -> _A
     if solver not in ("smo", "pgd"):
         raise ValueError(f"solver must be 'smo' or 'pgd'; got {solver!r}.")
     if K.shape != (len(dual.q), len(dual.q)) or not np.isfinite(K).all():
-        raise ValueError(f"K must be finite, with a row and a column for all {len(dual.q)} βᵢ.")
+        raise ValueError(f"K must be finite, with a row for each of the {len(dual.q)} variables.")
     beta = np.zeros(len(K))
     stop = _Stop(tol, limit=300_000)
     checks = _smo(K, dual, beta, stop) if solver == "smo" else _accelerated_descent(K, dual, beta)
@@ -664,12 +664,12 @@ class SimpleSVC:
         """w = Σ βᵢxᵢ. It describes the linear kernel alone, where φ(x) = x."""
         if self._formula.kernel != "linear":
             raise AttributeError("Only the linear kernel has a w among the x.")
-        return self.beta @ self.support_vectors_
+        return np.asarray(self.beta @ self.support_vectors_)
 
     def decision_function(self, X: ArrayLike) -> _Array:
         """f(x) = Σ βᵢ k(xᵢ, x) + b for each row of X."""
         points = np.asarray_chkfinite(X, float)
-        return _gram(self._formula, points, self.support_vectors_) @ self.beta + self.b
+        return np.asarray(_gram(self._formula, points, self.support_vectors_) @ self.beta + self.b)
 
     def predict(self, X: ArrayLike) -> NDArray[np.int_]:
         """The sign of f."""
@@ -692,27 +692,33 @@ class SimpleSVC:
 # ==================================================================================================
 # The library: a map
 #
-# It solves the lesson's duals, for data as people hold it, at any size. A fit is _SVM.fit, and goes
+# It solves the lesson's duals, for data as people hold it, at any size. Start at _SVM.fit, in
+# section 34. It takes these steps, and each hands a record to the next:
 #
-#     check         the user's X, y and weights  →  _Examples                            9, 24
-#     prepare       scaling, γ and a _Kernel     →  _Training                            16, 23, 24
-#     state         the model's duals            →  _Problems                            22, 28
-#     solve         draft, finish and prove      →  _Answers                             17 to 22
-#     record        the fitted attributes, from which a _Predictor finds f               26, 27
+#     check      the user's X, y and weights         →  _Examples      sections 9 and 28
+#     prepare    the scaling, γ, and a _Kernel       →  _Training      16, 27 and 28
+#     state      the model's duals                   →  _Problems      24 and 35
+#     solve      draft each, finish it and prove it  →  _Answers       20, 23 and 26
+#     record     the fitted attributes               →  _Predictor     30 and 31
 #
-# A section uses only earlier ones. Records are frozen, and four things have state: a _Team of
-# threads, the _KeptRows, a _BlockSolver and an estimator.
+# A section uses only earlier ones. Records do not change once they are made and filled in. What
+# has state is a _Team, a _Cache with its _KeptRows, a _BlockSolver, and an estimator with its
+# _Memo. Sections marked * only buy speed, so skip them on a first reading.
 #
-#     8. Sparse tables               16. Kernels by row number     24. Training data
-#     9. Checking input              17. Pair steps in vectors     25. Probabilities
-#    10. The Newton step             18. Solving by blocks         26. Prediction
-#    11. The public solvers          19. Drafts in float32         27. What the estimators share
-#    12. Threads                     20. Drafts with w in hand     28. The three estimators
-#    13. Vector registers            21. Finishing and proving     29. Tuning
-#    14. Kernel values at speed      22. Many problems             30. Saving and loading
-#    15. Routes to kernel values     23. Scaling                   31. Plots
-#
-# Sections 12 to 14, 17, 19 and 20 only buy speed. Skip them on a first reading.
+#     Input and small solvers       Solving                             Models
+#      8  Sparse tables             19* Pair steps in vectors           27  Scaling
+#      9  Checking input            20  Solving by blocks               28  Training data
+#     10  The Newton step           21* Drafts in float32               29  Probabilities
+#     11  The public solvers        22* Drafts with w in hand           30  Prediction
+#                                   23  Finishing and proving           31  Recording a fit
+#     Kernel values                 24  Many problems                   32  scikit-learn's protocols
+#     12* Threads                   25* Small problems in one loop      33  A fitted model
+#     13* Vector registers          26  Solving them all                34  Fitting
+#     14* Kernel values at speed                                        35  The three estimators
+#     15  Routes to kernel values                                       36  Folds and grids
+#     16  Kernels by row number                                         37  Tuning
+#     17  The linear kernel                                             38  Saving and loading
+#     18* Kept rows                                                     39  Plots
 #
 # To add a kernel, see section 3. To add a model, see _SVM._problems.
 # ==================================================================================================
@@ -730,7 +736,7 @@ import uuid
 import weakref
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import field, replace
 from functools import cached_property, lru_cache
@@ -766,7 +772,9 @@ __all__ = [
 
 _Index = NDArray[np.intp]
 _Mask = NDArray[np.bool_]
-_Reals = NDArray[np.floating[Any]]  # float64, or float32 in a draft
+_Float = np.floating[Any]  # float64, or float32 in a draft
+_Real = float | _Float
+_Reals = NDArray[_Float]
 _Values = NDArray[Any]  # the user's labels or items, of whatever type
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -779,7 +787,6 @@ _MAX_BYTES = 4 * 2**30  # the largest Gram matrix, trace or dense copy of sparse
 # Work and cost count multiplications. A thread does about 2e10 of them a second.
 
 # Kernel values.
-_STRIP = 128  # the columns that K's symmetry is used for at once
 _FEW_POINTS = 4  # for so few, the lesson's Gram matrix is done before a faster route is set up
 _LESSON_WORK = 4e6  # and for so little it is done in a moment, and has less to compile
 _THIN = 1 / 4  # a table with a smaller share of non-zeros goes faster by the sparse route
@@ -787,12 +794,13 @@ _COMMON = 1 / 16  # there, a feature that this share of the points have goes fas
 _SHARED_WORK = 4e6  # less than this does not repay waking another thread
 _PIECE_WORK = 4e8  # the most in one compiled call, so that Ctrl-C is heard
 _DEAR = 200  # a value that costs more is worth keeping, or taking from K's other half
+_STRIP = 128  # the columns that K's symmetry is used for at once
 _WHOLE_GRAM = 2048  # up to so many rows, a callable kernel is asked once, for all of K
 _SMALL_PIECE = 2**16  # the numbers that NumPy handles at once, where they should stay in the cache
 _PIECE_CELLS = 2**21  # the numbers that prediction handles at once: 16 MB
 
 # Solving.
-_ONE_BLOCK = 512  # a problem of up to so many variables is one block
+_ONE_BLOCK = 512  # a problem of up to so many variables is one block: all of its K is cheap
 _BLOCK_BYTES = 2**25  # a block may take this much, however little of cache_size is left for it
 _NEWCOMERS = 340  # enough new variables in a block to outweigh the fixed costs of a round
 _WATCHED = 1024  # shrinking goes on watching this many variables, beyond those that are pulled
@@ -802,8 +810,13 @@ _DRAFT_WORK = 3e8  # nor does a K that takes less repay a draft in float32
 _LINEAR_DRAFT = 500  # nor do fewer variables repay a draft with w in hand
 _NEWTON_FEATURES = 500  # with more, Newton's method in w takes longer than blocks do
 _SMALL_PAIR = 3072  # pairs of classes with up to so many rows are solved in one compiled loop
-_CLASS_RUN = 512  # there, runs of classes with about so many rows share their kernel values
+_CLASS_RUN = 512  # there, if they need a piece of K, runs of classes with so many rows share one
 _LARGE_PROBLEM = 3072  # more variables keep all threads busy. Smaller problems get one each
+
+
+# Ctrl-C is heard only when a compiled call returns, so each must be short. If Numba then has to
+# hand back a NamedTuple, an array in a tuple or an argument, it crashes. So compiled functions that
+# Python calls fill in what they are given, and return only numbers or a new array.
 
 
 def _inner(function: _Function, fastmath: str = "contract") -> _Function:
@@ -813,7 +826,7 @@ def _inner(function: _Function, fastmath: str = "contract") -> _Function:
     """
     options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
     register = numba.extending.register_jitable(fastmath={"contract", fastmath}, **options)
-    return cast(_Function, register(function))
+    return register(function)
 
 
 _inner_sum = partial(_inner, fastmath="reassoc")
@@ -848,7 +861,7 @@ def _round_up(count: int, unit: int) -> int:
 
 
 def _edges(sizes: ArrayLike) -> _Index:
-    """Where stretches of these sizes begin, if they are laid end to end, and where the last ends."""
+    """Where stretches of these sizes begin, laid end to end, and where the last one ends."""
     return np.append(0, np.cumsum(sizes, dtype=np.intp))
 
 
@@ -1064,10 +1077,8 @@ def _require_numeric_columns(name: str, frame: Any) -> None:
 
 
 def _require_numeric_items(name: str, value: object, array: _Values) -> None:
-    if array.dtype.kind in "US":  # NumPy has turned any numbers beside the text into text too
-        items = np.asarray(value, object)
-    else:
-        items = array
+    # NumPy turns any numbers beside text into text too, which would hide its column.
+    items = np.asarray(value, object) if array.dtype.kind in "US" else array
     for kind, place in {type(item): place for place, item in enumerate(items.flat)}.items():
         is_text = issubclass(kind, str | bytes)
         is_date = issubclass(kind, np.datetime64 | np.timedelta64) or hasattr(kind, "resolution")
@@ -1467,16 +1478,16 @@ class _Problem(_Dual):
         return self.largest_norm * _EPS * _dot(abs(beta), self.norms)
 
     def tidied(self, beta: _Array) -> _Array:
-        """β, with any βᵢ that only rounding keeps from a bound put on it. Left free, it would set b.
+        """β, with each βᵢ that only rounding keeps from a bound put on it. Left free, it sets b.
 
-        The move must be lost in the rounding of Σβ, and in that of g: a wild row's tiny βᵢ counts.
+        The move must be lost in the rounding of Σβ, and of g, where a wild row's tiny βᵢ counts.
         """
         bound = np.where(beta - self.lo < self.hi - beta, self.lo, self.hi)
         distance = abs(beta - bound)
-        share = 16 * _EPS
-        is_lost = distance <= share * abs(beta).sum()
-        is_lost &= distance * self.norms <= share * _dot(abs(beta), self.norms)
-        return np.where(is_lost, bound, beta)
+        is_lost_in_sum = distance <= 16 * _EPS * abs(beta).sum()
+        unseen = min(16 * self.most_noise(beta), self.stop.tol / 1000)
+        is_lost_in_g = distance * self.norms * self.largest_norm <= unseen
+        return np.where(is_lost_in_sum & is_lost_in_g, bound, beta)
 
     def intercept(self, g: _Array, beta: _Array) -> float:
         """The lesson's b, kept within the bracket that the gᵢ give beyond doubt."""
@@ -1525,10 +1536,11 @@ class _Problem(_Dual):
             g, beta = answer.g, self.tidied(answer.beta)
             b = self.intercept(g, beta)
             gap = _gap(g, beta, self.lo, self.hi, b)
-        if self.is_unlimited and not answer.converged:
+            violation = _violation(g, beta, self.lo, self.hi)
+        converged = answer.converged or (violation <= self.stop.tol and self.drift(beta) == 0)
+        if self.is_unlimited and not converged:
             gap = math.inf
-        violation = _violation(g, beta, self.lo, self.hi)
-        return answer._replace(beta=beta, b=b, violation=violation, gap=gap)
+        return answer._replace(beta=beta, b=b, violation=violation, gap=gap, converged=converged)
 
     def complaint(self, answer: _Answer) -> str:
         """Why the solver stopped short, and what to do about it. Empty if it converged."""
@@ -1600,7 +1612,7 @@ def _checked_point(
     K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None
 ) -> tuple[_Problem, _Array, _Array]:
     """The problem, and the g and β of this α."""
-    matrix, signs, problem = _checked_given(K, y, C, p, 0.0, _Stop(tol=0.0, limit=0))
+    matrix, signs, problem = _checked_given(K, y, C, p, 0.0, _Stop(tol=1e-3, limit=0))
     beta = signs * _vector("alpha", alpha, len(signs))
     _require((beta == beta.clip(problem.lo, problem.hi)).all(), "alpha must lie between 0 and C.")
     return problem, problem.q - matrix @ beta, beta
@@ -1874,7 +1886,7 @@ _ALONE = _Team()  # it starts no thread and never ends, so anyone can use it
 _LANE_BYTES = 64  # a cache line: 8 lanes of float64, or 16 of float32
 
 
-def _load(A: _Reals, r: int, t: int) -> _Reals:
+def _load(A: _Reals, r: int | np.uint64, t: int) -> _Reals:
     """The lanes of row r that begin at column t."""
     return A[r, t : t + _LANE_BYTES // A.itemsize].copy()
 
@@ -1895,8 +1907,11 @@ class _Lanes(numba.types.Type):
         super().__init__(f"lanes of {dtype}")
 
 
-def _teach_numba_lanes(extending: Any = numba.extending, types: Any = numba.types) -> None:
-    """For each function, give the type of its result, and the instructions that compute it."""
+def _teach_numba_lanes(extending: Any, types: Any, tools: Any) -> None:
+    """For each function, give the type of its result, and the instructions that compute it.
+
+    Numba's interface for that has no annotations, so everything from it is Any.
+    """
 
     def model(models: Any, lanes: _Lanes) -> object:
         number = models.lookup(lanes.dtype).get_value_type()
@@ -1906,7 +1921,7 @@ def _teach_numba_lanes(extending: Any = numba.extending, types: Any = numba.type
     def address(context: Any, builder: Any, signature: Any, arguments: Any) -> object:
         table = signature.args[0]
         A = context.make_array(table)(context, builder, arguments[0])
-        first = cgutils.get_item_pointer(
+        first = tools.get_item_pointer(
             context, builder, table, A, arguments[1:3], boundscheck=context.enable_boundscheck
         )
         return builder.bitcast(first, context.get_value_type(_Lanes(table.dtype)).as_pointer())
@@ -1934,7 +1949,7 @@ def _teach_numba_lanes(extending: Any = numba.extending, types: Any = numba.type
     extending.lower_builtin(_add_product, _Lanes, types.Float, _Lanes)(add_product)
 
 
-_teach_numba_lanes()
+_teach_numba_lanes(numba.extending, numba.types, cgutils)
 
 
 # ==================================================================================================
@@ -1953,7 +1968,7 @@ _teach_numba_lanes()
 # A tile of this size stays in the first cache. Its rows go in sixes, and its panels in fours.
 _TILE_ROWS = 24
 _TILE_PANELS = 16
-_SLAB = 256  # the features that _add_dense_dots takes at once, so that six rows of them stay in the cache
+_SLAB = 256  # the features that _add_dense_dots takes at once, so that they stay in the cache
 
 
 def _series(degree: int) -> tuple[float, ...]:
@@ -2060,6 +2075,12 @@ def _aligned_zeros(count: int, like: _Reals) -> _Reals:
 
 
 @_inner
+def _tile_height(rows: int) -> int:
+    """Whole sixes, and a spare row for _apply."""
+    return min((rows + 5) // 6 * 6, _TILE_ROWS) + 1
+
+
+@_inner
 def _start_tile(s: _Reals, z_halves: _Reals, rows: _Index, x_halves: _Reals) -> None:
     for r in range(len(rows)):
         own = z_halves[rows[r]]
@@ -2151,10 +2172,10 @@ def _mend_dense(s: _Reals, limit: float, z: _Array, X: _Array, j: _Index) -> Non
 def _dense_sweep(
     numbers: _Numbers, Z: _DensePoints, i: _Index, X: _DenseColumns, out: _Output
 ) -> None:
-    """Deliver k(z, x) for the rows i of Z and all of X. The tile s has a spare row, for _apply."""
+    """Deliver k(z, x) for the rows i of Z and all of X."""
     _, gamma, _, _ = numbers
-    width = X.tile_width
-    s = _aligned_zeros((_TILE_ROWS + 1) * width, X.halves).reshape(_TILE_ROWS + 1, width)
+    height, width = _tile_height(len(i)), X.tile_width
+    s = _aligned_zeros(height * width, X.halves).reshape(height, width)
     lanes = X.panels.shape[2]
     for first in range(0, len(X.j), width):
         j, halves = X.j[first : first + width], X.halves[first : first + width]
@@ -2167,7 +2188,7 @@ def _dense_sweep(
                 limit = _trusted_below(gamma, Z.halves[rows[r]])
                 if limit < np.inf:
                     _mend_dense(s[r], limit, Z.raw[rows[r]], X.raw, j)
-                _apply(numbers, s[r, : len(halves)], s[_TILE_ROWS])
+                _apply(numbers, s[r, : len(halves)], s[-1])
                 _deliver(s[r, : len(j)], top + r, first, out)
 
 
@@ -2228,7 +2249,7 @@ def _fill_sparse_columns(X: _SparsePoints, out: _SparseColumns) -> None:
 
 @_inner
 def _add_common_dots(Z: _Entries, rows: _Index, panels: _Reals, s: _Reals) -> None:
-    """s += Z[rows] @ (the points in the panels).T, with each non-zero meeting four panels at once."""
+    """s += Z[rows] @ (the points in the panels).T, where a non-zero meets four panels at once."""
     lanes = panels.shape[2]
     for p in range(0, len(panels), 4):
         x0, x1, x2, x3 = panels[p], panels[p + 1], panels[p + 2], panels[p + 3]
@@ -2289,8 +2310,8 @@ def _sparse_sweep(
 ) -> None:
     """Like _dense_sweep. The index spans all the columns, so where it has entries, a tile does."""
     _, gamma, _, _ = numbers
-    width = X.tile_width
-    s = _aligned_zeros((_TILE_ROWS + 1) * width, X.halves).reshape(_TILE_ROWS + 1, width)
+    height, width = _tile_height(len(i)), X.tile_width
+    s = _aligned_zeros(height * width, X.halves).reshape(height, width)
     lanes = X.panels.shape[2]
     for first in range(0, len(X.j), width):
         j, halves = X.j[first : first + width], X.halves[first : first + width]
@@ -2304,7 +2325,7 @@ def _sparse_sweep(
                 limit = _trusted_below(gamma, Z.halves[rows[r]])
                 if limit < np.inf:
                     _mend_sparse(s[r], limit, Z.raw, rows[r], X.raw, j)
-                _apply(numbers, s[r, : len(halves)], s[_TILE_ROWS])
+                _apply(numbers, s[r, : len(halves)], s[-1])
                 _deliver(s[r, : len(j)], top + r, first, out)
 
 
@@ -2312,7 +2333,7 @@ def _sparse_sweep(
 # 15. Routes to kernel values
 #
 # A route finds k(z, x) between any points z and the rows x of the table that it was made for. What
-# can be done once is: `prepare` for the z, and `lay_out` for some of the x. _route picks one.
+# can be done once is: `prepare` for the z, and `lay_out` for some of the x.
 # ==================================================================================================
 
 _Data = _Table | _Values  # a table, or a callable kernel's items
@@ -2324,7 +2345,7 @@ _Columns = TypeVar("_Columns")
 class _Route(ABC, Generic[_Points, _Columns]):
     points: _Points  # its own table, prepared
     cost: float  # of one value, in multiplications
-    dtype: type[np.floating[Any]] = np.float64
+    dtype: type[_Float] = np.float64
 
     @abstractmethod
     def prepare(self, Z: _Data) -> _Points:
@@ -2396,18 +2417,21 @@ class _PlainRoute(_Route[_Values, _Values]):
 
 def _take_rows(X: _Values, i: _Index) -> _Values:
     """X[i], with no copy if those rows follow each other."""
-    if len(i) and (np.diff(i) == 1).all():
+    if len(i) and (i[1:] - i[:-1] == 1).all():
         return X[i[0] : i[-1] + 1]
     return _read_only(X[i])
 
 
-def _lesson_cost(X: _Table) -> float:
-    exp_cost, feature_cost = 250, 4  # without section 14
-    return exp_cost + feature_cost * X.shape[1]
+class _LessonRoute(_PlainRoute):
+    """By the lesson's Gram matrix, which knows any kernel that has been added to it."""
 
+    def __init__(self, formula: _Formula, X: _Table) -> None:
+        super().__init__(partial(_gram, formula), X, self.cost_for(X))
 
-def _lesson_route(formula: _Formula, X: _Table) -> _PlainRoute:
-    return _PlainRoute(partial(_gram, formula), X, _lesson_cost(X))
+    @staticmethod
+    def cost_for(X: _Table) -> float:
+        exp_cost, feature_cost = 250, 4  # without section 14
+        return exp_cost + feature_cost * X.shape[1]
 
 
 def _callable_route(kernel: _KernelFunction, X: _Data) -> _PlainRoute:
@@ -2484,7 +2508,7 @@ class _FastRoute(_Route[_Points, _Columns]):
 
 
 class _DenseRoute(_FastRoute[_DensePoints, _DenseColumns]):
-    def __init__(self, formula: _Formula, X: _Array) -> None:
+    def __init__(self, formula: _Formula, X: _Table) -> None:
         super().__init__(formula, X)
         self.points = self.prepare(X)
         self.cost = self._EXP_COST + X.shape[1]
@@ -2511,13 +2535,14 @@ class _DenseRoute(_FastRoute[_DensePoints, _DenseColumns]):
 
 
 class _SparseRoute(_FastRoute[_SparsePoints, _SparseColumns]):
-    def __init__(self, formula: _Formula, X: _Sparse) -> None:
+    def __init__(self, formula: _Formula, X: _Table) -> None:
+        X = _sparse(X)
         super().__init__(formula, X)
         centred = _sparse(_moved(X, self.centre))
         self.vocabulary = _Vocabulary(centred.features, X.shape[1])
         counts = np.bincount(self.vocabulary.find(centred.features))
         is_common = counts > _COMMON * max(len(X), 4 * self.lanes)
-        self.common_count = np.count_nonzero(is_common)
+        self.common_count = int(np.count_nonzero(is_common))
         self.rare_count = len(counts) - self.common_count
         # Each feature's number among the common ones, and among the rare ones, or else −1. The
         # last place serves a feature that X does not use.
@@ -2572,29 +2597,34 @@ class _SparseRoute(_FastRoute[_SparsePoints, _SparseColumns]):
 _BUILT_IN = ("linear", "poly", "rbf", "sigmoid")  # the kernels that section 14 knows
 
 
+def _is_thin(X: _Array) -> bool:
+    sample = _sample(X)
+    return bool(np.count_nonzero(sample != 0) < _THIN * sample.size)
+
+
 def _packed(X: _Table) -> _Table:
     """X as a sparse table or a dense one, whichever is quicker for rows like these."""
     if not isinstance(X, _Sparse):
-        sample = _sample(X)
-        return _sparse(X) if np.count_nonzero(sample) < _THIN * sample.size else X
+        return _sparse(X) if _is_thin(X) else X
     cells = math.prod(X.shape)
     return _dense(X) if len(X.values) >= _THIN * cells and 8 * cells <= _MAX_BYTES else X
 
 
-def _route(formula: _Formula, X: _Table, Z: _Table) -> _AnyRoute:
-    """The quickest route between points like Z and the rows of X."""
+def _quickest_route(
+    formula: _Formula, X: _Table, Z: _Table, rows: int
+) -> type[_LessonRoute | _DenseRoute | _SparseRoute]:
+    """Between the rows of X and so many points like those of Z."""
     if formula.kernel not in _BUILT_IN:
-        return _lesson_route(formula, X)
+        return _LessonRoute
     if isinstance(X, _Sparse) or isinstance(Z, _Sparse):
-        return _SparseRoute(formula, _sparse(X))
-    if min(len(X), len(Z)) <= _FEW_POINTS or len(X) * len(Z) * _lesson_cost(X) <= _LESSON_WORK:
-        return _lesson_route(formula, X)
-    return _DenseRoute(formula, X)
+        return _SparseRoute
+    is_tiny = len(X) * rows * _LessonRoute.cost_for(X) <= _LESSON_WORK
+    return _LessonRoute if is_tiny or min(len(X), rows) <= _FEW_POINTS else _DenseRoute
 
 
 def _values(formula: _Formula, Z: _Table, X: _Table, team: _Team) -> _Array:
     """k(z, x) for every row of Z and of X."""
-    route = _route(formula, X, Z)
+    route: _AnyRoute = _quickest_route(formula, X, Z, len(Z))(formula, X)
     points = route.points if Z is X else route.prepare(Z)
     columns = route.lay_out(np.arange(len(X)))
     i = np.arange(len(Z))
@@ -2671,7 +2701,7 @@ class _Kernel(ABC):
     diagonal: _Array  # Kᵢᵢ
     norms: _Array  # such that |Kᵢⱼ| ≤ normᵢ · normⱼ. For a true kernel they are √Kᵢᵢ
     cost: float  # of one value, in multiplications
-    dtype: type[np.floating[Any]] = np.float64
+    dtype: type[_Float] = np.float64
     roughness: _Array  # of a float32 twin: Kᵢⱼ is off by less than roughnessᵢ · normᵢ · normⱼ
 
     @abstractmethod
@@ -2704,10 +2734,10 @@ class _StoredKernel(_Kernel):
 
     cost = 10
 
-    def __init__(self, by_column: _Array, places: _Index, norms: _Array | None = None) -> None:
+    def __init__(self, by_column: _Reals, places: _Index, norms: _Array | None = None) -> None:
         self.by_column = by_column  # Kᵀ, so that the values that a βⱼ meets lie side by side
         self.places = places
-        self.diagonal = by_column.diagonal()[places]
+        self.diagonal = by_column.diagonal()[places].astype(float)
         self.norms = np.sqrt(abs(self.diagonal)) if norms is None else norms
 
     def fill(self, i: _Index, j: _Index, K: _Reals) -> None:
@@ -2718,12 +2748,6 @@ class _StoredKernel(_Kernel):
         sums = np.zeros(len(self.by_column))
         _add_rows(self.by_column, self.places[j], coef, sums)
         return sums[self.places[i]]
-
-
-def _stored(kernel: _Kernel) -> _Kernel:
-    """All of K, computed now. Reading a value takes a fraction of the time of computing it."""
-    every = np.arange(len(kernel.norms))
-    return _StoredKernel(_read_only(kernel.block(every, every)), every, kernel.norms)
 
 
 class _ComputedKernel(_Kernel):
@@ -2831,7 +2855,7 @@ def _plain_kernel(route: _PlainRoute, team: _Team) -> _Kernel:
 
 def _curved_kernel(formula: _Formula, X: _Table, team: _Team) -> _Kernel:
     """The polynomial, RBF or sigmoid kernel."""
-    route = _route(formula, X, X)
+    route = _quickest_route(formula, X, X, len(X))(formula, X)
     if formula.kernel == "rbf":
         return _ComputedKernel(route, np.ones(len(X)), np.ones(len(X)), team)
     dots = formula.gamma * _squares(X)
@@ -2844,7 +2868,11 @@ def _curved_kernel(formula: _Formula, X: _Table, team: _Team) -> _Kernel:
     return _ComputedKernel(route, curve(dots + formula.coef0), norms, team)
 
 
-# The linear kernel needs no values for its sums: Σⱼ cⱼ (xᵢ·xⱼ) = xᵢ·w, where w = Σⱼ cⱼxⱼ.
+# ==================================================================================================
+# 17. The linear kernel
+#
+# Its sums need no kernel values: Σⱼ cⱼ (xᵢ·xⱼ) = xᵢ·w, where w = Σⱼ cⱼxⱼ.
+# ==================================================================================================
 
 
 @_compiled
@@ -2987,6 +3015,35 @@ class _LinearKernel(_Kernel):
         return None if isinstance(self.X, _Sparse) else _DenseRoute(_Formula("linear"), self.X)
 
 
+# ==================================================================================================
+# 18. Kept rows
+#
+# A fit asks for a support vector's values three or four times. Where they are dear, as with
+# hundreds of features or a callable kernel, it is quicker to keep them, within cache_size.
+# ==================================================================================================
+
+
+@_compiled
+def _assemble(store: _Reals, slots: _Index, places: _Index, others: _Reals, K: _Reals) -> None:
+    """A symmetric block, from its rows that have a slot, and the block among the others."""
+    for r in range(len(K)):
+        if slots[r] >= 0:
+            row = store[slots[r]]
+            for t in range(len(K)):
+                K[r, t] = row[np.uint64(places[t])]
+    other_r = 0
+    for r in range(len(K)):
+        if slots[r] < 0:
+            other_t = 0
+            for t in range(len(K)):
+                if slots[t] >= 0:
+                    K[r, t] = K[t, r]
+                else:
+                    K[r, t] = others[other_r, other_t]
+                    other_t += 1
+            other_r += 1
+
+
 @_compiled
 def _spread_columns(block: _Reals, places: _Index, rows: _Reals) -> None:
     """rows[:, places] = block.T, in strips that fit in the cache."""
@@ -3046,29 +3103,35 @@ class _KeptRows(_Kernel):
         _assemble(self.store, self.slot[i], self.place[i], self.kernel.block(others, others), K)
 
 
-@_compiled
-def _assemble(store: _Reals, slots: _Index, places: _Index, others: _Reals, K: _Reals) -> None:
-    """A symmetric block, from its rows that have a slot, and the block among the others."""
-    for r in range(len(K)):
-        if slots[r] >= 0:
-            row = store[slots[r]]
-            for t in range(len(K)):
-                K[r, t] = row[np.uint64(places[t])]
-    other_r = 0
-    for r in range(len(K)):
-        if slots[r] < 0:
-            other_t = 0
-            for t in range(len(K)):
-                if slots[t] >= 0:
-                    K[r, t] = K[t, r]
-                else:
-                    K[r, t] = others[other_r, other_t]
-                    other_t += 1
-            other_r += 1
+class _Cache:
+    """The memory of cache_size, for one problem at a time. Kept rows take it, or else blocks do."""
+
+    def __init__(self, megabytes: float) -> None:
+        self.size = megabytes * 2**20
+        self._kept: _KeptRows | None = None
+
+    def keeping(self, kernel: _Kernel, rows: _Index) -> _Kernel:
+        """The kernel with kept rows, if they pay: its values are dear, and a quarter of them fit.
+
+        Rows that the last problem kept serve again, as they do along a chain of C.
+        """
+        if kernel.cost <= _DEAR or isinstance(kernel, _LinearKernel) or len(rows) <= _ONE_BLOCK:
+            return kernel
+        rows = np.unique(rows)
+        if len(rows) ** 2 * np.dtype(kernel.dtype).itemsize > 4 * self.size:
+            return kernel
+        last = self._kept
+        if last is None or last.kernel is not kernel or not np.array_equal(last.rows, rows):
+            self._kept = last = _KeptRows(kernel, rows, self.size)
+        return last
+
+    def block_room(self) -> float:
+        taken = 0 if self._kept is None else self._kept.store.nbytes
+        return max(self.size - taken, _BLOCK_BYTES)
 
 
 # ==================================================================================================
-# 17. Pair steps in vectors
+# 19. Pair steps in vectors
 #
 # The lesson's _pair_steps, several times as fast. Its two searches for a largest score look at one
 # variable at a time. A maximum of integers compiles to vectors, and floats sort as their bits do.
@@ -3078,7 +3141,7 @@ def _assemble(store: _Reals, slots: _Index, places: _Index, others: _Reals, K: _
 
 
 @_inner
-def _key(score: float, index: int, index_bits: np.int32) -> np.int32:
+def _key(score: _Real, index: int, index_bits: np.int32) -> np.int32:
     """The casts keep the arithmetic in 32 bits, where Numba would widen it to 64."""
     bits = np.float32(score).view(np.int32)
     flips = np.int32(bits >> 31) & np.int32(2**31 - 1)  # a negative float's bits sort backwards
@@ -3104,7 +3167,7 @@ class _Race(NamedTuple):
 
 
 @_inner
-def _update_and_find_riser(race: _Race, t: float, K_i: _Reals, K_j: _Reals, near: float) -> int:
+def _update_and_find_riser(race: _Race, t: _Real, K_i: _Reals, K_j: _Reals, near: _Real) -> int:
     """Take a step into g, and find the next i. Keys are finest for a g close to `near`."""
     g = race.g
     best = np.int32(-(2**31))
@@ -3186,7 +3249,7 @@ def _quickest_steps(
 
 
 # ==================================================================================================
-# 18. Solving by blocks
+# 20. Solving by blocks
 #
 # For a large problem, pick a block of promising variables, compute only their part of K, run SMO on
 # it, update g for the βᵢ that moved, and repeat. That is a round. Now and then comes a check, which
@@ -3204,7 +3267,8 @@ _DROPPED, _IN_VIEW, _IN_BLOCK = range(3)  # a variable's role in a round
 def _ticket(i: _Index) -> _Array:
     """A lot in (0, 1] for each integer. Multiples of the golden ratio spread most evenly."""
     turns = i * 0.6180339887498949
-    return 1 - (turns - np.floor(turns))
+    lots: _Array = 1 - (turns - np.floor(turns))
+    return lots
 
 
 @_inner
@@ -3258,9 +3322,12 @@ class _Survey(NamedTuple):
 @_compiled
 def _survey_pulls(
     watched: _Index, g: _Array, beta: _Array, lo: _Array, hi: _Array, seed: int, out: _Pulls
-) -> _Survey:
-    """The most pulled are often near copies of each other. So those at a bound draw lots for the
-    block, with chances in proportion to the pull."""
+) -> tuple[float, int, int, int, int]:
+    """Fill in the pulls, and return the fields of a _Survey.
+
+    The most pulled are often near copies of each other. So those at a bound draw lots for the
+    block, with chances in proportion to the pull.
+    """
     floor, ceiling, free_sum = -np.inf, np.inf, 0.0
     riser = faller = free = pulled = 0
     for k, v in enumerate(watched):
@@ -3282,7 +3349,7 @@ def _survey_pulls(
         out.rising[k] = up / lot if up > 0 and not is_free else -np.inf
         out.falling[k] = down / lot if down > 0 and not is_free else -np.inf
         pulled += out.pull[k] >= 0
-    return _Survey(floor - ceiling, free, pulled, riser, faller)
+    return floor - ceiling, free, pulled, riser, faller
 
 
 class _Sizes(NamedTuple):
@@ -3371,7 +3438,8 @@ class _KernelProblem(_Problem):
         if not self.has_repeats:
             return kernel.sums(rows, self.rows[j[used]], coef[used])
         is_new = np.append(True, rows[1:] != rows[:-1])
-        return kernel.sums(rows[is_new], self.rows[j[used]], coef[used])[is_new.cumsum() - 1]
+        places: _Index = is_new.cumsum() - 1
+        return kernel.sums(rows[is_new], self.rows[j[used]], coef[used])[places]
 
     @cached_property
     def has_repeats(self) -> bool:
@@ -3475,7 +3543,8 @@ class _BlockSolver:
             return
         for count in range(self._ROUNDS):
             pulls = _Pulls(*np.empty((4, len(watched))))
-            survey = _survey_pulls(watched, g, beta, problem.lo, problem.hi, self.n_iter, pulls)
+            found = _survey_pulls(watched, g, beta, problem.lo, problem.hi, self.n_iter, pulls)
+            survey = _Survey(*found)
             self.report(_Progress(beta, self.n_iter, survey.violation, self.is_draft))
             if count == 0:
                 aim = max(aim, share * survey.violation)
@@ -3498,7 +3567,7 @@ class _BlockSolver:
         if len(self._room) < m * m:  # new memory costs more than kernel values do, so use it again
             self._room = np.empty(0)
             self._room = np.empty(min(4 * m, self.capacity) ** 2, self.kernel.dtype)
-        K = self._room[: m * m].reshape(m, m)
+        K = cast(_Array, self._room[: m * m].reshape(m, m))  # these steps take float32 too
         rows = problem.rows[block]
         self.kernel.fill(rows, rows, K)
         own_g, own_beta = g[block], self.beta[block]
@@ -3520,38 +3589,11 @@ class _BlockSolver:
         return n_iter
 
 
-class _Cache:
-    """The memory of cache_size, for one problem at a time. Kept rows take it, or else blocks do."""
-
-    def __init__(self, megabytes: float) -> None:
-        self.size = megabytes * 2**20
-        self._kept: _KeptRows | None = None
-
-    def keeping(self, kernel: _Kernel, rows: _Index) -> _Kernel:
-        """The kernel with kept rows, if they pay: its values are dear, and a quarter of them fit.
-
-        Rows that the last problem kept serve again, as they do along a chain of C.
-        """
-        if kernel.cost <= _DEAR or isinstance(kernel, _LinearKernel) or len(rows) <= _ONE_BLOCK:
-            return kernel
-        rows = np.unique(rows)
-        if len(rows) ** 2 * np.dtype(kernel.dtype).itemsize > 4 * self.size:
-            return kernel
-        last = self._kept
-        if last is None or last.kernel is not kernel or not np.array_equal(last.rows, rows):
-            self._kept = last = _KeptRows(kernel, rows, self.size)
-        return last
-
-    def block_room(self) -> float:
-        taken = 0 if self._kept is None else self._kept.store.nbytes
-        return max(self.size - taken, _BLOCK_BYTES)
-
-
 # ==================================================================================================
-# 19. Drafts in float32
+# 21. Drafts in float32
 #
 # A draft finds a good β quickly, by any means. It has no say in the proof, so it may cut corners,
-# and it gives up where they cost too much. This one is section 18 with float32's values, which take
+# and it gives up where they cost too much. This one is section 20 with float32's values, which take
 # less than half the time to compute and to step through.
 # ==================================================================================================
 
@@ -3602,7 +3644,7 @@ def _float32_draft(
 
 
 # ==================================================================================================
-# 20. Drafts with w in hand
+# 22. Drafts with w in hand
 #
 # With the linear kernel we can hold w = Σ βᵢxᵢ itself. Then gᵢ = qᵢ − xᵢ·w costs one dot product,
 # and a pass over all rows costs one pass over X. These two drafts need a few dozen passes, however
@@ -3611,7 +3653,7 @@ def _float32_draft(
 
 
 def _balanced(problem: _Problem, beta: _Array) -> _Array:
-    """A draft's Σβ is only close to Δ. Let the free variables make up the rest, as evenly as can."""
+    """A draft's Σβ is only close to Δ. Let the free variables make up the rest between them."""
     free = np.flatnonzero((problem.lo < beta) & (beta < problem.hi))
     beta = beta.copy()
     if len(free):
@@ -3733,7 +3775,7 @@ def _newton_draft(
 
 
 def _try_blocks(problem: _KernelProblem, start: _Progress, steps: int, report: _Report) -> _Draft:
-    """Section 18, for no more than so many steps."""
+    """Section 20, for no more than so many steps."""
     stop = _Stop(problem.stop.tol, min(problem.stop.limit, start.n_iter + steps))
     solver = _BlockSolver(replace(problem, stop=stop), problem.kernel, start, _BLOCK_BYTES, report)
     for sample in solver.samples():
@@ -3763,16 +3805,10 @@ class _Coordinates(NamedTuple):
     w: _Array
 
 
-class _Sweep(NamedTuple):
-    watched: int  # how many variables still are. They have been moved to the front
-    worst_pull: float
-    excess: float  # Σβ − Δ
-
-
 @_compiled
 def _coordinate_sweep(
     at: _Coordinates, watched: _Index, b: float, rho: float, excess: float, pressed: float
-) -> _Sweep:
+) -> tuple[int, float, float]:
     """For sparse text: move one βᵢ at a time. (Hsieh, Chang, Lin, Keerthi and Sundararajan, "A dual
     coordinate descent method for large-scale linear SVM", 2008)
 
@@ -3780,7 +3816,8 @@ def _coordinate_sweep(
     Along βᵢ that makes a parabola with slope −(gᵢ − b − ρ · excess) and curvature ‖xᵢ‖² + ρ. After
     a sweep b takes up ρ · excess, and so it tends to the price that leaves none: the intercept.
 
-    A variable whose pull is below −`pressed` is no longer watched.
+    A variable whose pull is below −`pressed` is no longer watched, and the rest move to the front.
+    Return how many those are, the worst pull, and the excess.
     """
     count, worst_pull = 0, 0.0
     for k in range(len(watched)):
@@ -3799,7 +3836,7 @@ def _coordinate_sweep(
             _add_sparse_row(at.X, row, new - at.beta[v], at.w)
             excess += new - at.beta[v]
             at.beta[v] = new
-    return _Sweep(count, worst_pull, excess)
+    return count, worst_pull, excess
 
 
 def _coordinate_draft(
@@ -3816,24 +3853,25 @@ def _coordinate_draft(
     rho = 0.03 * float(np.median(_sample(problem.norms))) ** 2 + _TINY  # small beside ‖xᵢ‖²
     shuffler = np.random.default_rng(0)  # in a fixed order it would need many more sweeps
     watched = np.arange(n)
-    sweep = _Sweep(n, math.inf, 0.0)
-    goal = math.inf
+    excess, worst_pull, goal = 0.0, math.inf, math.inf
     visits, most_visits = 0, 100 * n
     while visits < most_visits and n_iter < problem.stop.limit:
         shuffler.shuffle(watched)
         is_whole = len(watched) == n
-        sweep = _coordinate_sweep(at, watched, b, rho, sweep.excess, sweep.worst_pull / 2)
-        b += rho * sweep.excess
+        count, worst_pull, excess = _coordinate_sweep(at, watched, b, rho, excess, worst_pull / 2)
+        b += rho * excess
         n_iter += 1
         visits += len(watched) + 100  # Python's time for a sweep is worth that many
-        report(_Progress(beta, n_iter, 2 * sweep.worst_pull, is_draft=True))
-        if is_whole and not sweep.worst_pull > tol / 4:
+        report(_Progress(beta, n_iter, 2 * worst_pull, is_draft=True))
+        if is_whole and not worst_pull > tol / 4:
             break
-        if is_whole and sweep.worst_pull < 4 * goal:
-            goal = max(sweep.worst_pull / 4, tol / 4)
-        watched = watched[: sweep.watched] if sweep.worst_pull > goal else np.arange(n)
+        if is_whole and worst_pull < 4 * goal:
+            goal = max(worst_pull / 4, tol / 4)
+        watched = watched[:count] if worst_pull > goal else np.arange(n)
     beta = _balanced(problem, beta)
-    has_gained = _linear_objective(problem, kernel, beta) < _linear_objective(problem, kernel, start.beta)
+    has_gained = _linear_objective(problem, kernel, beta) < _linear_objective(
+        problem, kernel, start.beta
+    )
     return _Draft(beta if has_gained else start.beta, n_iter)
 
 
@@ -3861,9 +3899,9 @@ def _linear_draft(
 
 
 # ==================================================================================================
-# 21. Finishing and proving
+# 23. Finishing and proving
 #
-# Whatever a draft has done, section 18 goes on from there in float64, and _judge sees a g for every
+# Whatever a draft has done, section 20 goes on from there in float64, and _judge sees a g for every
 # variable. After a good draft it takes no steps, and all that is left is the proof.
 # ==================================================================================================
 
@@ -3955,11 +3993,10 @@ def _solve_one(
 
 
 # ==================================================================================================
-# 22. Many problems
+# 24. Many problems
 #
-# k classes make k(k − 1)/2 problems, perhaps tens of thousands, so their variables are laid end to
-# end in flat arrays. If they are small, calling NumPy for each would cost more than solving it. So
-# neighbouring classes share one piece of K, and one compiled loop takes all their pairs.
+# k classes make k(k − 1)/2 problems, perhaps tens of thousands. So a model's variables are laid end
+# to end in flat arrays, and so are their answers.
 # ==================================================================================================
 
 
@@ -4039,6 +4076,15 @@ def _unanswered(start: _Array, count: int) -> _Answers:
     return _Answers(
         start.copy(), np.empty(len(start)), b, objective, violation, gap, n_iter, converged
     )
+
+
+# ==================================================================================================
+# 25. Small problems in one loop
+#
+# For a small pair of classes, NumPy's calls would cost more than the solving, and threads would
+# queue for Python's lock. So one compiled loop takes many of them, and NumPy then proves them all
+# at once. Any that it has not finished go on by blocks, from where they are.
+# ==================================================================================================
 
 
 class _Flat(NamedTuple):
@@ -4144,7 +4190,7 @@ def _pick_start(pair: _Pair, picks: _Index) -> int:
 
 @_inner
 def _set_downhill(pair: _Pair) -> None:
-    """g = q − Kβ. Compiled, K @ β would need SciPy. q comes last, or huge terms would swallow it."""
+    """g = q − Kβ. Compiled, K @ β would need SciPy. q comes last, or huge terms swallow it."""
     g = pair.g
     for i in range(len(g)):
         g[i] = 0.0
@@ -4159,7 +4205,7 @@ def _set_downhill(pair: _Pair) -> None:
 
 @_compiled
 def _step_each(
-    flat: _Flat, shared: _Array | None, sweeper: _Sweeper | None, stop: _Stop, room: _Room
+    flat: _Flat, shared: _Reals | None, sweeper: _Sweeper | None, stop: _Stop, room: _Room
 ) -> None:
     """Give each problem a few pair steps for each variable, in rounds, and then find its g anew.
 
@@ -4176,7 +4222,7 @@ def _step_each(
             columns = _DenseColumns(raw, rows, halves, panels, tile_width)
             _fill_dense_columns(sweeper.points, columns)
         steps_left = min(stop.limit, 1000 + 4 * m)
-        count, used, violation = _pick_start(pair, room.picks[:m]), np.intp(0), np.inf
+        count, used, violation = _pick_start(pair, room.picks[:m]), int(np.intp(0)), np.inf
         while violation > aim:
             picks, new_rows = room.picks[:count], K.values[used : used + count]
             _let_in(pair, picks, used)
@@ -4229,8 +4275,9 @@ def _certify_each(flat: _Flat, tol: float) -> _Answers:
     )
 
 
-def _neighbourhoods(layout: _Layout, small: _Index) -> list[_Index]:
-    """Cut the classes into runs, and group these problems by the runs of their two classes."""
+def _neighbourhoods(layout: _Layout) -> list[_Index]:
+    """Cut the classes into runs, and group the small problems by the runs of their two classes."""
+    small = np.flatnonzero(layout.sizes <= _ONE_BLOCK)
     counts = np.bincount(layout.classes[layout.classes >= 0])
     run = _edges(counts)[:-1] // _CLASS_RUN
     first, second = np.triu_indices(len(counts), 1)
@@ -4238,26 +4285,26 @@ def _neighbourhoods(layout: _Layout, small: _Index) -> list[_Index]:
     return [small[keys == key] for key in np.unique(keys)]
 
 
-class _Method(NamedTuple):
-    """How the user wants problems solved."""
-
-    solver: str
-    stop: _Stop
-    cache_size: float
-    verbose: bool
+def _batches(layout: _Layout, cost: float, team: _Team) -> list[_Index]:
+    """The small problems, in batches that are short enough for Ctrl-C, and for sharing."""
+    small = np.flatnonzero(layout.sizes <= _SMALL_PAIR)
+    if not len(small):
+        return []
+    set_up = 1e5  # the work of any problem, however small
+    work = np.cumsum(layout.sizes[small] ** 2 * cost / 4 + set_up)  # a quarter of K is usual
+    most = min(_PIECE_WORK, max(work[-1] / team.size / 2, _SHARED_WORK))
+    return np.split(small, np.flatnonzero(np.diff(work // most)) + 1)
 
 
 def _solve_small(
     problems: _Problems, kernel: _Kernel, stop: _Stop, team: _Team, out: _Answers
 ) -> None:
-    """Take the small problems as far as a few pair steps go. That is mostly all the way."""
+    """Take the small problems as far as a few pair steps go. That is mostly all the way.
+
+    Compiled code can read a stored K, and sweep dense points, directly. For any other kernel,
+    neighbouring classes share a piece of K.
+    """
     dual, layout, route = problems.dual, problems.layout, kernel.dense_route
-    if route is None:
-        groups = _neighbourhoods(layout, np.flatnonzero(layout.sizes <= _ONE_BLOCK))
-    else:
-        small = np.flatnonzero(layout.sizes <= _SMALL_PAIR)
-        work = np.cumsum(layout.sizes[small] ** 2 * route.cost + 1e5) // (4 * _PIECE_WORK)
-        groups = np.split(small, np.flatnonzero(np.diff(work)) + 1) if len(small) else []
 
     def solve(k: _Index) -> None:
         sizes = layout.edges[k + 1] - layout.edges[k]
@@ -4275,26 +4322,36 @@ def _solve_small(
             n_iter=np.zeros_like(k),
         )
         m = sizes.max()
-        room = _Room(
-            np.empty(m * m), np.empty(m, np.intp), np.empty(m, np.intp), np.empty(m), np.empty(m)
-        )
-        if route is None:
-            takes_part = np.bincount(rows) > 0
-            members = np.flatnonzero(takes_part)
-            flat = flat._replace(rows=takes_part.cumsum()[rows] - 1)
-            _step_each(flat, _read_only(kernel.block(members, members)), None, stop, room)
+        room = _Room(np.empty(m * m), np.empty(m, np.intp), np.empty(m, np.intp), *np.empty((2, m)))
+        if route is not None:
+            sweeper = _Sweeper(route.numbers, route.points, route.lay_out(rows[:m]), route.nowhere)
+            _step_each(flat, None, sweeper, stop, room)
+        elif isinstance(kernel, _StoredKernel):
+            _step_each(flat._replace(rows=kernel.places[rows]), kernel.by_column, None, stop, room)
         else:
-            columns = route.lay_out(rows[:m])
-            _step_each(
-                flat,
-                None,
-                _Sweeper(route.numbers, route.points, columns, route.nowhere),
-                stop,
-                room,
-            )
+            members, places = np.unique(rows, return_inverse=True)
+            shared = _read_only(kernel.block(members, members))
+            _step_each(flat._replace(rows=places), shared, None, stop, room)
         out.put(k, v, _certify_each(flat, stop.tol))
 
-    team.map(solve, groups)
+    if route is not None or isinstance(kernel, _StoredKernel):
+        team.map(solve, _batches(layout, kernel.cost, team))
+    else:
+        team.map(solve, _neighbourhoods(layout))
+
+
+# ==================================================================================================
+# 26. Solving them all
+# ==================================================================================================
+
+
+class _Method(NamedTuple):
+    """How the user wants problems solved."""
+
+    solver: str
+    stop: _Stop
+    cache_size: float
+    verbose: bool
 
 
 class _Printer:
@@ -4368,7 +4425,7 @@ def _solve_all(
         answers.put(k, v, answer)
         return answer.violation if complaint else -1.0, complaint
 
-    if count > 3 and method.solver == "smo":  # fewer would not repay compiling the loop
+    if count > 3 and method.solver == "smo":  # three classes would not repay compiling the loop
         _solve_small(problems, kernel, method.stop, team, answers)
     left = np.flatnonzero(~answers.converged)
     is_large = layout.sizes[left] > _LARGE_PROBLEM
@@ -4384,7 +4441,7 @@ def _solve_all(
 
 
 # ==================================================================================================
-# 23. Scaling
+# 27. Scaling
 #
 # RBF and the rest measure all features with one ruler. These choose γ, and each feature's unit.
 # ==================================================================================================
@@ -4503,7 +4560,7 @@ def _standardised(X: _Table, scaling: _Scaling | None) -> _Table:
 
 
 # ==================================================================================================
-# 24. Training data
+# 28. Training data
 #
 # From the user's data to a _Kernel. None of it depends on C, ε or ν, so the pairs of classes, the
 # folds of the probabilities, and a chain of C in `tune` all share it.
@@ -4547,7 +4604,7 @@ def _read_training_rows(kernel: _KernelChoice, X: object) -> tuple[_Data, _Array
 
 
 def _with_whole_gram(examples: _Examples, kernel: _KernelChoice, most_rows: int) -> _Examples:
-    """A callable may be slow, so if K is small, ask for all of it once. Rows without weight get 0."""
+    """A callable may be slow, so if K is small, ask for all of it once. Unweighted rows get 0."""
     n = len(examples.weight)
     if not callable(kernel) or n > most_rows:
         return examples
@@ -4559,6 +4616,11 @@ def _with_whole_gram(examples: _Examples, kernel: _KernelChoice, most_rows: int)
         K[np.ix_(rows[part], rows)] = route.function(route.lay_out(rows[part]), columns)
     K, is_skew = _square("The kernel", K)
     return replace(examples, by_column=_read_only(K.T) if is_skew else K)
+
+
+def _is_narrow(X: _Data) -> bool:
+    """Whether this is sparse data that a model treats as dense, since it is not wide or large."""
+    return isinstance(X, _Sparse) and math.prod(X.shape) <= min(32 * len(X.values), 2**24)
 
 
 @dataclass(frozen=True)
@@ -4578,7 +4640,7 @@ def _formula_kernel(formula: _Formula, X: _Table, may_move: bool, team: _Team) -
         return _LinearKernel(_packed(X), may_move, team)
     if formula.kernel in _BUILT_IN:
         return _curved_kernel(formula, _packed(X), team)
-    return _plain_kernel(_lesson_route(formula, X), team)
+    return _plain_kernel(_LessonRoute(formula, X), team)
 
 
 def _callable_kernel(function: _KernelFunction, X: _Data, team: _Team) -> _Kernel:
@@ -4588,15 +4650,25 @@ def _callable_kernel(function: _KernelFunction, X: _Data, team: _Team) -> _Kerne
     return kernel
 
 
+_Solve = Callable[[_Problems], _Answers]
+
+
+class _Fit(NamedTuple):
+    """A model's problems with their answers, and the way to solve others on the same kernel."""
+
+    training: _Training
+    problems: _Problems
+    answers: _Answers
+    solve: _Solve
+    C: float
+
+
 # ==================================================================================================
-# 25. Probabilities
+# 29. Probabilities
 #
 # A model flatters the rows that it was fitted to. So deal the rows into folds, and find each fold's
 # f by a model that is fitted to the others. Then fit a curve from that f to a probability.
 # ==================================================================================================
-
-
-_Solve = Callable[[_Problems], _Answers]
 
 
 def _splits_by_label(fold: _Index) -> list[_Split]:
@@ -4662,6 +4734,22 @@ def _calibrate(
     is_positive, own_weight = problems.dual.q[v] > 0, weight[rows[v]]
     parts = itertools.starmap(slice, itertools.pairwise(v.searchsorted(problems.layout.edges)))
     return np.array([_fit_sigmoid(f[i], is_positive[i], own_weight[i]) for i in parts]), complaint
+
+
+def _fit_sigmoids(fit: _Fit) -> tuple[_Array, str]:
+    """Calibrate on the user's folds, as far as they split these rows, or else on five of ours."""
+    training = fit.training
+    place = np.full(len(training.examples.X), -1)
+    place[training.rows] = np.arange(len(training.rows))
+    splits = [
+        _Split(place[train][place[train] >= 0], place[test][place[test] >= 0])
+        for train, test in training.examples.splits
+    ]
+    splits = [split for split in splits if len(split.train) and len(split.test)]
+    if not splits:
+        classes = fit.problems.layout.classes
+        splits = _deal(classes, classes >= 0, folds=5)
+    return _calibrate(fit.problems, fit.answers, training.weight, splits, fit.solve)
 
 
 def _sigmoid(z: _Array) -> _Array:
@@ -4739,11 +4827,12 @@ def _probabilities(sigmoids: _Array, k: int, f: _Array) -> _Array:
     Q[:, range(k), range(k)] = np.einsum("nij,nij->nj", r, r)
     Q += 1
     p: _Array = np.maximum(np.linalg.solve(Q, np.ones((len(f), k, 1)))[..., 0], _EPS)
-    return p / p.sum(axis=1, keepdims=True)
+    p /= p.sum(axis=1, keepdims=True)
+    return p
 
 
 # ==================================================================================================
-# 26. Prediction
+# 30. Prediction
 #
 # f(z) = Σ βᵢ k(xᵢ, z) + b for each problem. The new points are read a piece at a time, and meet the
 # support vectors a part at a time, so the memory that it takes does not grow with either.
@@ -4776,18 +4865,30 @@ def _in_pieces(X: Any, rows: int) -> Iterator[tuple[str, object]]:
 def _add_pair_sums(values: _Array, coef: _Array, edges: _Index, f: _Array) -> None:
     """f += values @ coef.T, for each pair of classes.
 
-    Class c has the columns from edges[c] up to edges[c + 1], and a row of coef for each other
-    class. So a support vector's value is computed once, and serves every pair that it is in.
+    Class c has the columns from edges[c] up to edges[c + 1], and a row of coef, or slot, for each
+    other class. So a support vector's value is computed once, and serves every pair that it is in.
+    We sum four slots at a time, and past the last one take it again.
     """
     k = len(edges) - 1
+    sums = np.empty((k + 2, k))  # by slot and class
     for r in range(len(f)):
-        for slot in range(k - 1):
+        for slot in range(0, k - 1, 4):
+            c0, c1 = coef[slot], coef[min(slot + 1, k - 2)]
+            c2, c3 = coef[min(slot + 2, k - 2)], coef[min(slot + 3, k - 2)]
             for c in range(k):
-                total = 0.0  # _dot, without the slices, which would cost more than a short sum
+                s0 = s1 = s2 = s3 = 0.0
                 for t in range(np.uint64(edges[c]), np.uint64(edges[c + 1])):
-                    total += values[r, t] * coef[slot, t]
-                first, second = min(c, slot), max(c, slot + 1)
-                f[r, np.uint64(first * (2 * k - first - 3) // 2 + second - 1)] += total
+                    s0 += values[r, t] * c0[t]
+                    s1 += values[r, t] * c1[t]
+                    s2 += values[r, t] * c2[t]
+                    s3 += values[r, t] * c3[t]
+                sums[slot, c], sums[slot + 1, c] = s0, s1
+                sums[slot + 2, c], sums[slot + 3, c] = s2, s3
+        pair = 0
+        for first in range(k):
+            for second in range(first + 1, k):
+                f[r, pair] += sums[second - 1, first] + sums[first, second]
+                pair += 1
 
 
 class _Part(NamedTuple):
@@ -4798,9 +4899,7 @@ class _Part(NamedTuple):
     which: slice
 
 
-# A wide model's vectors are private and never change, so they are laid out once. Dense ones are the
-# user's to change, and cheap to lay out.
-_LAID_OUT: "weakref.WeakKeyDictionary[_Sparse, _Part]" = weakref.WeakKeyDictionary()
+_LaidOut = dict[object, list[_Part]]  # all the parts of a model's vectors, by the kind of route
 
 
 @dataclass(frozen=True)
@@ -4811,6 +4910,7 @@ class _Predictor:
     edges: _Index  # where each class's support vectors begin
     intercept: _Array
     scaling: _Scaling | None
+    laid_out: _LaidOut | None = None  # if the parts are to be kept for the next call
 
     def rows_at_once(self, width: int, is_sparse: bool) -> int:
         """So many that neither the points nor their f take more than a piece."""
@@ -4820,17 +4920,12 @@ class _Predictor:
             width = 1  # they stay sparse, and _in_pieces counts their entries
         elif isinstance(self.vectors, _Sparse):
             width *= _SPARSE_CELLS
-        tables_of_f = 8  # probabilities take that many, on their way
-        return _PIECE_CELLS // max(width, tables_of_f * len(self.intercept) // 4, 16) + 1
+        f_cells = 2 * len(self.intercept) + 16  # with those of votes and probabilities
+        return _PIECE_CELLS // max(width, f_cells) + 1
 
     def f(self, Z: _Data, team: _Team) -> _Array:
         """A row for each point, and a column for each problem."""
-        Z = _standardised(Z, self.scaling)
-        is_curved = isinstance(self.choice, _Formula) and self.coef is not None
-        if len(Z) <= _FEW_POINTS and not isinstance(self.vectors, _Sparse):
-            Z = _dense(Z)
-        elif is_curved and not isinstance(self.vectors, _Sparse):
-            Z = _packed(Z)
+        Z = self._quickest_form(_standardised(Z, self.scaling))
         f = np.zeros((len(Z), len(self.intercept)))
         for part in self._parts(Z):
             self._add(part, part.route.prepare(Z), f, team)
@@ -4838,27 +4933,48 @@ class _Predictor:
         _require_no_overflow(f, self.choice)
         return f
 
-    def _parts(self, Z: _Data) -> Iterator[_Part]:
-        vectors = self.vectors
-        if isinstance(vectors, _Sparse):
-            if vectors not in _LAID_OUT:
-                _LAID_OUT[vectors] = self._lay_out(slice(0, len(vectors)), Z)
-            yield _LAID_OUT[vectors]
-            return
-        cells = math.prod(vectors.shape[1:]) * (_SPARSE_CELLS if isinstance(Z, _Sparse) else 1)
-        for which in _slices(len(vectors), _PIECE_CELLS // max(cells, 1) + 1):
-            yield self._lay_out(which, Z)
+    def _quickest_form(self, Z: _Data) -> _Data:
+        if not isinstance(self.choice, _Formula) or isinstance(self.vectors, _Sparse):
+            return Z
+        if len(Z) <= _FEW_POINTS and self.laid_out is None:  # no route would repay its set-up
+            return _dense(Z)
+        if isinstance(Z, _Sparse) or (self.coef is not None and _is_thin(self.vectors)):
+            return _packed(Z)
+        return Z
 
-    def _lay_out(self, which: slice, Z: _Data) -> _Part:
-        X = self.vectors[which]
-        route: _AnyRoute
-        if isinstance(self.choice, _Formula):
-            route = _route(self.choice, _standardised(X, self.scaling), Z)
-        elif callable(self.choice):
-            route = _callable_route(self.choice, X)
+    def _parts(self, Z: _Data) -> Iterable[_Part]:
+        kind, make_route = self._route_for(Z)
+        if self.laid_out is not None and kind in self.laid_out:
+            return self.laid_out[kind]
+        count = len(self.vectors)
+        if isinstance(self.vectors, _Sparse):
+            step = count + 1
         else:
-            route = _PlainRoute(lambda rows, support: rows.take(support, axis=1), X, cost=_DEAR)
-        return _Part(route, route.lay_out(np.arange(len(X))), which)
+            cells = math.prod(self.vectors.shape[1:]) * (
+                _SPARSE_CELLS if kind is _SparseRoute else 1
+            )
+            step = _PIECE_CELLS // max(cells, 1) + 1
+
+        def lay_out(which: slice) -> _Part:
+            route = make_route(_standardised(self.vectors[which], self.scaling))
+            return _Part(route, route.lay_out(np.arange(which.stop - which.start)), which)
+
+        parts = map(lay_out, _slices(count, step))  # each is made only when the last is done with
+        if self.laid_out is None:
+            return parts
+        self.laid_out[kind] = list(parts)
+        return self.laid_out[kind]
+
+    def _route_for(self, Z: _Data) -> tuple[object, Callable[[_Data], _AnyRoute]]:
+        """The kind of route, and how to make one for some of the vectors."""
+        if isinstance(self.choice, _Formula):
+            # A route that is kept will see many more points.
+            rows = len(Z) if self.laid_out is None else max(len(Z), len(self.vectors))
+            kind = _quickest_route(self.choice, self.vectors, Z, rows)
+            return kind, partial(kind, self.choice)
+        if callable(self.choice):
+            return _PlainRoute, partial(_callable_route, self.choice)
+        return _PlainRoute, partial(_PlainRoute, partial(np.take, axis=1), cost=_DEAR)
 
     def _add(self, part: _Part, points: object, f: _Array, team: _Team) -> None:
         route, columns, which = part
@@ -4898,11 +5014,11 @@ def _normals(vectors: _Table, dual_coef: _Array, counts: _Index) -> _Table:
     X, used = _numbered(vectors)
     features, values = [], []
     for k in range(shape[0]):
-        w = np.zeros(len(used))
-        _add_sparse_normal(X, layout.rows[layout.part(k)], beta[layout.part(k)], w)
-        places = np.flatnonzero(w != 0)
+        row = np.zeros(len(used))
+        _add_sparse_normal(X, layout.rows[layout.part(k)], beta[layout.part(k)], row)
+        places = np.flatnonzero(row != 0)
         features.append(used[places])
-        values.append(w[places])
+        values.append(row[places])
     starts = _edges([len(row) for row in values])
     return _Sparse(starts, np.concatenate(features), np.concatenate(values), shape)
 
@@ -4918,20 +5034,23 @@ def _normals_are_small(vectors: _Table, counts: _Index) -> bool:
     return (len(counts) - 1) * in_use <= max(most * len(vectors.values), _PIECE_CELLS // 2)
 
 
-@_compiled
+@_compiled_sum
 def _add_votes(f: _Array, zero_is_first: bool, wins: _Array, lead: _Array) -> None:
     """Count each class's wins over the others, and by how much it leads them in all."""
-    k = wins.shape[1]
     for r in range(len(f)):
-        pair = 0
-        for first in range(k):
-            for second in range(first + 1, k):
-                margin = f[r, pair]
-                is_first = margin > 0 or (margin == 0 and zero_is_first)
-                wins[r, first if is_first else second] += 1
-                lead[r, first] += margin
-                lead[r, second] -= margin
-                pair += 1
+        margins = f[r]
+        for first in range(wins.shape[1]):
+            other_wins, other_lead = wins[r, first + 1 :], lead[r, first + 1 :]
+            own_wins = own_lead = 0.0
+            for t in range(len(other_wins)):
+                is_won = (margins[t] > 0) | (zero_is_first & (margins[t] == 0))
+                own_wins += 1.0 if is_won else 0.0
+                other_wins[t] += 0.0 if is_won else 1.0
+                own_lead += margins[t]
+                other_lead[t] -= margins[t]
+            wins[r, first] += own_wins
+            lead[r, first] += own_lead
+            margins = margins[len(other_wins) :]
 
 
 def _votes(f: _Array, k: int, break_ties: bool) -> _Array:
@@ -4946,10 +5065,80 @@ def _votes(f: _Array, k: int, break_ties: bool) -> _Array:
 
 
 # ==================================================================================================
-# 27. What the estimators share
+# 31. Recording a fit
 #
-# _Estimator speaks scikit-learn's protocols. _SVM fits, and computes f. Its fitted state is flat
-# attributes, under the names that saved and pickled models have.
+# From the answers to the fitted attributes, which are laid out as scikit-learn's are.
+# ==================================================================================================
+
+
+def _support(layout: _Layout, beta: _Array) -> tuple[_Index, _Index, _Array]:
+    """The support vectors' rows in order of class, how many each class has, and dual_coef_."""
+    n, k = len(layout.classes), layout.classes.max() + 1
+    slots = max(k - 1, 1)
+    coef = np.bincount(layout.slots * n + layout.rows, beta, slots * n).astype(float, copy=False)
+    coef = coef.reshape(slots, n)
+    support = np.flatnonzero(coef.any(axis=0))
+    support = support[np.argsort(layout.classes[support], kind="stable")]
+    return support, np.bincount(layout.classes[support], minlength=k), coef.take(support, axis=1)
+
+
+def _recorded_w(
+    training: _Training, vectors: _Data, coef: _Array, counts: _Index
+) -> tuple[_Table, _Array | float]:
+    """A linear model's w in the user's units, and what that adds to b. Otherwise an empty w."""
+    kernel, scaling = training.kernel, training.scaling
+    d = training.examples.X.shape[-1]
+    if not isinstance(kernel, _LinearKernel):
+        return np.empty((0, d)), 0.0
+    if kernel.centre is None and not _normals_are_small(vectors, counts):
+        return np.empty((0, d)), 0.0
+    w = _normals(_moved(_standardised(vectors, scaling), kernel.centre), coef, counts)
+    # b is f at the origin. The user's origin is a row of zeros, which the kernel saw standardised
+    # and then moved by its centre, so add w · that.
+    zeros = _from_places((1, d), np.empty(0, np.intp), np.empty(0))
+    origin = _sparse(_moved(_standardised(zeros, scaling), kernel.centre))
+    shift = _values(_Formula("linear"), origin, w, _ALONE)[0] if len(origin.values) else 0.0
+    return _divided(w, scaling), shift
+
+
+def _fitted_attributes(fit: _Fit) -> dict[str, object]:
+    training, problems, answers = fit.training, fit.problems, fit.answers
+    X, choice = training.examples.X, training.choice
+    support, counts, coef = _support(problems.layout, answers.beta * problems.unit)
+    vectors: _Data = np.empty((0, 0))
+    if choice != "precomputed":
+        vectors = X[training.rows[support]]
+        vectors = _dense(vectors) if _is_narrow(X) else vectors
+    w, shift = _recorded_w(training, vectors, coef, counts)
+    attributes: dict[str, object] = {
+        **problems.attributes,
+        "support_": training.rows[support].astype(np.int32),
+        "n_support_": counts.astype(np.int32),
+        "support_vectors_": vectors,
+        "dual_coef_": coef,
+        "intercept_": problems.offset + problems.unit * answers.b + shift,
+        "objective_": answers.objective.copy(),
+        "kkt_violation_": answers.violation.copy(),
+        "duality_gap_": answers.gap.copy(),
+        "n_iter_": answers.n_iter if len(counts) > 1 else int(answers.n_iter[0]),
+        "fit_status_": 1 if answers.complaint else 0,
+        "gamma_": choice.gamma if isinstance(choice, _Formula) else 0.0,
+        "shape_fit_": X.shape,
+        "_kernel": tuple(choice) if isinstance(choice, _Formula) else (choice, 0.0, 0, 0.0),
+        "_C": fit.C * problems.unit,
+        "_w": w,
+    }
+    if len(X.shape) == 2:
+        attributes["n_features_in_"] = X.shape[1]
+    if training.examples.names:
+        attributes["feature_names_in_"] = np.array(training.examples.names, object)
+    if training.scaling is not None:
+        attributes["_scaling"] = np.array(training.scaling)
+    return attributes
+
+
+# ==================================================================================================
+# 32. scikit-learn's protocols
 # ==================================================================================================
 
 
@@ -5039,9 +5228,37 @@ class _Estimator:
         return self
 
 
+# ==================================================================================================
+# 33. A fitted model
+#
+# Its state is flat attributes, under the names that saved and pickled models have. The user may
+# assign to the public ones, so each prediction builds its _Predictor from them anew.
+# ==================================================================================================
+
+
 class _Results(TypedDict):
     params: list[dict[str, Any]]
     mean_test_score: _Array
+
+
+@dataclass
+class _Memo:
+    """A model's vectors as its last predictions laid them out, for the next ones to use."""
+
+    watcher: object  # a weak reference to the model, which drops this memo when that goes
+    vectors: object  # it holds for this very table
+    laid_out: _LaidOut | None  # None once the user has that table too, and could change it
+
+
+_MEMOS: dict[int, _Memo] = {}  # by the model's id, so that they stay out of its copies and pickles
+
+
+def _memo(model: object, vectors: object) -> _Memo:
+    memo = _MEMOS.get(id(model))
+    if memo is None or memo.vectors is not vectors:
+        watcher = weakref.ref(model, partial(_MEMOS.pop, id(model)))
+        memo = _MEMOS[id(model)] = _Memo(watcher, vectors, {})
+    return memo
 
 
 class _Fitted(_Estimator):
@@ -5079,13 +5296,17 @@ class _Fitted(_Estimator):
         """The support vectors' rows of X. A wide model keeps them sparse, and builds this."""
         if "support_vectors_" not in vars(self):
             raise AttributeError("support_vectors_ exists only after a fit.")
-        return _dense(vars(self)["support_vectors_"], "Use X[model.support_], which stays sparse.")
+        vectors = vars(self)["support_vectors_"]
+        if isinstance(vectors, _Sparse):
+            return _dense(vectors, "Use X[model.support_], which stays sparse.")
+        _memo(self, vectors).laid_out = None
+        return cast(_Array, vectors)
 
     @support_vectors_.setter
     def support_vectors_(self, vectors: ArrayLike) -> None:
-        vars(self)["support_vectors_"] = (
-            _rows("support_vectors_", vectors) if _is_scipy(vectors) else vectors
-        )
+        table = _rows("support_vectors_", vectors) if _is_scipy(vectors) else vectors
+        vars(self)["support_vectors_"] = table
+        _memo(self, table).laid_out = None
 
     @property
     def coef_(self) -> _Array:
@@ -5140,11 +5361,18 @@ class _Fitted(_Estimator):
 
     def _predictor(self) -> _Predictor:
         """A linear model needs only w, unless that is too large to keep."""
-        is_linear = self._kernel[0] == "linear"
-        if is_linear and (len(self._w) or not isinstance(vars(self)["support_vectors_"], _Sparse)):
-            w = self._all_w()
-            return _Predictor(_Formula("linear"), w, None, _edges([len(w)]), self.intercept_, None)
-        return self._expansion()
+        source = vars(self)["support_vectors_"]
+        if self._kernel[0] == "linear" and (len(self._w) or not isinstance(source, _Sparse)):
+            source = w = self._all_w()
+            predictor = _Predictor(
+                _Formula("linear"), w, None, _edges([len(w)]), self.intercept_, None
+            )
+        else:
+            predictor = self._expansion()
+        is_small = isinstance(source, _Sparse) or math.prod(predictor.vectors.shape) <= _PIECE_CELLS
+        if is_small and isinstance(predictor.choice, _Formula):
+            return replace(predictor, laid_out=_memo(self, source).laid_out)
+        return predictor
 
     def _read_like_training(self, name: str, X: object) -> _Data:
         if len(self.shape_fit_) == 1:
@@ -5161,10 +5389,12 @@ class _Fitted(_Estimator):
         """Whether a callable kernel's items were lists, which only happened to make a table."""
         if not (callable(self._kernel[0]) and len(self.shape_fit_) == 2):
             return False
-        if not isinstance(X, Sequence) and getattr(X, "dtype", None) != np.dtype(object):
+        if not isinstance(X, Sequence) and str(getattr(X, "dtype", "")) != "object":
             return False
-        width = self.shape_fit_[1]
-        return any(hasattr(item, "__len__") and len(item) != width for item in _items(X))
+        return any(
+            isinstance(item, Set) or (isinstance(item, Sized) and len(item) != self.shape_fit_[1])
+            for item in _items(X)
+        )
 
     def _evaluate(
         self, X: object, finish: Callable[[_Array], NDArray[_Scalar]]
@@ -5197,6 +5427,11 @@ class _Fitted(_Estimator):
 
     def _team(self) -> _Team:
         raise NotImplementedError
+
+
+# ==================================================================================================
+# 34. Fitting
+# ==================================================================================================
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -5338,7 +5573,7 @@ class _SVM(_Fitted):
                 kernel = _callable_kernel(self.kernel, X, team)
             else:
                 scaling, varying = _find_scaling(X, weight) if self.scale else (None, None)
-                X = _standardised(X, scaling)
+                X = _standardised(_dense(X) if _is_narrow(examples.X) else X, scaling)
                 choice = self._settled_formula(X, weight, varying)
                 kernel = _formula_kernel(choice, X, self._sums_to_zero, team)
         _require_no_overflow(kernel.norms**2, choice)
@@ -5359,7 +5594,7 @@ class _SVM(_Fitted):
 
     # State and solve.
 
-    def _solve(self, training: _Training, team: _Team, cache: _Cache | None = None) -> "_Fit":
+    def _solve(self, training: _Training, team: _Team, cache: _Cache | None = None) -> _Fit:
         method = self._method(len(training.rows))
         problems = self._problems(training)
         _require(
@@ -5373,9 +5608,8 @@ class _SVM(_Fitted):
             team=team,
             cache=cache or _Cache(method.cache_size),
         )
-        return _Fit(
-            training, problems, solve(problems, start=self._start(training, problems)), solve
-        )
+        answers = solve(problems, start=self._start(training, problems))
+        return _Fit(training, problems, answers, solve, self._price())
 
     def _start(self, training: _Training, problems: _Problems) -> _Array | None:
         """For a warm start, the last fit's β, rescaled with C."""
@@ -5395,41 +5629,9 @@ class _SVM(_Fitted):
 
     # Record.
 
-    def _attributes(self, fit: "_Fit") -> tuple[dict[str, object], str]:
-        """The fitted attributes, laid out as scikit-learn does, and what to warn of."""
-        training, problems, answers, _ = fit
-        X, choice = training.examples.X, training.choice
-        support, counts, coef = _support(problems.layout, answers.beta * problems.unit)
-        vectors: _Data = np.empty((0, 0))
-        if choice != "precomputed":
-            vectors = _kept_vectors(X, training.rows[support])
-        w, shift = _recorded_w(training, vectors, coef, counts)
-        formula = tuple(choice) if isinstance(choice, _Formula) else (choice, 0.0, 0, 0.0)
-        attributes: dict[str, object] = {
-            **problems.attributes,
-            "support_": training.rows[support].astype(np.int32),
-            "n_support_": counts.astype(np.int32),
-            "support_vectors_": vectors,
-            "dual_coef_": coef,
-            "intercept_": problems.offset + problems.unit * answers.b + shift,
-            "objective_": answers.objective.copy(),
-            "kkt_violation_": answers.violation.copy(),
-            "duality_gap_": answers.gap.copy(),
-            "n_iter_": answers.n_iter if len(counts) > 1 else int(answers.n_iter[0]),
-            "fit_status_": 1 if answers.complaint else 0,
-            "gamma_": choice.gamma if isinstance(choice, _Formula) else 0.0,
-            "shape_fit_": X.shape,
-            "_kernel": formula,
-            "_C": self._price() * problems.unit,
-            "_w": w,
-        }
-        if len(X.shape) == 2:
-            attributes["n_features_in_"] = X.shape[1]
-        if training.examples.names:
-            attributes["feature_names_in_"] = np.array(training.examples.names, object)
-        if training.scaling is not None:
-            attributes["_scaling"] = np.array(training.scaling)
-        return attributes, answers.complaint
+    def _attributes(self, fit: _Fit) -> tuple[dict[str, object], str]:
+        """The fitted attributes, and what to warn of."""
+        return _fitted_attributes(fit), fit.answers.complaint
 
     def _record(self, attributes: Mapping[str, object]) -> None:
         vars(self).update(attributes)
@@ -5444,56 +5646,11 @@ class _SVM(_Fitted):
         A callable kernel or a subclass needs pickle instead.
         """
         self._require_fitted()
-        _save(self, os.path.realpath(path))  # of section 30, which needs to know every model
-
-
-class _Fit(NamedTuple):
-    """A model's problems with their answers, and the way to solve others on the same kernel."""
-
-    training: _Training
-    problems: _Problems
-    answers: _Answers
-    solve: _Solve
-
-
-def _support(layout: _Layout, beta: _Array) -> tuple[_Index, _Index, _Array]:
-    """The support vectors' rows in order of class, how many each class has, and dual_coef_."""
-    n, k = len(layout.classes), layout.classes.max() + 1
-    slots = max(k - 1, 1)
-    coef = np.bincount(layout.slots * n + layout.rows, beta, slots * n).reshape(slots, n)
-    support = np.flatnonzero(coef.any(axis=0))
-    support = support[np.argsort(layout.classes[support], kind="stable")]
-    return support, np.bincount(layout.classes[support], minlength=k), coef.take(support, axis=1)
-
-
-def _kept_vectors(X: _Data, support: _Index) -> _Data:
-    """A copy of those rows. They are dense unless X is wide: under 1/32 non-zero, or very large."""
-    if isinstance(X, _Sparse) and math.prod(X.shape) <= min(32 * len(X.values), 2**24):
-        return _dense(X[support])
-    return X[support]
-
-
-def _recorded_w(
-    training: _Training, vectors: _Data, coef: _Array, counts: _Index
-) -> tuple[_Table, _Array | float]:
-    """A linear model's w in the user's units, and what that adds to b. Other models have no rows."""
-    kernel, scaling = training.kernel, training.scaling
-    d = training.examples.X.shape[-1]
-    if not isinstance(kernel, _LinearKernel):
-        return np.empty((0, d)), 0.0
-    if kernel.centre is None and not _normals_are_small(vectors, counts):
-        return np.empty((0, d)), 0.0
-    w = _normals(_moved(_standardised(vectors, scaling), kernel.centre), coef, counts)
-    # b is f at the origin. The user's origin is a row of zeros, which the kernel saw standardised
-    # and then moved by its centre, so add w · that.
-    zeros = _from_places((1, d), np.empty(0, np.intp), np.empty(0))
-    origin = _sparse(_moved(_standardised(zeros, scaling), kernel.centre))
-    shift = _values(_Formula("linear"), origin, w, _ALONE)[0] if len(origin.values) else 0.0
-    return _divided(w, scaling), shift
+        _save(self, os.path.realpath(path))  # of section 38, which needs to know every model
 
 
 # ==================================================================================================
-# 28. The three estimators
+# 35. The three estimators
 #
 # Each states its dual, and reads its f.
 # ==================================================================================================
@@ -5607,7 +5764,7 @@ class SVC(_SVM):
     def _attributes(self, fit: _Fit) -> tuple[dict[str, object], str]:
         attributes, complaint = super()._attributes(fit)
         if self._wants_probabilities():
-            attributes["_sigmoids"], folds_complaint = _sigmoids(fit)
+            attributes["_sigmoids"], folds_complaint = _fit_sigmoids(fit)
             complaint = complaint or folds_complaint
         return attributes, complaint
 
@@ -5630,7 +5787,7 @@ class SVC(_SVM):
         def finish(f: _Array) -> _Index:
             if f.shape[1] == 1:  # as in _votes
                 return np.where(f[:, 0] > 0 if break_ties else f[:, 0] >= 0, 1, 0)
-            return np.argmax(_votes(f, len(self.classes_), break_ties), axis=1)
+            return np.asarray(_votes(f, len(self.classes_), break_ties).argmax(axis=1))
 
         best = self._evaluate(X, finish)
         return np.take(self.classes_, best)
@@ -5639,7 +5796,7 @@ class SVC(_SVM):
     def predict_proba(self) -> _ProbabilityMethod:
         """predict_proba(X) has a column for each of classes_. It exists if probability=True.
 
-        It follows sample_weight but not class_weight, and near the boundary can differ from predict.
+        It follows sample_weight, not class_weight. Near the boundary it can differ from predict.
         """
         if self.probability != 1:
             raise AttributeError("predict_proba is not available when probability=False.")
@@ -5672,22 +5829,6 @@ class SVC(_SVM):
                 f"y holds labels like {labels[0]!r}, but the classes are {self.classes_}."
             )
         return float(np.average(guess == labels, weights=_weights(sample_weight, len(labels))))
-
-
-def _sigmoids(fit: _Fit) -> tuple[_Array, str]:
-    """Calibrate on the user's folds, as far as they split these rows, or else on five of our own."""
-    training = fit.training
-    place = np.full(len(training.examples.X), -1)
-    place[training.rows] = np.arange(len(training.rows))
-    splits = [
-        _Split(place[train][place[train] >= 0], place[test][place[test] >= 0])
-        for train, test in training.examples.splits
-    ]
-    splits = [split for split in splits if len(split.train) and len(split.test)]
-    if not splits:
-        classes = fit.problems.layout.classes
-        splits = _deal(classes, classes >= 0, folds=5)
-    return _calibrate(fit.problems, fit.answers, training.weight, splits, fit.solve)
 
 
 def _mean_and_unit(y: _Array, weight: _Array) -> tuple[float, float]:
@@ -5849,11 +5990,11 @@ class OneClassSVM(_SVM):
 
 
 # ==================================================================================================
-# 29. Tuning
+# 36. Folds and grids
 #
-# Judge each candidate's parameters on held-out folds. Candidates that differ only in C, ε and the
-# like make a chain: on each fold they share one _Training, and each starts from the one before.
+# What `tune` searches over.
 # ==================================================================================================
+
 
 _Params = dict[str, Any]
 _Scorer = Callable[..., float]  # of (model, X, y), and perhaps sample_weight
@@ -5938,8 +6079,8 @@ def _candidates(grid: Mapping[str, Any]) -> list[_Params]:
     """Every combination, in scikit-learn's order."""
 
     def is_list(values: object) -> bool:
-        is_sized = hasattr(values, "__len__") and not isinstance(values, str | Mapping | set)
-        return is_sized and len(cast(Sequence[object], values)) > 0
+        is_other = isinstance(values, str | Mapping | Set)
+        return isinstance(values, Sized) and not is_other and len(values) > 0
 
     _require(
         isinstance(grid, Mapping) and all(map(is_list, grid.values())),
@@ -5947,6 +6088,14 @@ def _candidates(grid: Mapping[str, Any]) -> list[_Params]:
     )
     choices = [[(name, value) for value in grid[name]] for name in sorted(grid)]
     return [dict(choice) for choice in itertools.product(*choices)]
+
+
+# ==================================================================================================
+# 37. Tuning
+#
+# Judge each candidate's parameters on held-out folds. Candidates that differ only in C, ε and the
+# like make a chain: on each fold they share one _Training, and each starts from the one before.
+# ==================================================================================================
 
 
 def _groups(
@@ -5981,6 +6130,41 @@ def _users_rows(X: Any, examples: _Examples, rows: _Index) -> object:
     return examples.X[rows]
 
 
+def _call_scorer(
+    scoring: _Scorer, model: SVC | SVR, X: object, y: _Values, weights: Mapping[str, _Array]
+) -> float:
+    try:
+        score: object = scoring(model, X, y, **weights)
+    except AttributeError as error:
+        if "predict_proba" in str(error) or "predict_log_proba" in str(error):
+            raise ValueError("This scoring needs an SVC with probability=True.") from error
+        raise
+    if not isinstance(score, numbers.Real):
+        raise ValueError(f"scoring must return a number; got {score!r}.")
+    return float(score)
+
+
+def _with_stored_kernel(training: _Training, megabytes: float) -> tuple[_Training, float]:
+    """A chain reads most values many times, so compute all of K first, if it fits in so much.
+
+    Return the megabytes that are left, too.
+    """
+    kernel = training.kernel
+    every = np.arange(len(training.rows))
+    needed = 8 * len(every) ** 2 / 2**20
+    if needed > megabytes or not isinstance(kernel, _ComputedKernel):
+        return training, megabytes
+    stored = _StoredKernel(_read_only(kernel.block(every, every)), every, kernel.norms)
+    return replace(training, kernel=stored), megabytes - needed
+
+
+def _holds_for(fit: _Fit, C: float) -> bool:
+    """Whether this C has the same answer: it is no smaller, and no α has reached its limit."""
+    dual = fit.problems.dual
+    is_bounded = abs(fit.answers.beta) >= dual.hi - dual.lo
+    return fit.C <= C and not is_bounded.any() and not fit.answers.complaint
+
+
 @dataclass(frozen=True)
 class _Search:
     """What stays the same through a search."""
@@ -6010,7 +6194,7 @@ class _Search:
         return scores, max(complaints)
 
     def examples_for(self, candidate: SVC | SVR, examples: _Examples) -> _Examples:
-        """The examples as they are, unless the grid has put in a kernel that reads X another way."""
+        """The examples as they are, unless the grid has put in a kernel that reads X otherwise."""
         kernels = self.model.kernel, candidate.kernel
         if candidate.kernel is self.model.kernel or all(map(_has_formula, kernels)):
             return examples
@@ -6032,59 +6216,41 @@ class _Search:
         first = self._candidate(chain[0])
         training = first._prepare(replace(examples, weight=weight), self.team)
         megabytes = first._method(len(train)).cache_size
-        whole = 8 * len(training.rows) ** 2 / 2**20
-        if len(chain) > 2 and whole <= megabytes and isinstance(training.kernel, _ComputedKernel):
-            training = replace(training, kernel=_stored(training.kernel))
-            megabytes -= whole
+        if len(chain) > 2:
+            training, megabytes = _with_stored_kernel(training, megabytes)
         cache = _Cache(megabytes)
         scores: dict[int, float] = {}
         complaint = ""
         for along_C in _groups(self.candidates, chain, lambda name: name != "C"):
             model = self._candidate(along_C[0])
-            settled_from, score = math.inf, math.nan
+            fit = None
             for c in along_C:
-                if "C" in self.candidates[c]:
-                    model.C = self.candidates[c]["C"]
-                if not settled_from <= model._price() < math.inf:
+                model.C = self.candidates[c].get("C", model.C)
+                if fit is None or self.scoring is not None or not _holds_for(fit, model._price()):
                     fit = model._solve(training, self.team, cache)
                     score = self._score(model, fit, test)
                     complaint = complaint or fit.answers.complaint
-                    settled_from = model._price() if self._is_settled(model, fit) else math.inf
                 scores[c] = score
                 self.on_fit()
         return scores, complaint
 
-    def _is_settled(self, model: SVC | SVR, fit: _Fit) -> bool:
-        """Where no α has reached its C, a larger C has the same answer, but not the same folds."""
-        dual = fit.problems.dual
-        is_bounded = abs(fit.answers.beta) >= dual.hi - dual.lo
-        may_calibrate = self.scoring is not None and hasattr(model, "predict_proba")
-        return not (is_bounded.any() or fit.answers.complaint or may_calibrate)
-
     def _score(self, model: SVC | SVR, fit: _Fit, test: _Index) -> float:
+        """Record the fit in the model, and judge that on the held-out rows."""
         examples = fit.training.examples
-        attributes, _ = _SVM._attributes(model, fit)
-        # Probabilities take five more fits, so find them only if the scorer asks.
-        model._record(attributes | {"_sigmoids": lru_cache(lambda: _sigmoids(fit)[0])})
+        attributes = _fitted_attributes(fit)
+        y = examples.y[test]
         weights = {} if self.score_weight is None else {"sample_weight": self.score_weight[test]}
         if self.scoring is None:
             X = examples.X
             if callable(model.kernel) and examples.by_column is not None:
                 X = examples.by_column.T  # we have the values, so do not ask for them again
-                vars(model).update(_kernel=("precomputed", 0.0, 0, 0.0), shape_fit_=X.shape)
-            return model.score(X[test], examples.y[test], *weights.values())
-        try:
-            score = self.scoring(
-                model, _users_rows(self.X, examples, test), examples.y[test], **weights
-            )
-        except AttributeError as error:
-            if "predict_proba" not in str(error):
-                raise
-            raise ValueError(
-                "This scoring needs probabilities: tune SVC(probability=True)."
-            ) from error
-        _require(isinstance(score, numbers.Real), f"scoring must return a number; got {score!r}.")
-        return float(score)
+                attributes.update(_kernel=("precomputed", 0.0, 0, 0.0), shape_fit_=X.shape)
+            model._record(attributes)
+            return model.score(X[test], y, *weights.values())
+        if hasattr(model, "predict_proba"):  # it takes five more fits, so wait to be asked
+            attributes["_sigmoids"] = lru_cache(lambda: _fit_sigmoids(fit)[0])
+        model._record(attributes)
+        return _call_scorer(self.scoring, model, _users_rows(self.X, examples, test), y, weights)
 
 
 def _score_weight(
@@ -6140,7 +6306,7 @@ def _best(candidates: list[_Params], means: _Array) -> int:
 
 
 def _warn_of_edges(candidates: list[_Params], scores: _Array, best: int) -> None:
-    """Warn if a best value is the least or greatest tried, and leads by more than the folds' noise."""
+    """Warn if a best value is the least or greatest tried, and leads by more than the noise."""
     means = scores.mean(axis=1)
     noise = scores[best].std() / math.sqrt(max(scores.shape[1] - 1, 1))  # the mean's standard error
     for name, value in candidates[best].items():
@@ -6199,7 +6365,8 @@ def tune(
     )
     _require(
         scoring is None or callable(scoring),
-        f"scoring must be a function (model, X, y), as sklearn.metrics.get_scorer gives; got {scoring!r}.",
+        "scoring must be a function (model, X, y), such as sklearn.metrics.get_scorer gives; "
+        f"got {scoring!r}.",
     )
     with np.errstate(all="ignore"), model._team() as team:
         examples = _searchable(model, X, y, sample_weight)
@@ -6231,7 +6398,7 @@ def tune(
 
 
 # ==================================================================================================
-# 30. Saving and loading
+# 38. Saving and loading
 #
 # A saved model is a .npz of the fitted arrays, and a JSON header with all the rest.
 # ==================================================================================================
@@ -6413,7 +6580,7 @@ def load(path: str | os.PathLike[str]) -> SVC | SVR | OneClassSVM:
 
 
 # ==================================================================================================
-# 31. Plots
+# 39. Plots
 # ==================================================================================================
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.

@@ -41,7 +41,7 @@ def batch(request):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"scale": True}, {"kernel": "linear"}, {"kernel": np.inner}], ids=str
+    "options", [{}, {"scale": True}, {"kernel": "linear"}, {"kernel": np.inner}]
 )
 @pytest.mark.parametrize(
     ("filled", "hold"), [(1, np.array), (0.1, np.array), (0.01, scipy.sparse.csr_array)]
