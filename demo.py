@@ -42,6 +42,22 @@ def make_data(name: str, seed: int) -> tuple[Array, Labels]:
     return np.where(y > 0, 2 * radius, 1.6 + radius)[:, None] * direction, y
 
 
+def gram(args: argparse.Namespace, X: Array, Z: Array | None = None) -> Array:
+    """By the kernel that the flags describe."""
+    return svm.gram(
+        X, Z, kernel=args.kernel, gamma=args.gamma, degree=args.degree, coef0=args.coef0
+    )
+
+
+def describe(args: argparse.Namespace) -> str:
+    text = f"{args.kernel} kernel, C = {args.C:g}, gamma = {args.gamma:g}"
+    if args.kernel == "poly":
+        text += f", degree = {args.degree}"
+    if args.kernel in ("poly", "sigmoid"):
+        text += f", coef0 = {args.coef0:g}"
+    return text
+
+
 def print_solutions(X: Array, y: Labels, solutions: dict[str, svm.Solution]) -> None:
     print(
         f"\n{'solver':8}{'objective':>12}{'iterations':>12}{'violation':>12}{'y.alpha':>12}{'b':>12}"
@@ -68,14 +84,22 @@ def move_legends_below(figure: Figure) -> None:
 
 def run(args: argparse.Namespace) -> Figure:
     X, y = make_data(args.data, args.seed)
-    model = svm.SVC(kernel=args.kernel, C=args.C, gamma=args.gamma, tol=1e-6).fit(X, y)
-    K = svm.gram(X, kernel=args.kernel, gamma=args.gamma)
+    model = svm.SVC(
+        kernel=args.kernel,
+        C=args.C,
+        gamma=args.gamma,
+        degree=args.degree,
+        coef0=args.coef0,
+        tol=1e-6,
+    ).fit(X, y)
+    K = gram(args, X)
     solutions = {
         "SMO": svm.solve_smo(K, y, args.C, tol=1e-6),
         "PGD": svm.solve_pgd(K, y, args.C, tol=1e-6),
     }
-    print(f"{len(X)} points, {args.kernel} kernel, C = {args.C:g}, gamma = {args.gamma:g}")
+    print(f"{len(X)} points, {describe(args)}")
     print_solutions(X, y, solutions)
+    print(f"\n{(model.predict(X) == y).sum()} of {len(X)} points are on their own side")
 
     figure, (left, middle, right) = plt.subplots(1, 3, figsize=(13, 4.5), layout="constrained")
     svm.plot_decision_boundary(model, X, y, ax=left).set_title(f"{args.kernel} kernel")
@@ -93,7 +117,7 @@ def run(args: argparse.Namespace) -> Figure:
 def animate(args: argparse.Namespace, path: str) -> None:
     """Write a GIF of both solvers at work: every early step, and then ever larger strides."""
     X, y = make_data(args.data, args.seed)
-    K = svm.gram(X, kernel=args.kernel, gamma=args.gamma)
+    K = gram(args, X)
     traces = {
         "SMO": svm.solve_smo(K, y, args.C, trace=True).alphas,
         "Projected gradient descent": svm.solve_pgd(K, y, args.C, trace=True).alphas,
@@ -109,10 +133,7 @@ def animate(args: argparse.Namespace, path: str) -> None:
 
             def f(Z: Array, alpha: Array = alpha, b: float = b) -> Array:
                 used = alpha > 0
-                return (
-                    svm.gram(Z, X[used], kernel=args.kernel, gamma=args.gamma) @ (alpha * y)[used]
-                    + b
-                )
+                return gram(args, Z, X[used]) @ (alpha * y)[used] + b
 
             ax.clear()
             svm.plot_decision_boundary(f, X, y, ax=ax)
@@ -132,7 +153,7 @@ def animate(args: argparse.Namespace, path: str) -> None:
     plt.close(figure)
 
 
-def main() -> None:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--data", choices=["discs", "ring"], default="discs", help="no line separates the ring")
@@ -140,10 +161,19 @@ def main() -> None:
     add("--kernel", choices=["rbf", "linear", "poly", "sigmoid"], default="rbf")
     add("--C", type=float, default=10.0, help="the price of entering the margin (default 10)")
     add("--gamma", type=float, default=0.2, help="the kernel's gamma (default 0.2)")
+    add("--degree", type=int, default=3, help="of the polynomial (default 3)")
+    add("--coef0", type=float, help="the kernel's constant (default 1 for poly, 0 for sigmoid)")
     add("--animate", action="store_true", help="write a GIF of both solvers at work instead")
     add("--output", help="the picture to write (default demo.png, or demo.gif)")
+    return parser
+
+
+def main() -> None:
+    parser = make_parser()
     args = parser.parse_args()
     args.output = args.output or ("demo.gif" if args.animate else "demo.png")
+    if args.coef0 is None:  # with 0, a polynomial lacks the lower powers that a line needs
+        args.coef0 = 1.0 if args.kernel == "poly" else 0.0
 
     try:
         with event.install_listener("numba:compile", CompileNotice()):

@@ -808,6 +808,7 @@ _FIRST_SAMPLE = 6144  # a cold start on more variables first solves a sample of 
 _VECTOR_STEPS = 256  # a smaller block does not repay compiling the pair steps in vectors
 _DRAFT_WORK = 3e8  # nor does a K that takes less repay a draft in float32
 _LINEAR_DRAFT = 500  # nor do fewer variables repay a draft with w in hand
+_FIRST_TRY = 2000  # the pair steps that come before Newton's method in w, on the smallest table
 _NEWTON_FEATURES = 500  # with more, Newton's method in w takes longer than blocks do
 _SMALL_PAIR = 3072  # pairs of classes with up to so many rows are solved in one compiled loop
 _CLASS_RUN = 512  # there, if they need a piece of K, runs of classes with so many rows share one
@@ -3892,7 +3893,7 @@ def _linear_draft(
             return _coordinate_draft(problem, kernel, kernel.points, start, report)
     elif problem.delta == 0:  # a one-class model is as quick by blocks
         # With few support vectors blocks are far quicker, so give them a tenth of Newton's time.
-        steps = int(4e-6 * n * (d + 100) ** 2) + 4 * _LINEAR_DRAFT
+        steps = int(_FIRST_TRY * (1 + n * (d + 100) ** 2 / 5e8))
         beta, n_iter, _ = _try_blocks(problem, start, steps, report)
         return _newton_draft(problem, kernel, start._replace(beta=beta, n_iter=n_iter), report)
     return _Draft(start.beta, start.n_iter)

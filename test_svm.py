@@ -8,10 +8,13 @@ The examples are the same on every run. For 50 times as many, and others:
 import contextlib
 import copy
 import doctest
+import inspect
+import io
 import itertools
 import json
 import os
 import pickle
+import re
 import stat
 import sys
 import threading
@@ -62,7 +65,8 @@ def examples(n):
 
 
 def kernel_matrix(X, Z, kernel, gamma, degree=3, coef0=0.0):
-    X, Z = np.asarray(X, float), np.asarray(Z, float)
+    X = np.asarray(X, float)
+    Z = np.asarray(Z, float)
     if kernel == "rbf":
         return np.exp(-gamma * np.array([((Z - x) ** 2).sum(axis=1) for x in X]))
     s = gamma * (X @ Z.T) + coef0
@@ -131,7 +135,8 @@ def assert_model_solves(model, dual, alpha, k=0):
 
 def assert_classifier_is_optimal(model, X, y, C=None):
     K = kernel_matrix(X, X, model.kernel, model.gamma_, model.degree, model.coef0)
-    beta, sign = coefficients(model, len(X)), np.where(y == np.max(y), 1, -1)
+    beta = coefficients(model, len(X))
+    sign = np.where(y == np.max(y), 1, -1)
     dual = Dual(K, sign, model.C if C is None else C)
     assert_model_solves(model, dual, sign * beta)
     f = K @ beta + model.intercept_
@@ -174,7 +179,8 @@ def kernel_parameters(kernel):
 @st.composite
 def datasets(draw):
     """From two points on a line to 1:100 classes, with repeats under one label or under both."""
-    style, d = draw(st.sampled_from(["drawn", "random", "1:100"])), draw(st.integers(1, 4))
+    style = draw(st.sampled_from(["drawn", "random", "1:100"]))
+    d = draw(st.integers(1, 4))
     n = 101 if style == "1:100" else draw(st.integers(2, 24))
     X = np.random.default_rng(draw(seeds)).uniform(-2, 2, (n, d))
     if style == "drawn":
@@ -189,11 +195,13 @@ def datasets(draw):
 @st.composite
 def duals(draw, kernel):
     """A classifier's dual, or one with any p, a bound per variable and any feasible Δ."""
-    (X, y), C = draw(datasets()), draw(penalties)
+    X, y = draw(datasets())
+    C = draw(penalties)
     K = kernel_matrix(X, X, **draw(kernel_parameters(kernel)))
     if draw(st.booleans()):
         return Dual(K, y, C)
-    rng, share = np.random.default_rng(draw(seeds)), draw(st.integers(0, 20)) / 20
+    rng = np.random.default_rng(draw(seeds))
+    share = draw(st.integers(0, 20)) / 20
     C = C * rng.choice([0, 0.5, 1, 1.7], len(y))
     delta = share * C[y > 0].sum() - (1 - share) * C[y < 0].sum()
     return Dual(K, y, C, rng.normal(size=len(y)), delta)
@@ -205,7 +213,8 @@ def solve(solver, dual, **options):
 
 def blobs(n=60, d=2, classes=2, seed=0):
     """Overlapping Gaussian classes, labelled 0, 1, …"""
-    rng, y = np.random.default_rng(seed), np.arange(n) % classes
+    rng = np.random.default_rng(seed)
+    y = np.arange(n) % classes
     return rng.normal(size=(n, d)) + 1.5 * np.eye(max(classes, d))[y, :d], y
 
 
@@ -225,6 +234,7 @@ def small_blocks(size=8):
         _DRAFT_WORK=0,
         _LESSON_WORK=0,
         _LINEAR_DRAFT=size,
+        _FIRST_TRY=0,
         _SMALL_PAIR=size // 2,
         _CLASS_RUN=size // 4,
         _LARGE_PROBLEM=2 * size,
@@ -232,8 +242,22 @@ def small_blocks(size=8):
     )
 
 
+def progress_of(fit, *data):
+    """Every line that a verbose fit can print, by a clock that always says that it is time."""
+    with (
+        mock.patch("time.monotonic", side_effect=itertools.count(0, 10)),
+        contextlib.redirect_stderr(io.StringIO()) as printed,
+    ):
+        fit(*data)
+    return printed.getvalue().splitlines()
+
+
 def output(model, X):
     return model.predict(X) if isinstance(model, SVR) else model.decision_function(X)
+
+
+def overlap(A, B):
+    return [[len(set(a) & set(b)) for b in B] for a in A]
 
 
 class Sparse:
@@ -259,10 +283,8 @@ class Sparse:
 @st.composite
 def wild_tables(draw, n=200):
     """Positive rows of any scale: plain, heavy-tailed, or with one wild cell."""
-    rng, style = (
-        np.random.default_rng(draw(seeds)),
-        draw(st.sampled_from(["plain", "tail", "cell"])),
-    )
+    rng = np.random.default_rng(draw(seeds))
+    style = draw(st.sampled_from(["plain", "tail", "cell"]))
     X = rng.lognormal(0, 2, (n, 3)) if style == "tail" else 1 + abs(rng.normal(size=(n, 3)))
     if style == "cell":
         X[draw(st.integers(0, n - 1)), 0] *= 10.0 ** draw(st.integers(2, 8))
@@ -277,17 +299,91 @@ def quietly(fit, *data):
 
 
 # ==================================================================================================
+# The lesson
+# ==================================================================================================
+
+
+@both_solvers
+@convex_kernels
+@examples(10)
+@given(rows=datasets(), C=st.sampled_from([0.01, 1, 10]))
+def test_the_simple_classifier_closes_the_duality_gap(solver, kernel, rows, C):
+    X, y = rows
+    model = svm.SimpleSVC(kernel, C, 0.3, solver).fit(X, y)
+    vectors = model.support_vectors_
+    f = kernel_matrix(X, vectors, kernel, 0.3) @ model.beta + model.b
+    assert_allclose(model.decision_function(X), f, atol=1e-9)
+    w_squared = model.beta @ kernel_matrix(vectors, vectors, kernel, 0.3) @ model.beta
+    primal = w_squared / 2 + C * np.maximum(0, 1 - y * f).sum()
+    assert primal == pytest.approx(abs(model.beta).sum() - w_squared / 2, abs=1e-6 * C * len(y))
+
+
+def test_the_simple_classifier_has_a_w_only_with_the_linear_kernel():
+    X, y = blobs()
+    model = svm.SimpleSVC("linear").fit(X, 2 * y - 1)
+    assert_allclose(X @ model.w + model.b, model.decision_function(X), atol=1e-12)
+    assert_array_equal(model.predict(X), np.sign(X @ model.w + model.b))
+    assert not hasattr(svm.SimpleSVC().fit(X, 2 * y - 1), "w")
+
+
+def test_the_lessons_gram_matrix_takes_a_kernel_by_name():
+    X = blobs()[0]
+    assert_allclose(svm._gram(("rbf", 0.5, 3, 0), X, X), kernel_matrix(X, X, "rbf", 0.5))
+
+
+@pytest.mark.parametrize("descent", ["plain", "accelerated"])
+def test_the_lessons_descents_solve_a_one_class_problem_from_zeros(descent):
+    X = blobs(20)[0]
+    K = kernel_matrix(X, X, "rbf", 0.5)
+    dual = svm._one_class_dual(np.ones(20), 0.3)
+    if descent == "plain":
+        checks = svm._plain_descent(K, dual, np.zeros(20), step=0.1)
+    else:
+        checks = svm._accelerated_descent(K, dual, np.zeros(20))
+    answer = svm._judge(checks, dual, svm._Stop(1e-4, 100_000))
+    Dual(K, np.ones(20), 1.0, 0.0, 6.0).assert_optimal(answer.beta, answer.b, 1e-4)
+
+
+TWO = [[0, 0], [1, 1]]
+LESSON_MISTAKES = {
+    r"only \+1 and -1.*got \[0. 1.\]": lambda: svm.SimpleSVC().fit(TWO, [0, 1]),
+    "Need a kernel in .*'RBF'": lambda: svm.SimpleSVC("RBF").fit(TWO, [-1, 1]),
+    "gamma ≥ 0.*gamma=-1": lambda: svm.SimpleSVC(gamma=-1).fit(TWO, [-1, 1]),
+    "C must not be negative": lambda: svm.SimpleSVC(C=-1).fit(TWO, [-1, 1]),
+    "solver must be": lambda: svm.SimpleSVC(solver="newton").fit(TWO, [-1, 1]),
+    "Need tables": lambda: svm.SimpleSVC().fit([0, 1], [-1, 1]),
+    "of one width": lambda: svm.SimpleSVC().fit(TWO, [-1, 1]).predict([[0, 0, 0]]),
+    "K must be finite": lambda: svm.SimpleSVC().fit([[0], [np.nan]], [-1, 1]),
+    "NaN": lambda: svm.SimpleSVC().fit(TWO, [-1, 1]).predict([[0, np.nan]]),
+    "each of the 3 variables": lambda: svm.SimpleSVC().fit(TWO, [-1, 1, 1]),
+    "each of the 4 variables": lambda: svm._solve(
+        np.eye(2), svm._regression_dual(np.ones(2), np.ones(2), 0.1)
+    ),
+    "nu must be": lambda: svm._one_class_dual(np.ones(2), nu=1.5),
+}
+
+
+@pytest.mark.parametrize("message", LESSON_MISTAKES)
+def test_a_students_mistake_gets_an_error_that_names_it(message):
+    with pytest.raises(ValueError, match=message):
+        LESSON_MISTAKES[message]()
+
+
+# ==================================================================================================
 # Kernels
 # ==================================================================================================
 
 
 @all_kernels
 @examples(25)
-@given(data=st.data())
-def test_gram_matches_the_formula(kernel, data):
-    (X, _), parameters = data.draw(datasets()), data.draw(kernel_parameters(kernel))
-    Z = data.draw(arrays(float, (3, X.shape[1]), elements=coordinates))
-    assert_allclose(svm.gram(X, Z, **parameters), kernel_matrix(X, Z, **parameters), 1e-12, 1e-12)
+@given(data=st.data(), size=st.sampled_from([16, 2048]))
+def test_gram_matches_the_formula(kernel, data, size):
+    X, _ = data.draw(datasets())
+    parameters = data.draw(kernel_parameters(kernel))
+    Z = data.draw(arrays(float, (7, X.shape[1]), elements=coordinates))
+    with small_blocks(size):
+        K = svm.gram(X, Z, **parameters)
+    assert_allclose(K, kernel_matrix(X, Z, **parameters), 1e-12, 1e-12)
 
 
 @all_kernels
@@ -303,7 +399,15 @@ def test_gram_is_symmetric_and_semidefinite_where_it_should_be(kernel, data):
 @pytest.mark.parametrize("shift", [0, 1e4, 1e9])
 def test_rbf_has_twelve_digits_at_every_size_and_far_from_the_origin(shift):
     X = np.linspace(0, 16, 700)[:, None] * [1, -1] + shift
-    assert_allclose(svm.gram(X[:9], X, gamma=1), kernel_matrix(X[:9], X, "rbf", 1), rtol=1e-12)
+    assert_allclose(svm.gram(X[:90], X, gamma=1), kernel_matrix(X[:90], X, "rbf", 1), rtol=1e-12)
+
+
+@all_kernels
+def test_a_large_gram_matrix_is_exactly_symmetric(kernel):
+    X = blobs(300, 5)[0] * 4
+    K = svm.gram(X, kernel=kernel, gamma=2)
+    assert_array_equal(K, K.T)
+    assert_allclose(K, kernel_matrix(X, X, kernel, 2), 1e-11, 1e-11)
 
 
 def test_gram_defaults_to_rbf_with_gamma_one_over_the_features():
@@ -322,7 +426,8 @@ def test_projection_is_feasible_idempotent_and_nearest(dual, seed, size):
         return svm.project(v, dual.y, dual.C, dual.delta)
 
     v = size * np.random.default_rng(seed).normal(size=len(dual.y))
-    alpha, noise = project(v), 1e-12 * max(size, np.max(dual.C))
+    alpha = project(v)
+    noise = 1e-12 * max(size, np.max(dual.C))
     dual.assert_feasible(alpha)
     assert_allclose(project(alpha), alpha, rtol=0, atol=noise)
     distance = dual._replace(K=np.eye(len(v)), p=-v)  # its objective is ½‖α − v‖² − ½‖v‖²
@@ -359,7 +464,8 @@ def test_solution_satisfies_kkt_conditions_and_reports_the_truth(solver, kernel,
 @given(data=st.data())
 def test_solvers_agree_within_their_gaps(kernel, data):
     dual = data.draw(duals(kernel))
-    a, b = solve("smo", dual), solve("pgd", dual)
+    a = solve("smo", dual)
+    b = solve("pgd", dual)
     noise = dual.rounding(a.alpha + b.alpha) * (a.alpha + b.alpha).sum()
     assert -b.duality_gap - noise <= a.objective - b.objective <= a.duality_gap + noise
     assert_same_w(dual.K, dual.y * a.alpha, dual.y * b.alpha, [a.duality_gap, b.duality_gap])
@@ -405,7 +511,8 @@ def test_xor_by_hand(solver):
 @both_solvers
 def test_tight_tolerance_is_reached_and_a_restart_from_it_is_free(solver):
     X, y = blobs()
-    dual, seen = Dual(kernel_matrix(X, X, "rbf", 0.5), 2 * y - 1, 1.0), []
+    dual = Dual(kernel_matrix(X, X, "rbf", 0.5), 2 * y - 1, 1.0)
+    seen = []
     s = solve(solver, dual, tol=1e-10, callback=lambda *row: seen.append(row))
     dual.assert_optimal(s.alpha, s.b, 1e-10)
     assert_array_equal(s.history, seen)
@@ -417,7 +524,8 @@ def test_tight_tolerance_is_reached_and_a_restart_from_it_is_free(solver):
 @examples(20)
 @given(dual=duals("rbf"))
 def test_a_trace_has_every_step_and_changes_nothing(solver, dual):
-    plain, traced = solve(solver, dual), solve(solver, dual, trace=True)
+    plain = solve(solver, dual)
+    traced = solve(solver, dual, trace=True)
     assert plain.alphas is None and traced.alphas.shape == (plain.n_iter + 1, len(dual.y))
     assert_array_equal(traced.alphas[-1], plain.alpha)
     for k in {0, min(1, plain.n_iter), min(7, plain.n_iter)}:
@@ -442,7 +550,8 @@ def test_a_trace_past_the_memory_limit_is_refused(solver):
 @examples(30)
 @given(seed=seeds)
 def test_smo_takes_the_partner_with_the_greatest_gain(seed):
-    rng, y = np.random.default_rng(seed), np.array([1] + [-1] * 9)
+    rng = np.random.default_rng(seed)
+    y = np.array([1] + [-1] * 9)
     X = rng.normal(size=(10, 3))
     dual = Dual(X @ X.T, y, np.inf, -rng.uniform(1, 2, 10))
     pairs = np.eye(10)[0] + np.eye(10)[1:]
@@ -455,7 +564,8 @@ def test_smo_takes_the_partner_with_the_greatest_gain(seed):
 
 def test_a_fixed_step_is_plain_projected_descent_and_momentum_beats_it():
     X, y = blobs()
-    dual, alpha = Dual(kernel_matrix(X, X, "rbf", 0.5), 2 * y - 1, 1.0), np.zeros(60)
+    dual = Dual(kernel_matrix(X, X, "rbf", 0.5), 2 * y - 1, 1.0)
+    alpha = np.zeros(60)
     for _ in range(5):
         alpha = svm.project(alpha - 0.05 * dual.gradient(alpha), dual.y, 1.0)
     with pytest.warns(svm.ConvergenceWarning):
@@ -500,7 +610,9 @@ def test_any_array_gives_the_float64_result_without_compiling_or_changing(form, 
 
     X, y = blobs(30, 6)
     X = 1.0 * (X > 0)
-    expected, compiled, held = results(X), compilations(), FORMS[form](X.copy(), tmp_path)
+    expected = results(X)
+    compiled = compilations()
+    held = FORMS[form](X.copy(), tmp_path)
     assert_array_equal(results(held), expected)
     assert_array_equal(held, X)
     assert compilations() == compiled and X.flags.writeable
@@ -516,7 +628,9 @@ def test_any_two_labels_will_do(labels, container):
     assert model.predict(X).tolist() == [labels[c] for c in SVC().fit(X, y).predict(X)]
 
 
-X4, Y4, K4 = np.arange(8.0).reshape(4, 2), [1, 1, -1, -1], np.eye(4)
+X4 = np.arange(8.0).reshape(4, 2)
+Y4 = [1, 1, -1, -1]
+K4 = np.eye(4)
 HUGE = np.zeros((100_000, 1))
 MISTAKES = {
     r"X\[1, 0\] is missing, NaN": lambda: SVC().fit([[0], [np.nan]], [0, 1]),
@@ -643,7 +757,8 @@ def test_unscaled_features_reach_the_optimum_in_few_steps(n, C):
     X, y = blobs(n, 24)
     X, y = X * np.geomspace(0.1, 1000, 24), 2 * y - 1
     model = SVC(kernel="linear", C=C, tol=1e-5, max_iter=300 * n).fit(X, y)
-    w, beta = model.coef_[0], coefficients(model, n)
+    w = model.coef_[0]
+    beta = coefficients(model, n)
     primal = w @ w / 2 + C * np.maximum(0, 1 - y * (X @ w + model.intercept_)).sum()
     assert primal == pytest.approx(y @ beta - (beta @ X) @ (beta @ X) / 2, rel=1e-5)
 
@@ -660,7 +775,8 @@ def test_a_block_runs_long_enough_to_earn_a_costly_newton_step():
 @pytest.mark.parametrize("shift", [1e4, 1e6])
 @pytest.mark.parametrize("size", [32, 2048])
 def test_moving_the_origin_changes_nothing(solver, kernel, shift, size):
-    (X, y), model = blobs(100), SVC(kernel=kernel, solver=solver, tol=1e-9)
+    X, y = blobs(100)
+    model = SVC(kernel=kernel, solver=solver, tol=1e-9)
     expected = model.fit(X, y).decision_function(X)
     with small_blocks(size):
         assert_allclose(model.fit(X + shift, y).decision_function(X + shift), expected, atol=1e-6)
@@ -670,7 +786,8 @@ def test_moving_the_origin_changes_nothing(solver, kernel, shift, size):
 @all_kernels
 @all_models
 def test_identical_rows_give_a_finite_constant_model(solver, kernel, Model):
-    X, y = np.full((9, 2), 0.1), np.arange(9) % 2
+    X = np.full((9, 2), 0.1)
+    y = np.arange(9) % 2
     model = Model(kernel=kernel, solver=solver).fit(X, y)
     assert model.gamma_ == 1 and np.isfinite(output(model, X)).all()
     assert Model is not SVC or model.predict(X).tolist() == [0] * 9
@@ -713,14 +830,16 @@ def test_an_unfinished_hard_margin_claims_no_gap():
 def test_rounding_in_a_huge_start_does_not_stay_in_the_answer():
     X, y = blobs(20)
     model = SVC(C=1e-3, gamma=3.0, warm_start=True).fit(X, y).set_params(C=1e16).fit(X, y)
-    K, sign = kernel_matrix(X, X, "rbf", 3.0), 2 * y - 1
+    K = kernel_matrix(X, X, "rbf", 3.0)
+    sign = 2 * y - 1
     start = svm.project(np.full(20, 1e15), sign, np.inf)
     for alpha in abs(coefficients(model, 20)), svm.solve_smo(K, sign, 1e16, alpha0=start).alpha:
         assert abs(sign @ alpha) < 1e-9 and Dual(K, sign, 1e16).violation(alpha) <= 1e-3
 
 
 def test_rounding_in_a_huge_start_does_not_stay_in_any_pair_of_classes():
-    (X, y), weight = blobs(21, classes=4), np.linspace(0.5, 1, 21)
+    X, y = blobs(21, classes=4)
+    weight = np.linspace(0.5, 1, 21)
     model = SVC(C=1e-3, gamma=30.0, warm_start=True).fit(X, y, weight)
     assert_every_pair_is_optimal(model.set_params(C=1e9).fit(X, y, weight), X, y, 1e9 * weight)
 
@@ -761,7 +880,8 @@ def test_a_stopped_fit_is_feasible_and_tells_the_truth(max_iter):
 
 
 def test_overflow_is_an_error_that_names_the_kernel():
-    (X, y), options = blobs(), {"kernel": "poly", "gamma": 1e9, "degree": 50}
+    X, y = blobs()
+    options = {"kernel": "poly", "gamma": 1e9, "degree": 50}
     with pytest.raises(ValueError, match=r"poly kernel with gamma=1e\+09, degree=50"):
         SVC(**options).fit(X, y)
     with pytest.raises(ValueError, match="poly kernel"):
@@ -855,7 +975,8 @@ def test_a_wild_support_vector_does_not_spoil_b():
     X[7, 0], y[7] = 1e8, 0
     model = quietly(SVC(kernel="poly", gamma=0.2).fit, X, y)
     assert model.score(X, y) > 0.87
-    K, alpha = kernel_matrix(X, X, "poly", 0.2), abs(coefficients(model, 1000))
+    K = kernel_matrix(X, X, "poly", 0.2)
+    alpha = abs(coefficients(model, 1000))
     assert svm.recover_b(K, 2 * y - 1, alpha, 1) == pytest.approx(model.intercept_[0], abs=2e-3)
 
 
@@ -867,11 +988,13 @@ def test_every_prediction_meets_the_kkt_conditions_to_within_its_own_rounding(
     Model, kernel, X, seed
 ):
     noisy = np.log(X[:, 1] / X[:, 2]) + 0.2 * np.random.default_rng(seed).normal(size=80)
-    y, gamma = np.where(noisy > np.median(noisy), 1, -1), 0.1 / np.median(X) ** 2
+    y = np.where(noisy > np.median(noisy), 1, -1)
+    gamma = 0.1 / np.median(X) ** 2
     model = quietly(Model(kernel=kernel, gamma=gamma).fit, X, y)
     beta = coefficients(model, 80)
     slack = model.tol + 1e-13 * abs(kernel_matrix(X, X, kernel, gamma)) @ abs(beta)
-    pull, epsilon = y - output(model, X), getattr(model, "epsilon", 0)
+    pull = y - output(model, X)
+    epsilon = getattr(model, "epsilon", 0)
     lo, hi = (-1, 1) if Model is SVR else (np.minimum(y, 0), np.maximum(y, 0))
     assert (pull - np.where(beta < 0, -epsilon, epsilon) <= slack)[beta < hi].all()
     assert (pull - np.where(beta > 0, epsilon, -epsilon) >= -slack)[beta > lo].all()
@@ -895,23 +1018,50 @@ def test_a_wild_cell_changes_no_other_pair_of_classes():
 @all_kernels
 @pytest.mark.parametrize("n", [1, 2, 3, 17, 2048, 2049])
 def test_prediction_matches_the_formula_for_any_number_of_rows(kernel, n):
-    (X, y), Z = blobs(41, 7), blobs(n, 7, seed=1)[0]
+    X, y = blobs(41, 7)
+    Z = blobs(n, 7, seed=1)[0]
     X[abs(X) < 0.5] = 0
     model = SVC(kernel=kernel, gamma=0.2, coef0=0.5).fit(X, y)
     f = kernel_matrix(Z, X, kernel, 0.2, 3, 0.5) @ coefficients(model, 41) + model.intercept_
-    assert_allclose(model.decision_function(Z), f, rtol=0, atol=1e-11)
+    for size in 16, 2048:
+        with small_blocks(size):
+            assert_allclose(model.decision_function(Z), f, rtol=0, atol=1e-11)
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "poly"])
 @pytest.mark.parametrize("filled", [0.02, 0.3, 1])
 @pytest.mark.parametrize(("n", "d"), [(9, 63), (10, 64), (11, 65), (70, 200), (131, 1100)])
 def test_prediction_matches_the_formula_however_wide_and_sparse_the_rows(kernel, filled, n, d):
-    (X, y), Z = blobs(n, d), blobs(20, d, seed=1)[0]
+    X, y = blobs(n, d)
+    Z = blobs(20, d, seed=1)[0]
     X *= np.random.default_rng(2).random(X.shape) < filled
     X[0], X[1] = 0, 1  # so that neighbouring rows differ widely in their zeros
     model = SVC(kernel=kernel, gamma=1 / d, coef0=0.5).fit(X, y)
     f = kernel_matrix(Z, X, kernel, 1 / d, 3, 0.5) @ coefficients(model, n) + model.intercept_
-    assert_allclose(model.decision_function(Z), f, rtol=0, atol=1e-11)
+    with small_blocks():
+        assert_allclose(model.decision_function(Z), f, rtol=0, atol=1e-11)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf", overlap])
+@pytest.mark.parametrize("classes", [2, 7])
+@pytest.mark.parametrize("hold", [np.array, np.ndarray.tolist, lambda X: Sparse(X, 30)])
+def test_prediction_in_pieces_and_parts_is_that_of_the_whole(kernel, classes, hold):
+    X, y = blobs(90, 30, classes)
+    X = X.round() * (abs(X) > 1.5)
+    model = SVC(kernel=kernel, decision_function_shape="ovo").fit(X, y)
+    whole = model.decision_function(X)
+    with mock.patch.multiple(svm, _PIECE_CELLS=500, _LESSON_WORK=0):
+        assert_allclose(model.decision_function(hold(X)), whole, rtol=0, atol=1e-11)
+
+
+def test_an_error_in_a_later_piece_names_its_row():
+    X, y = blobs()
+    model = SVC().fit(X, y)
+    X[57, 1] = np.nan
+    with mock.patch.object(svm, "_PIECE_CELLS", 450), pytest.raises(ValueError) as caught:
+        model.predict(X)
+    top, row = re.match(r"X\[(\d+):\]\[(\d+), 1\] is missing", str(caught.value)).groups()
+    assert int(top) + int(row) == 57
 
 
 @pytest.mark.parametrize(("d", "zeros"), [(2, 0), (3, 6), (150, 0)])
@@ -943,7 +1093,8 @@ def test_rbf_model_is_exact_where_most_of_a_column_is_a_huge_placeholder(block):
 @st.composite
 def thin_tables(draw):
     """Mostly zeros, with an empty row, and perhaps a column far from the origin in many rows."""
-    rng, n = np.random.default_rng(draw(seeds)), draw(st.integers(6, 90))
+    rng = np.random.default_rng(draw(seeds))
+    n = draw(st.integers(6, 90))
     X = rng.normal(size=(n, 12)) * (rng.random((n, 12)) < 0.25)
     X[0] = 0
     far = rng.random(n) < draw(st.sampled_from([0, 0.3, 1]))
@@ -955,7 +1106,8 @@ def thin_tables(draw):
 @examples(15)
 @given(rows=thin_tables())
 def test_sparse_gram_matches_the_formula(kernel, rows):
-    X, options = rows[0], {"kernel": kernel, "gamma": 0.3, "coef0": 0.5}
+    X = rows[0]
+    options = {"kernel": kernel, "gamma": 0.3, "coef0": 0.5}
     expected = kernel_matrix(X, X[:5], **options)
     assert_allclose(svm.gram(Sparse(X), Sparse(X[:5]), **options), expected, 1e-11, 1e-12)
     assert_allclose(svm.gram(X, Sparse(X[:5], 12), **options), expected, 1e-11, 1e-12)
@@ -1043,7 +1195,8 @@ def test_many_small_pairs_of_classes_are_each_optimal(kernel, n, classes):
 @all_kernels
 @pytest.mark.parametrize("d", [2, 5, 37])
 def test_an_estimator_takes_the_steps_of_the_lesson(kernel, d):
-    (X, y), options = blobs(50, d), {"kernel": kernel, "gamma": 0.1, "coef0": 0.3}
+    X, y = blobs(50, d)
+    options = {"kernel": kernel, "gamma": 0.1, "coef0": 0.3}
     y[:20] = 0
     model = SVC(C=1e-3, **options).fit(X, y)  # steps end on bounds, so no two gᵢ tie
     whole = svm.solve_smo(
@@ -1069,7 +1222,8 @@ def test_max_iter_counts_the_steps_of_all_blocks(size):
 @examples(25)
 @given(data=st.data(), rows=datasets(), C=penalties)
 def test_small_blocks_agree_with_one_block(kernel, data, rows, C):
-    (X, y), parameters = rows, data.draw(kernel_parameters(kernel))
+    X, y = rows
+    parameters = data.draw(kernel_parameters(kernel))
     a = SVC(C=C, **parameters).fit(X, y)
     with small_blocks(16):
         b = SVC(C=C, cache_size=0, **parameters).fit(X, y)
@@ -1077,6 +1231,46 @@ def test_small_blocks_agree_with_one_block(kernel, data, rows, C):
     if kernel in SEMIDEFINITE:
         betas = coefficients(a, len(y)), coefficients(b, len(y))
         assert_same_w(kernel_matrix(X, X, **parameters), *betas, [a.duality_gap_, b.duality_gap_])
+
+
+def test_small_blocks_reach_the_route_of_a_large_problem():
+    X, y = blobs(100)
+    assert len(progress_of(SVC(verbose=True).fit, X, y)) == 1
+    with small_blocks(16):
+        rounds = progress_of(SVC(verbose=True, cache_size=0).fit, X, y)
+    assert sum("drafting" in line for line in rounds) > 10
+
+
+@pytest.mark.parametrize("cache_size", [0, 0.02])
+def test_a_block_grows_into_the_cache_and_no_further(cache_size):
+    kernel = CountingKernel(gamma=20.0)
+    with small_blocks(20), mock.patch.object(svm, "_sample", lambda rows: rows[:4]):
+        SVC(kernel=kernel, C=30, cache_size=cache_size).fit(*blobs(300))
+    largest = max(rows for rows, columns in kernel.shapes if rows == columns)
+    assert 16 < largest <= max(20, (cache_size * 2**20 / 8) ** 0.5)
+    assert (largest > 20) == (cache_size > 0)
+
+
+def test_dear_values_are_computed_about_once_if_the_cache_holds_them():
+    counts = {}
+    for cache_size in 0, 200:
+        kernel = CountingKernel(gamma=20.0)  # so nearly every row is a support vector
+        with small_blocks(64):
+            SVC(kernel=kernel, C=30, cache_size=cache_size).fit(*blobs(300))
+        counts[cache_size] = kernel.count / 300**2
+    assert counts[0] > 3 and counts[200] < 1.2
+
+
+@pytest.mark.parametrize("steps", [1, 2, 5])
+def test_steps_in_vectors_gain_what_the_lessons_do(steps):
+    X, y = blobs(300, 5)
+    y = y + X[:, 0]  # so that no two gᵢ tie
+    sign = np.tile([1, -1], 300)
+    K = kernel_matrix(X, X, "rbf", 0.2).repeat(2, 0).repeat(2, 1)
+    lesson = quietly(lambda: svm.solve_smo(K, sign, 9, p=0.1 - sign * y.repeat(2), max_iter=steps))
+    with mock.patch.object(svm, "_ONE_BLOCK", 600):
+        model = quietly(SVR(C=9, gamma=0.2, max_iter=steps).fit, X, y)
+    assert model.objective_[0] == pytest.approx(lesson.objective, rel=2e-3)
 
 
 @pytest.mark.parametrize("cache_size", [0, 0.05, 200])
@@ -1145,6 +1339,188 @@ def test_n_jobs_counts_threads_as_scikit_learn_does(n_jobs, threads):
 
 
 # ==================================================================================================
+# Drafts in float32
+# ==================================================================================================
+
+
+@st.composite
+def awkward_tables(draw):
+    """Two classes, in a table that float32 holds well, badly or not at all."""
+    X, y = blobs(120, 3, seed=draw(seeds))
+    style = draw(st.sampled_from(["plain", "thin", "far cluster", "wild row", "huge", "tiny"]))
+    gamma = draw(st.sampled_from([0.05, 0.5, 5]))
+    if style == "thin":
+        X = np.pad(X * (abs(X) > 0.5), [(0, 0), (0, 9)])
+    elif style == "far cluster":
+        X[:40] += draw(st.sampled_from([10, 1e3, 1e7]))
+    elif style == "wild row":
+        X[7] *= draw(st.sampled_from([1e2, 1e6, 1e25]))
+    elif style != "plain":
+        unit = draw(st.sampled_from([1e8, 1e19, 1e50])) ** (1 if style == "huge" else -1)
+        X, gamma = X * unit, gamma / unit**2
+    return X, y, gamma
+
+
+def assert_tells_the_truth(model, X, y):
+    """The certificate is a plain float64 recomputation over every row, however the fit ended."""
+    n = len(y)
+    K = kernel_matrix(X, X, model.kernel, model.gamma_, model.degree, model.coef0)
+    beta = coefficients(model, n)
+    if isinstance(model, SVC):
+        dual = Dual(K, 2 * y - 1, model.C)
+        alpha = abs(beta)
+    elif isinstance(model, SVR):
+        sign = np.repeat([1, -1], n)
+        dual = Dual(np.tile(K, (2, 2)), sign, model.C, model.epsilon - sign * np.tile(y, 2))
+        alpha = np.maximum(np.append(beta, -beta), 0)
+    else:
+        dual = Dual(K, np.ones(n), 1.0, 0.0, model.nu * n)
+        alpha = beta
+    report = model.objective_[0], model.kkt_violation_[0], model.duality_gap_[0]
+    dual.assert_certified(alpha, model.intercept_[0], *report)
+    if model.fit_status_ == 0:
+        dual.assert_optimal(alpha, model.intercept_[0], model.tol)
+
+
+@all_models
+@pytest.mark.parametrize("kernel", ["rbf", "poly", "sigmoid"])
+@examples(20)
+@given(
+    table=awkward_tables(),
+    C=st.sampled_from([0.1, 10, 1e4, 1e7]),
+    tol=st.sampled_from([0.1, 1e-3, 1e-9]),
+)
+def test_a_drafted_fit_has_the_certificate_of_float64(Model, kernel, table, C, tol):
+    X, y, gamma = table
+    model = Model(kernel=kernel, gamma=gamma, coef0=1, degree=2, tol=tol, max_iter=50_000)
+    if Model is not OneClassSVM:
+        model.set_params(C=C)
+    with small_blocks(32):
+        quietly(model.fit, X, y)
+    assert_tells_the_truth(model, X, y)
+
+
+@all_models
+@pytest.mark.parametrize(("kernel", "filled"), [("rbf", 1), ("rbf", 0.15), ("poly", 1)])
+def test_a_large_fit_is_drafted_and_optimal(Model, kernel, filled):
+    X, y = blobs(1500, 150 if filled == 1 else 900)
+    X *= np.random.default_rng(1).random(X.shape) < filled
+    model = Model(kernel=kernel, coef0=1, verbose=True)
+    assert any("drafting" in line for line in progress_of(model.fit, X, y))
+    assert model.fit_status_ == 0
+    assert_tells_the_truth(model, X, y)
+
+
+@all_models
+def test_the_proof_notices_a_draft_whose_values_are_far_worse_than_they_should_be(Model):
+    def spoilt(route, points):
+        error = np.random.default_rng(0).normal(0, 0.1, points.centred.shape)
+        centred = (points.centred + error).astype(np.float32)
+        centred.flags.writeable = False
+        return points._replace(centred=centred, halves=-0.5 * (centred**2).sum(axis=1))
+
+    X, y = blobs(300)
+    with small_blocks(64), mock.patch.object(svm._DenseRoute, "in_float32", spoilt):
+        model = Model(gamma=0.5).fit(X, y)
+    assert_tells_the_truth(model, X, y)
+
+
+# ==================================================================================================
+# Drafts with w in hand
+# ==================================================================================================
+
+
+def words(n, classes=2, seed=0):
+    """Rows of a few words from many, as text has. Some words lean towards each class."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(n) % classes
+    leaning = np.arange(2 * n) % classes == y[:, None]
+    return (rng.random((n, 2 * n)) < np.where(leaning, 6, 2) / n) / 3, y
+
+
+both_shapes = pytest.mark.parametrize("make", [lambda n, k: blobs(n, 6, k), words])
+
+
+@both_shapes
+@pytest.mark.parametrize("Model", [SVC, SVR])
+@pytest.mark.parametrize("C", [0.01, 1, 100])
+def test_a_linear_draft_is_repeatable_and_leaves_the_solver_little_to_do(make, Model, C):
+    X, y = make(600, 2)
+    model = Model(kernel="linear", C=C, verbose=True)
+    with mock.patch.object(svm, "_FIRST_TRY", 0):
+        lines = progress_of(model.fit, X, y)
+        again = Model(kernel="linear", C=C, n_jobs=1).fit(X, y)
+    drafted = [int(line.split()[4]) for line in lines if "drafting" in line]
+    assert model.n_iter_ - drafted[-1] < 100 and model.fit_status_ == 0
+    assert_tells_the_truth(model, X, y)
+    assert_array_equal(model.dual_coef_, again.dual_coef_)
+
+
+def test_a_one_class_model_of_text_is_drafted():
+    X, y = words(600)
+    model = OneClassSVM(kernel="linear", nu=0.3, verbose=True)
+    assert any("drafting" in line for line in progress_of(model.fit, X, y))
+    assert model.fit_status_ == 0
+    assert_tells_the_truth(model, X, y)
+
+
+@both_shapes
+@pytest.mark.parametrize("Model", [SVC, SVR])
+@pytest.mark.parametrize("scale", [False, True])
+def test_a_linear_draft_gives_the_model_that_no_draft_gives(make, Model, scale):
+    X, y = make(150, 3)
+    X = Sparse(X) if X.shape[1] > 6 else X
+    weight = np.arange(150) % 4
+    options = {"kernel": "linear", "scale": scale, "tol": 1e-8}
+    if Model is SVC:
+        options |= {"probability": True, "class_weight": {1: 2}}
+    plain = Model(**options).fit(X, y, weight)
+    with small_blocks(32):
+        model = Model(C=0.3, warm_start=True, **options).fit(X, y, weight)
+        model.set_params(C=1).fit(X, y, weight)
+    assert_allclose(output(model, X), output(plain, X), atol=1e-5)
+    if Model is SVC:
+        assert_allclose(model.predict_proba(X), plain.predict_proba(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("Model", [SVC, SVR])
+@examples(25)
+@given(
+    seed=seeds,
+    C=st.sampled_from([1e-6, 1, 1e5, 1e9]),
+    trouble=st.sampled_from(["unscaled", "wild row", "far", "repeats"]),
+    is_text=st.booleans(),
+)
+def test_a_linear_draft_in_trouble_hands_over(Model, seed, C, trouble, is_text):
+    X, y = words(60, seed=seed) if is_text else blobs(90, 4, seed=seed)
+    if trouble == "unscaled":
+        X *= np.geomspace(1e-3, 1e3, X.shape[1])
+    elif trouble == "wild row":
+        X[7] *= 1e5
+    elif trouble == "far":
+        X[:, 0] += 1e3
+    else:
+        X[:20] = X[21:41]
+    options = {"kernel": "linear", "C": C, "max_iter": 200_000}
+    plain = quietly(Model(**options).fit, X, y)
+    with small_blocks(32):
+        model = quietly(Model(**options).fit, X, y)
+    assert_tells_the_truth(model, X, y)
+    noise = 1e-15 * (X**2).sum(axis=1).max() * abs(plain.dual_coef_).sum()
+    assert model.fit_status_ <= plain.fit_status_ or noise > model.tol
+
+
+@both_shapes
+@pytest.mark.parametrize("max_iter", [0, 3])
+def test_a_linear_draft_keeps_to_max_iter(make, max_iter):
+    X, y = make(100, 2)
+    with small_blocks(32), pytest.warns(svm.ConvergenceWarning):
+        model = SVC(kernel="linear", max_iter=max_iter).fit(X, y)
+    assert model.n_iter_ == max_iter
+    assert_tells_the_truth(model, X, y)
+
+
+# ==================================================================================================
 # Two classes
 # ==================================================================================================
 
@@ -1165,7 +1541,8 @@ def test_classifier_is_optimal(solver, kernel, data, rows, C):
 def test_permuting_rows_keeps_w_and_flipping_labels_negates_it(
     solver, kernel, data, rows, C, seed, flip
 ):
-    (X, y), parameters = rows, data.draw(kernel_parameters(kernel))
+    X, y = rows
+    parameters = data.draw(kernel_parameters(kernel))
     order = np.random.default_rng(seed).permutation(len(y))
     a = SVC(C=C, solver=solver, **parameters).fit(X, y)
     b = SVC(C=C, solver=solver, **parameters).fit(X[order], flip * y[order])
@@ -1197,7 +1574,8 @@ def test_attributes_have_the_shapes_and_signs_of_scikit_learn():
 def test_changing_coef_leaves_the_model_alone():
     X, y = blobs()
     model = SVC(kernel="linear").fit(X, y)
-    before, w = model.decision_function(X), model.coef_[0]
+    before = model.decision_function(X)
+    w = model.coef_[0]
     w /= 50
     assert_array_equal(copy.copy(model).decision_function(X), before)
     assert_allclose(model.coef_[0], 50 * w)
@@ -1210,7 +1588,9 @@ def test_an_exact_tie_goes_where_libsvm_sends_it():
 
 
 def test_prediction_follows_every_change_of_the_model(tmp_path):
-    (X, y), (Z, z), model = blobs(classes=3), blobs(40, seed=1), SVC()
+    X, y = blobs(classes=3)
+    Z, z = blobs(40, seed=1)
+    model = SVC()
     model.fit(X, y).predict(Z)
     for params in {}, {"kernel": "linear"}, {"kernel": "poly", "scale": True}, {"scale": False}:
         expected = SVC(**model.set_params(**params).get_params()).fit(Z, z).decision_function(X)
@@ -1261,7 +1641,8 @@ def test_gamma_by_name():
 
 def test_changing_parameters_or_data_after_a_fit_leaves_the_model_alone():
     X, y = blobs()
-    model, Z = SVC().fit(X, y), X.copy()
+    model = SVC().fit(X, y)
+    Z = X.copy()
     before = model.decision_function(Z)
     X[:] = 0
     assert_array_equal(model.set_params(kernel="poly", gamma=9).decision_function(Z), before)
@@ -1276,10 +1657,13 @@ def test_changing_parameters_or_data_after_a_fit_leaves_the_model_alone():
 @examples(20)
 @given(data=st.data(), rows=datasets(), C=penalties, seed=seeds)
 def test_every_pair_of_classes_has_a_true_certificate(kernel, data, rows, C, seed):
-    X, rng = np.vstack([rows[0], -rows[0]]), np.random.default_rng(seed)
-    k, weight = data.draw(st.integers(3, min(len(X), 18))), rng.choice([0, 0.3, 1, 2], len(X))
+    X = np.vstack([rows[0], -rows[0]])
+    rng = np.random.default_rng(seed)
+    k = data.draw(st.integers(3, min(len(X), 18)))
+    weight = rng.choice([0, 0.3, 1, 2], len(X))
     y = rng.geometric(0.3, len(X)) % k
-    y[:k], weight[:k] = rng.permutation(k), 1
+    y[:k] = rng.permutation(k)
+    weight[:k] = 1
     with small_blocks(data.draw(st.sampled_from([16, 2048]))):
         model = SVC(C=C, **data.draw(kernel_parameters(kernel))).fit(X, y, weight)
     assert_every_pair_is_optimal(model, X, y, C * weight)
@@ -1318,7 +1702,8 @@ def test_one_inseparable_pair_of_classes_is_reported(k):
 @examples(5)
 @given(k=st.integers(3, 5), seed=seeds)
 def test_each_pair_of_classes_is_the_two_class_model(kernel, k, seed):
-    (X, y), options = blobs(40, 3, k, seed), {"kernel": kernel, "gamma": 0.5, "tol": 1e-10}
+    X, y = blobs(40, 3, k, seed)
+    options = {"kernel": kernel, "gamma": 0.5, "tol": 1e-10}
     model = SVC(decision_function_shape="ovo", **options).fit(X, y)
     assert_array_equal(y[model.support_], np.repeat(range(k), model.n_support_))
     for column, (a, b) in enumerate(itertools.combinations(range(k), 2)):
@@ -1332,9 +1717,11 @@ def test_each_pair_of_classes_is_the_two_class_model(kernel, k, seed):
 
 
 def test_predict_is_the_vote_with_ties_broken_by_the_decision_function():
-    (X, y), Z = blobs(60, 2, 5), 3 * blobs(2000)[0]
+    X, y = blobs(60, 2, 5)
+    Z = 3 * blobs(2000)[0]
     model = SVC(kernel="linear", decision_function_shape="ovo").fit(X, y)
-    (votes, lead), pairs = np.zeros((2, 2000, 5)), itertools.combinations(range(5), 2)
+    votes, lead = np.zeros((2, 2000, 5))
+    pairs = itertools.combinations(range(5), 2)
     for f, (a, b) in zip(model.decision_function(Z).T, pairs, strict=True):
         votes[range(2000), np.where(f > 0, a, b)] += 1
         lead[:, a], lead[:, b] = lead[:, a] + f, lead[:, b] - f
@@ -1350,12 +1737,15 @@ def test_predict_is_the_vote_with_ties_broken_by_the_decision_function():
 @examples(30)
 @given(data=st.data(), rows=datasets(), C=penalties, epsilon=st.sampled_from([0, 0.1, 0.5, 9]))
 def test_regression_satisfies_kkt_conditions(solver, data, rows, C, epsilon):
-    X, parameters = rows[0], data.draw(st.sampled_from(KERNELS).flatmap(kernel_parameters))
+    X = rows[0]
+    parameters = data.draw(st.sampled_from(KERNELS).flatmap(kernel_parameters))
     y = np.sin(X[:, 0]) + rows[1] / 3
     with small_blocks(data.draw(st.sampled_from([16, 2048]))):
         model = SVR(C=C, epsilon=epsilon, solver=solver, **parameters).fit(X, y)
-    K, beta = kernel_matrix(X, X, **parameters), coefficients(model, len(y))
-    sign, alpha = np.repeat([1, -1], len(y)), np.maximum(np.concatenate([beta, -beta]), 0)
+    K = kernel_matrix(X, X, **parameters)
+    beta = coefficients(model, len(y))
+    sign = np.repeat([1, -1], len(y))
+    alpha = np.maximum(np.concatenate([beta, -beta]), 0)
     dual = Dual(np.tile(K, (2, 2)), sign, C, epsilon - sign * np.tile(y, 2))
     assert_model_solves(model, dual, alpha)
     f = K @ beta + model.intercept_
@@ -1372,10 +1762,12 @@ def test_regression_by_hand():
 @examples(40)
 @given(data=st.data(), rows=datasets(), nu=st.floats(1e-6, 1) | st.sampled_from([1e-6, 0.5, 1]))
 def test_one_class_satisfies_kkt_conditions_and_nu_bounds_the_outliers(solver, data, rows, nu):
-    X, parameters = rows[0], data.draw(st.sampled_from(KERNELS).flatmap(kernel_parameters))
+    X = rows[0]
+    parameters = data.draw(st.sampled_from(KERNELS).flatmap(kernel_parameters))
     with small_blocks(data.draw(st.sampled_from([16, 2048]))):
         warnings.filterwarnings("ignore", "The kernel's values differ")  # rows may be 1e-9 apart
-        model, n = OneClassSVM(nu=nu, solver=solver, **parameters).fit(X), len(X)
+        model = OneClassSVM(nu=nu, solver=solver, **parameters).fit(X)
+        n = len(X)
     dual = Dual(kernel_matrix(X, X, **parameters), np.ones(n), 1.0, 0.0, nu * n)
     assert_model_solves(model, dual, coefficients(model, n))
     assert (model.predict(X) == -1).sum() <= nu * n * (1 + 1e-12)
@@ -1383,7 +1775,8 @@ def test_one_class_satisfies_kkt_conditions_and_nu_bounds_the_outliers(solver, d
 
 
 def test_one_class_finds_the_far_point():
-    X, model = np.vstack([blobs(99)[0], [[3, 3]]]), OneClassSVM(nu=0.1, gamma=0.05)
+    X = np.vstack([blobs(99)[0], [[3, 3]]])
+    model = OneClassSVM(nu=0.1, gamma=0.05)
     assert model.fit_predict(X)[-1] == -1 and model.predict([[0.7, 0.7]]) == 1
     K = kernel_matrix(X, model.support_vectors_, "rbf", 0.05)
     assert_allclose(model.score_samples(X), K @ model.dual_coef_[0])
@@ -1428,7 +1821,9 @@ def test_a_class_without_weight_is_dropped():
 @both_solvers
 @pytest.mark.parametrize(("unused", "size"), [(0, 128), (30, 32), (30, 2048)])
 def test_precomputed_and_callable_kernels_equal_the_built_in_one(Model, solver, unused, size):
-    (X, y), Z, weight = blobs(100, classes=4), blobs(7, seed=1)[0], np.arange(100) >= unused
+    X, y = blobs(100, classes=4)
+    Z = blobs(7, seed=1)[0]
+    weight = np.arange(100) >= unused
 
     def k(A, B):
         return kernel_matrix(A, B, "rbf", 0.5)
@@ -1443,7 +1838,8 @@ def test_precomputed_and_callable_kernels_equal_the_built_in_one(Model, solver, 
 
 
 def test_a_callable_is_asked_once_for_a_small_set_and_never_for_a_row_without_weight():
-    (X, y), k = blobs(60, classes=5), mock.Mock(side_effect=lambda A, B: A @ B.T)
+    X, y = blobs(60, classes=5)
+    k = mock.Mock(side_effect=lambda A, B: A @ B.T)
     SVC(kernel=k).fit(X, y)
     assert k.call_count == 1
     k.reset_mock()
@@ -1483,15 +1879,12 @@ def test_gamma_scale_is_exact_far_from_the_origin_and_ignores_rows_without_weigh
     assert SVC().fit(X, y, weight).gamma_ == pytest.approx(1 / (2 * X[1:].var()), rel=1e-12)
 
 
-def overlap(A, B):
-    return [[len(set(a) & set(b)) for b in B] for a in A]
-
-
 @all_models
 @pytest.mark.parametrize("size", [16, 2048])
 @pytest.mark.parametrize("item", ["".join, frozenset, list, dict.fromkeys, np.array])
 def test_a_callable_takes_any_items(Model, size, item):
-    rng, y = np.random.default_rng(0), np.arange(50) % 3
+    rng = np.random.default_rng(0)
+    y = np.arange(50) % 3
     letters = np.array(list("abcdefgh"))
     bags = rng.random((50, 8)) < 0.3 + 0.5 * (np.arange(8) % 3 == y[:, None])
     items = [item(letters[bag].tolist()) for bag in bags]
@@ -1533,7 +1926,8 @@ def test_whatever_numpy_reads_as_a_table_is_a_table(kernel, hold):
 
 
 def test_a_callable_sees_blocks_and_then_each_support_vector_once():
-    (X, y), sizes = blobs(7000, classes=3), []
+    X, y = blobs(7000, classes=3)
+    sizes = []
 
     def k(A, B):
         sizes.append(len(A) * len(B))
@@ -1561,7 +1955,9 @@ def test_warm_start_continues_a_stopped_fit(Model, solver):
 
 @pytest.mark.parametrize("distance", [0, 9])
 def test_warm_start_moves_along_a_grid_of_c_in_fewer_steps(distance):
-    (X, y), warm, saved = blobs(400, 5), SVC(warm_start=True), 0
+    X, y = blobs(400, 5)
+    warm = SVC(warm_start=True)
+    saved = 0
     X[:, 0] += distance * y
     for C in np.geomspace(0.5, 50, 12):
         saved += SVC(C=C).fit(X, y).n_iter_[0] - warm.set_params(C=C).fit(X, y).n_iter_[0]
@@ -1598,7 +1994,7 @@ def test_warm_start_on_other_data_is_still_optimal(solver, first, second, C, the
 
 
 # ==================================================================================================
-# Scaling, probabilities and tuning
+# Scaling
 # ==================================================================================================
 
 
@@ -1610,9 +2006,11 @@ def standardised(X, weight):
 @all_models
 @convex_kernels
 def test_scale_is_a_fit_to_standardised_data_in_the_users_units(Model, kernel):
-    (X, y), weight = blobs(60, 3, 3), np.arange(60) % 4
+    X, y = blobs(60, 3, 3)
+    weight = np.arange(60) % 4
     X, y = X * [1e-4, 1, 1e5] + [0, 1e6, 3], 1000 * y + 5
-    (mean, unit), (y_mean, y_unit) = standardised(X, weight), standardised(y, weight)
+    mean, unit = standardised(X, weight)
+    y_mean, y_unit = standardised(y, weight)
     options = {"kernel": kernel, "gamma": 0.3, "coef0": 1, "tol": 1e-9}
     y_mean, y_unit = (y_mean, y_unit) if Model is SVR else (0, 1)
     plain = Model(**options).fit((X - mean) / unit, (y - y_mean) / y_unit, weight)
@@ -1631,9 +2029,11 @@ def test_scale_is_a_fit_to_standardised_data_in_the_users_units(Model, kernel):
 
 @pytest.mark.parametrize("width", [4, 2**24])
 def test_scale_does_not_centre_sparse_data(width):
-    (X, y), weight = blobs(60, 4), np.arange(60) % 3
+    X, y = blobs(60, 4)
+    weight = np.arange(60) % 3
     X *= (np.random.default_rng(1).random(X.shape) < [0.3, 0.6, 1, 1]) * [1e-3, 1, 1e3, 1]
-    Z, options = X / standardised(X, weight)[1], {"kernel": "poly", "gamma": 0.2, "tol": 1e-9}
+    Z = X / standardised(X, weight)[1]
+    options = {"kernel": "poly", "gamma": 0.2, "tol": 1e-9}
     model = SVC(scale=True, **options).fit(Sparse(X, width), y, weight)
     expected = SVC(**options).fit(Z, y, weight).decision_function(Z)
     assert_allclose(model.decision_function(Sparse(X, width)), expected, atol=1e-6)
@@ -1663,6 +2063,11 @@ def test_scale_takes_a_column_that_varies_only_by_rounding_for_constant():
     assert SVC(scale=True).fit(np.c_[X, shares.sum(axis=1)], y).gamma_ == 1 / 2
 
 
+# ==================================================================================================
+# Probabilities
+# ==================================================================================================
+
+
 def test_a_subclass_with_its_own_parameters_has_probabilities():
     class Mine(SVC):
         def __init__(self, strength=1):
@@ -1675,7 +2080,8 @@ def test_a_subclass_with_its_own_parameters_has_probabilities():
 
 @pytest.mark.parametrize("classes", [2, 4])
 def test_probabilities_are_close_to_the_true_ones_and_leave_the_fit_alone(classes):
-    (X, y), Z = blobs(2000, classes, classes), blobs(500, classes, classes, seed=1)[0]
+    X, y = blobs(2000, classes, classes)
+    Z = blobs(500, classes, classes, seed=1)[0]
     order = y.argsort()
     model, plain = (SVC(probability=p, gamma=0.05).fit(X[order], y[order]) for p in (True, False))
     truth = np.exp(1.5 * Z) / np.exp(1.5 * Z).sum(axis=1, keepdims=True)
@@ -1687,7 +2093,8 @@ def test_probabilities_are_close_to_the_true_ones_and_leave_the_fit_alone(classe
 
 
 def test_probabilities_come_from_held_out_rows():
-    X, y = blobs(200)[0], np.random.default_rng(1).integers(0, 2, 200)
+    X = blobs(200)[0]
+    y = np.random.default_rng(1).integers(0, 2, 200)
     model = SVC(C=1e3, gamma=100.0, probability=True).fit(X, y)
     assert model.score(X, y) > 0.95 and abs(model.predict_proba(X) - 0.5).mean() < 0.2
 
@@ -1780,6 +2187,11 @@ def test_probabilities_are_valid_and_repeatable_for_classes_of_any_size(sizes, k
     assert_array_equal(p, again)
 
 
+# ==================================================================================================
+# Tuning
+# ==================================================================================================
+
+
 @pytest.fixture
 def any_best():
     warnings.filterwarnings("ignore", "The best .* edge of the grid")
@@ -1788,9 +2200,12 @@ def any_best():
 @pytest.mark.usefixtures("any_best")
 @pytest.mark.parametrize("Model", [SVC, SVR])
 def test_tune_scores_each_fold_by_a_model_that_never_saw_it(Model):
-    (X, y), folds, weight = blobs(90, classes=3), np.array(list("aabbc") * 18), np.arange(90) % 4
+    X, y = blobs(90, classes=3)
+    folds = np.array(list("aabbc") * 18)
+    weight = np.arange(90) % 4
     X[folds == "c"] *= 30  # these would change the scaling and γ of any fit that saw them
-    model, grid = Model(scale=True, tol=1e-9), {"gamma": ["scale", 2.0], "C": [10, 0.1]}
+    model = Model(scale=True, tol=1e-9)
+    grid = {"gamma": ["scale", 2.0], "C": [10, 0.1]}
     tuned = svm.tune(model, X, y, grid, folds=folds, sample_weight=weight)
 
     def score(params, held):
@@ -1861,6 +2276,78 @@ def test_tune_warns_once_if_a_fold_stops_short():
 def test_tune_breaks_a_tie_by_the_widest_tube():
     X, y = blobs()
     assert svm.tune(SVR(), X, y, {"epsilon": [10, 30, 20]}).epsilon == 30  # each gives f = ½
+
+
+@pytest.mark.usefixtures("any_best")
+@pytest.mark.parametrize("Model", [SVC, SVR])
+def test_tune_takes_a_scorer_and_train_test_pairs(Model):
+    X, y = blobs(90)
+    pairs = [(np.arange(end), np.arange(end, end + 20)) for end in (30, 50, 70)]  # as in time
+
+    def scoring(model, X, y):
+        return -abs(output(model, X) - y).mean()
+
+    grid = {"C": [0.1, 1, 10]}
+    tuned = svm.tune(Model(tol=1e-9), X, y, grid, folds=iter(pairs), scoring=scoring)
+    expected = [
+        [scoring(Model(C=C, tol=1e-9).fit(X[a], y[a]), X[b], y[b]) for a, b in pairs]
+        for C in grid["C"]
+    ]
+    assert_allclose(tuned.cv_results_["mean_test_score"], np.mean(expected, axis=1), atol=1e-6)
+    assert tuned.shape_fit_ == X.shape
+
+
+@pytest.mark.usefixtures("any_best")
+def test_a_scorer_gets_probabilities_only_from_a_model_that_has_them():
+    X, y = blobs(90)
+
+    def scoring(model, X, y):
+        return -log_loss(model.predict_proba(X), y)
+
+    tuned = svm.tune(SVC(probability=True), X, y, {"gamma": [0.1, 100]}, scoring=scoring)
+    assert tuned.gamma == 0.1 and tuned.cv_results_["mean_test_score"].max() > np.log(0.5)
+    with pytest.raises(ValueError, match="needs an SVC with probability=True"):
+        svm.tune(SVC(), X, y, {"C": [1]}, scoring=scoring)
+
+
+@pytest.mark.parametrize(("score", "message"), [(np.nan, "NaN"), ("good", "return a number")])
+def test_a_scorer_that_gives_no_score_is_named(score, message):
+    with pytest.raises(ValueError, match=f"scoring .*{message}"):
+        svm.tune(SVC(), *blobs(), {"C": [1]}, scoring=lambda model, X, y: score)
+
+
+@pytest.mark.usefixtures("any_best")
+def test_tune_asks_a_callable_for_one_gram_matrix_and_reads_the_table_once():
+    X, y = blobs()
+    kernel = CountingKernel(gamma=0.5)
+    held = OnlyArray(X)
+    tuned = svm.tune(SVC(kernel=kernel), X, y)
+    assert kernel.count == 60**2
+    with mock.patch.object(OnlyArray, "__array__", return_value=X) as read:
+        same = svm.tune(SVC(gamma=0.5), held, y, {"C": 2.0 ** np.arange(-4, 11, 2)})
+    assert read.call_count == 1
+    assert_allclose(*(model.cv_results_["mean_test_score"] for model in (tuned, same)))
+
+
+@pytest.mark.usefixtures("any_best")
+def test_tune_scores_a_chain_of_c_as_separate_fits_would():
+    X, y = blobs(90)
+    X[:, 0] += 4 * y  # so that from some C on, no α is at its bound
+    folds = np.arange(90) // 30
+    grid = {"C": [0.01, 1, 1e3, 1e4, 0.1]}
+    tuned = svm.tune(SVR(tol=1e-9), X, y, grid, folds=folds)
+    expected = [
+        [SVR(C=C, tol=1e-9).fit(X[~held], y[~held]).score(X[held], y[held]) for C in grid["C"]]
+        for held in (folds == 0, folds == 1, folds == 2)
+    ]
+    assert_allclose(tuned.cv_results_["mean_test_score"], np.mean(expected, axis=0), atol=1e-6)
+
+
+@pytest.mark.usefixtures("any_best")
+def test_tune_says_how_long_is_left():
+    lines = progress_of(svm.tune, SVC(verbose=True, n_jobs=1), *blobs(), {"C": [1, 2]})
+    left = [int(found[1]) for line in lines if (found := re.search(r"about (\d+) s left", line))]
+    assert len(left) == 10 and left[0] > left[5] > left[9] == 0
 
 
 def test_tune_breaks_a_tie_by_the_smoother_model_and_takes_that_for_no_edge(capsys):
@@ -1954,7 +2441,8 @@ def test_a_saved_or_pickled_model_comes_back_whole(model, labels, tmp_path):
 
 
 def test_numpy_objects_are_saved_as_plain_values(tmp_path):
-    (X, y), text = blobs(), getattr(getattr(np, "dtypes", None), "StringDType", lambda: str)()
+    X, y = blobs()
+    text = getattr(getattr(np, "dtypes", None), "StringDType", lambda: str)()
     model = SVC(C=np.longdouble(2), degree=np.int8(2), random_state=np.random.RandomState(0))
     model.fit(X, np.array(["a", "b"], text)[y]).save(tmp_path / "model")
     again = svm.load(tmp_path / "model")
@@ -2064,7 +2552,7 @@ def test_a_foreign_newer_or_inconsistent_file_is_refused(saved, message):
 
 
 # ==================================================================================================
-# Plots and docstrings
+# Plots
 # ==================================================================================================
 
 
@@ -2074,7 +2562,8 @@ def legend_of(ax):
 
 
 def test_plot_draws_the_boundary_the_margins_and_the_support_vectors():
-    (X, y), ax = blobs(), Figure().subplots()
+    X, y = blobs()
+    ax = Figure().subplots()
     labels = np.array(["$a^^$", "_b"])[y]
     model = SVC().fit(X, labels)
     assert svm.plot_decision_boundary(model, X, labels, ax=ax) is ax
@@ -2100,7 +2589,8 @@ def test_plot_draws_several_classes_or_one(model, legend):
 
 
 def test_plot_draws_a_plain_function():
-    (X, y), ax = blobs(), Figure().subplots()
+    X, y = blobs()
+    ax = Figure().subplots()
     svm.plot_decision_boundary(lambda Z: Z[:, 1] - Z[:, 0], X, np.array(["a", "b"])[y], ax=ax)
     assert legend_of(ax) == ["a", "b", "f = 0", "f = ±1"]
     for lines, level in (ax.collections[-2], 0), (ax.collections[-1], 1):
@@ -2108,14 +2598,48 @@ def test_plot_draws_a_plain_function():
         assert_allclose(abs(points[:, 1] - points[:, 0]), level, atol=1e-9)
 
 
+def test_plot_draws_the_simple_classifier():
+    X, y = blobs()
+    model = svm.SimpleSVC().fit(X, 2 * y - 1)
+    ax = svm.plot_decision_boundary(model, X, 2 * y - 1, ax=Figure().subplots())
+    assert legend_of(ax) == ["-1", "1", "f = 0", "f = ±1", "support vectors"]
+    assert_array_equal(ax.collections[-1].get_offsets(), model.support_vectors_)
+
+
 def test_plot_convergence_draws_each_history():
-    (X, y), ax = blobs(), Figure().subplots()
+    X, y = blobs()
+    ax = Figure().subplots()
     solutions = {f"_${name}^^$": SOLVE[name](svm.gram(X), 2 * y - 1) for name in SOLVE}
     assert svm.plot_convergence(solutions, ax=ax) is ax
     right = ax.figure.axes[1]
     assert legend_of(right) == list(solutions)
     for objective, violation, s in zip(ax.lines, right.lines, solutions.values(), strict=True):
         assert_array_equal(np.c_[objective.get_xydata(), violation.get_ydata()], s.history)
+
+
+# ==================================================================================================
+# The manual
+# ==================================================================================================
+
+
+@all_models
+def test_help_gives_every_parameter_with_its_default_and_every_fitted_attribute(Model):
+    manual = Model.__doc__
+    assert ">>> " in manual
+    for name, default in Model().get_params().items():
+        assert f"{name}={default!r}".replace("'", '"') in manual
+    model = Model(kernel="linear").fit(*blobs())
+    fitted = [name for name in dir(model) if name.endswith("_") and not name.startswith("_")]
+    assert "coef_" in fitted
+    assert [name for name in fitted if name not in manual] == []
+
+
+@pytest.mark.parametrize("name", svm.__all__)
+def test_everything_public_has_a_docstring(name):
+    public = getattr(svm, name)
+    members = [member for key, member in inspect.getmembers(public) if not key.startswith("_")]
+    described = [m for m in members if inspect.isfunction(m) or isinstance(m, property)]
+    assert [each for each in [public, *described] if not each.__doc__] == []
 
 
 def test_docstring_examples_are_right():

@@ -29,3 +29,12 @@ def test_demo_animates(root, python, tmp_path):
     assert python(root / "demo.py", "--animate", MPLBACKEND="agg").endswith("Wrote demo.gif\n")
     with Image.open(tmp_path / "demo.gif") as gif:
         assert gif.n_frames > 10  # equal frames would have been merged
+
+
+@pytest.mark.parametrize(
+    "flags", ["--kernel poly", "--kernel poly --degree 2 --coef0 0.5 --data ring --gamma 1"]
+)
+def test_the_polynomial_separates_the_classes(root, python, flags):
+    printed = python(root / "demo.py", *flags.split(), MPLBACKEND="agg")
+    assert "40 of 40 points are on their own side" in printed
+    assert ("degree = 2, coef0 = 0.5" in printed) == ("--degree" in flags)

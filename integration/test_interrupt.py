@@ -33,17 +33,20 @@ def test_ctrl_c(root, python, job):
 
 
 AT_MANY_MOMENTS = """
-import signal, time, numpy as np, svm
-X = np.random.default_rng(0).normal(size=(2500, 120))
-y, model, heard = X[:, 0] + X[:, 1] ** 2 > 1, svm.SVC(n_jobs=1), 0
+import signal, time, numpy as np, scipy.sparse, svm
+rng = np.random.default_rng(0)
+X = rng.normal(size=(2500, 120))
+y = X[:, 0] + X[:, 1] ** 2 > 1
+text = scipy.sparse.random_array((2500, 5000), density=0.01, format="csr", rng=rng)
+model, heard = svm.SVC(n_jobs=1), 0
 for _ in range(2):  # the first time compiles
     start = time.perf_counter()
-    model.fit(X, y).predict(X)
+    {job}
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 for delay in np.linspace(0.001, 1, 100) * (time.perf_counter() - start):
     try:
         signal.setitimer(signal.ITIMER_REAL, delay)
-        model.fit(X, y).predict(X)
+        {job}
         signal.setitimer(signal.ITIMER_REAL, 0)
     except KeyboardInterrupt:
         heard += 1
@@ -51,9 +54,18 @@ print(heard > 0)
 """
 
 
-def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt(root, python):
-    """Numba makes it a SystemError in code that returns its argument, or a tuple with an array."""
-    assert python("-c", AT_MANY_MOMENTS, cwd=root) == "True\n"
+@pytest.mark.parametrize(
+    "job",
+    [
+        "model.fit(X, y).predict(X)",
+        "model.fit(X[:600], np.arange(600) % 6).predict(X[:99])",
+        "model.set_params(kernel='linear').fit(X[:, :9], y)",
+        "model.set_params(kernel='linear').fit(text, y).predict(text)",
+    ],
+)
+def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt(root, python, job):
+    """Numba makes it a crash in code that returns a NamedTuple, an argument or arrays."""
+    assert python("-c", AT_MANY_MOMENTS.format(job=job), cwd=root) == "True\n"
 
 
 DESCENT = """

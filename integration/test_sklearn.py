@@ -15,7 +15,8 @@ from sklearn.datasets import load_iris, load_wine
 from sklearn.ensemble import VotingClassifier
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.gaussian_process.kernels import RBF
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
@@ -155,3 +156,34 @@ def test_probabilities_serve_soft_voting_and_log_loss():
     assert VotingClassifier([("svc", model)], voting="soft").fit(X, y).score(X, y) > 0.98
     assert cross_val_score(model, X, y, scoring="neg_log_loss", error_score="raise").mean() > -0.15
     assert cross_val_score(model, X, y == 1, scoring="neg_log_loss").mean() > -0.15
+
+
+@pytest.mark.filterwarnings("ignore:The best")
+@pytest.mark.parametrize(
+    ("name", "scoring"),
+    [("SVC", "f1"), ("SVC", "roc_auc"), ("SVR", "neg_mean_absolute_error"), ("SVR", None)],
+)
+@pytest.mark.parametrize("splitter", [TimeSeriesSplit(3), GroupKFold(3)])
+@pytest.mark.parametrize("weight", [None, 1 + np.arange(len(y)) % 3])
+def test_tune_gives_the_scores_of_a_grid_search(name, scoring, splitter, weight):
+    order = np.random.default_rng(0).permutation(len(y))
+    Z, target = X[order, :3], 1 * (y[order] == 1)
+    groups = np.arange(len(y)) // 9 if isinstance(splitter, GroupKFold) else None
+    pairs = list(splitter.split(Z, target, groups))
+    grid = {"C": [0.1, 1, 10], "gamma": [0.1, 1]}
+    scorer = scoring and get_scorer(scoring)
+    model = getattr(svm, name)(tol=1e-8)
+    ours = svm.tune(model, Z, target, grid, folds=pairs, scoring=scorer, sample_weight=weight)
+    theirs = GridSearchCV(getattr(sklearn.svm, name)(tol=1e-8), grid, cv=pairs, scoring=scoring)
+    theirs.fit(Z, target, **({} if weight is None else {"sample_weight": weight}))
+    assert ours.cv_results_["params"] == theirs.cv_results_["params"]
+    assert_allclose(*(m.cv_results_["mean_test_score"] for m in (ours, theirs)), atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:The best")
+def test_tune_takes_scikit_learns_scorer_of_probabilities():
+    options = {"grid": {"C": [1]}, "scoring": get_scorer("neg_log_loss")}
+    tuned = svm.tune(svm.SVC(probability=True), X, y, **options)
+    assert tuned.cv_results_["mean_test_score"] > -0.2
+    with pytest.raises(ValueError, match="probability=True"):
+        svm.tune(svm.SVC(), X, y, **options)

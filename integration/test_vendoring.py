@@ -91,9 +91,13 @@ def test_as_plain_python(root, python):
     python("-m", "pytest", "-k", chosen, cwd=root, NUMBA_DISABLE_JIT="1")
 
 
-def test_the_tests_travel_with_it_and_nothing_reads_out_of_bounds(vendored, root, python, tmp_path):
-    shutil.copy(root / "test_svm.py", tmp_path)
-    python("-m", "pytest", "-n2", NUMBA_BOUNDSCHECK="1")
+def test_the_tests_travel_into_a_package_and_nothing_reads_out_of_bounds(root, python, tmp_path):
+    package = tmp_path / "project"
+    package.mkdir()
+    (package / "__init__.py").touch()
+    for name in "svm.py", "test_svm.py":
+        shutil.copy(root / name, package)
+    python("-m", "pytest", "-n2", "project", NUMBA_BOUNDSCHECK="1")
 
 
 def test_after_a_fork(root, python):

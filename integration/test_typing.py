@@ -1,0 +1,32 @@
+"""A user's program passes `mypy --strict`, which sees real types in what svm.py returns."""
+
+PROGRAM = """
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import assert_type
+
+import svm
+
+Array = NDArray[np.float64]
+X, y = np.zeros((4, 2)), [0, 0, 1, 1]
+model = svm.tune(svm.SVC(probability=True), X, y, {"C": [1, 10]}, folds=[([0, 2], [1, 3])])
+assert_type(model, svm.SVC)
+assert_type(model.cv_results_["mean_test_score"], Array)
+assert_type(model.predict_proba(X), Array)
+assert_type(model.decision_function(X), Array)
+assert_type(model.support_vectors_, Array)
+assert_type(model.dual_coef_, Array)
+assert_type(model.coef_, Array)
+assert_type(model.intercept_, Array)
+assert_type(model.kkt_violation_, Array)
+assert_type(model.class_weight_, Array)
+assert_type(model.support_, NDArray[np.int32])
+assert_type(svm.tune(svm.SVR(), X, y, scoring=lambda model, X, y: 0.0).predict(X), Array)
+assert_type(svm.OneClassSVM().fit(X).n_iter_, int)
+assert_type(svm.SimpleSVC().fit(X, y).w, Array)
+"""
+
+
+def test_a_strictly_typed_program(vendored, python, tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    assert python("-m", "mypy", "--strict", "program.py").startswith("Success")
