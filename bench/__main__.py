@@ -1,18 +1,24 @@
 """Measure svm.py beside its peers. Tables go to stdout as Markdown, and progress to stderr."""
 
 import argparse
+import sys
 from pathlib import Path
 
-from bench import alone, cases, chart, jobs, memory, peers
+from bench import alone, cases, chart, jobs, libraries, linear, memory, peers, tables
 
 NEED_FILES = {
     "large": ("Two classes, RBF", cases.large),
     "tasks": ("Several classes, and regression", cases.tasks),
     "kernels": ("Linear and polynomial kernels", cases.kernels),
+    "embeddings": ("Embeddings", cases.embeddings),
 }
 BUILT_IN = {"small": ("Small sets", cases.small), "shapes": ("Other shapes", cases.shapes)}
-JOBS = {f.__name__: f for f in (jobs.single, jobs.text, jobs.search)}  # these need files too
-ALONE = {f.__name__: f for f in (alone.hard, memory.growth, alone.threads, alone.startup)}
+JOBS = {
+    f.__name__: f for f in (jobs.single, jobs.others, jobs.text, jobs.search)
+}  # these need files too
+ALONE = {f.__name__: f for f in (alone.hard, alone.threads, alone.recipe, alone.startup)}
+if sys.platform == "linux":  # these read peak memory from its /proc
+    ALONE |= {f.__name__: f for f in (linear.linear, memory.growth)}
 
 
 def main() -> None:
@@ -20,6 +26,7 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path, help="of NAME.xz files in LIBSVM format")
     parser.add_argument("--only", nargs="+", choices=[*NEED_FILES, *JOBS, *BUILT_IN, *ALONE])
     parser.add_argument("--chart", type=Path, help="draw the first two suites in this PNG")
+    parser.add_argument("--releases", nargs="+", default=[], help="git revisions to measure too")
     args = parser.parse_args()
     suites = args.only or [*([*NEED_FILES, *JOBS] if args.folder else []), *BUILT_IN, *ALONE]
     if args.folder or {*NEED_FILES, *JOBS} & {*suites}:
@@ -31,16 +38,15 @@ def main() -> None:
         if missing:
             parser.error(f"give a data folder that holds NAME.xz for each of {missing}")
 
-    libraries, results = peers.libraries(), []
+    found, results = libraries.find(args.releases), []
     for suite in suites:
-        if suite in ALONE:
-            ALONE[suite](args.folder)
-        elif suite in JOBS:
-            JOBS[suite](args.folder, libraries)
+        if suite in ALONE | JOBS:
+            (ALONE | JOBS)[suite](args.folder, found)
         else:
             title, load = (NEED_FILES | BUILT_IN)[suite]
-            predict = suite == "large"
-            results.append(peers.compare(title, load(args.folder), libraries, predict))
+            results.append(peers.compare(title, load(args.folder), found, predict=suite == "large"))
+    if args.releases:
+        tables.losses(args.releases)
     if args.chart and results:
         chart.draw({name: t for times in results[:2] for name, t in times.items()}, args.chart)
 

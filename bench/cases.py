@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse
 from sklearn import datasets
 from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import normalize, scale
 
 # name: features, preparation, C, gamma
 FILES = {
@@ -41,6 +41,10 @@ class Case:
     y: Any
     params: dict[str, Any]
     model: str = "SVC"
+
+    @property
+    def title(self) -> str:
+        return "{} ({:,} × {:,})".format(self.name, *self.X.shape)
 
 
 def read(folder: Path, name: str, split: str = "", raw: bool = False) -> Case:
@@ -87,7 +91,30 @@ def documents(n: int, width: int) -> Case:
     effect, words = rng.normal(size=20_000), rng.choice(20_000, (n, 30), p=chance / chance.sum())
     places = np.arange(n).repeat(30), words.ravel() * (width // 20_000)
     X = scipy.sparse.csr_array((np.full(30 * n, 30**-0.5), places), (n, width))
-    return Case(f"generated, {n:,} × {width:,}", X, effect[words].sum(axis=1) > 0, {"gamma": 1})
+    return Case("generated words", X, effect[words].sum(axis=1) > 0, {"gamma": 1})
+
+
+def texts(n: int) -> Case:
+    """TF-IDF of 60 words a row, by Zipf's law from 200,000, with noisy labels from a linear rule."""
+    rng, width = np.random.default_rng(0), 200_000
+    places = np.arange(n, dtype=np.int32).repeat(60), (width ** rng.random(60 * n)).astype(np.int32)
+    counts = scipy.sparse.csr_matrix((np.ones(60 * n), places), (n, width))
+    X = TfidfTransformer().fit_transform(counts)
+    f = X @ (rng.normal(size=width) * (rng.random(width) < 0.2))
+    return Case("generated texts", X, f + rng.normal(0, 0.3 * f.std(), n) > np.median(f), {})
+
+
+def noisy(n: int, d: int) -> Case:
+    case = generate("noisy", n, d, flip_y=0.05, n_redundant=2)
+    return replace(case, X=scale(case.X), params={"C": 10, "gamma": 1 / d})
+
+
+def embedded(n: int, d: int, k: int) -> Case:
+    """Like a network's embeddings: unit rows that vary mostly in 32 directions, in k classes."""
+    rng, y = np.random.default_rng(0), np.arange(n) % k
+    meaning = 0.8 * rng.normal(size=(k, 32))[y] + rng.normal(size=(n, 32))
+    X = normalize(meaning @ rng.normal(size=(32, d)) + 3 * rng.normal(size=(n, d)))
+    return Case(f"{k} generated classes", X, y, {"C": 10, "gamma": 1})
 
 
 def bundled(name: str) -> Case:
@@ -118,6 +145,14 @@ def kernels(folder: Path) -> Iterator[Case]:
             )
 
 
+def embeddings(folder: Path) -> Iterator[Case]:
+    fashion = read(folder, "fashion10k", raw=True)
+    yield replace(fashion, name="fashion10k, 10 classes", X=fashion.X / 255)
+    yield from (
+        embedded(*shape) for shape in [(10_000, 384, 10), (6000, 1536, 30), (10_000, 768, 100)]
+    )
+
+
 def shapes(_: Path | None) -> Iterator[Case]:
     yield generate("sorted by label", 20_000, 20, shuffle=False, n_clusters_per_class=1)
     yield generate("1:100 classes", 40_000, 20, weights=[0.99], flip_y=0)
@@ -127,8 +162,7 @@ def shapes(_: Path | None) -> Iterator[Case]:
     yield generate("1,500 features", 3_000, 1500)
     yield generate("5,000 features", 2_500, 5000)
     for n, d in (10_000, 100), (20_000, 50):
-        case = generate("noisy, mostly free", n, d, flip_y=0.05, n_redundant=2)
-        yield replace(case, X=scale(case.X), params={"C": 10, "gamma": 1 / d})
+        yield replace(noisy(n, d), name="noisy, mostly free")
     yield from (
         generate("a few thousand rows", n, d) for n, d in [(3000, 20), (4500, 15), (6000, 40)]
     )

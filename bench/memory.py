@@ -6,42 +6,55 @@ import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-import svm
 from bench.cases import TEXTS, Case, documents, read_text
-from bench.timing import header, progress, row
+from bench.libraries import Libraries, ours, takes_text
+from bench.tables import header, progress, row, timed
 
 CHILD = """
-import pickle, sys, time, svm
-def peak():
-    status = open("/proc/self/status").read()  # ru_maxrss would include the parent's
-    return int(status.split("VmHWM:")[1].split()[0]) / 1024
+import pickle, sys, time, {module} as svm
+def status(field):
+    return int(open("/proc/self/status").read().split(field)[1].split()[0]) / 1024
 X, y, params = pickle.load(open(sys.argv[1], "rb"))
 model = svm.SVC(**params)
-some = slice(0, None, len(y) // 300)
-model.fit(X[some], y[some]).predict(X[:9])  # loads the compiled code
-before = peak()
+some = slice(0, None, max(len(y) // 4000, 1))
+model.fit(X[some], y[some]).predict(X[some])  # loads the compiled code
 for job in lambda: model.fit(X, y), lambda: model.predict(X):
-    began = time.perf_counter()
+    open("/proc/self/clear_refs", "w").write("5")  # forget the peak so far
+    before, began = status("VmRSS:"), time.perf_counter()
     job()
-    print(time.perf_counter() - began)
-print(len(model.support_), peak() - before, len(pickle.dumps(model)) / 2**20)
+    print(time.perf_counter() - began, status("VmHWM:") - before)
+print(len(model.support_), len(pickle.dumps(model)) / 2**20)
 """
+
+
+class Usage(NamedTuple):
+    fit_seconds: float
+    fit_megabytes: float
+    predict_seconds: float
+    predict_megabytes: float
+    support_vectors: float
+    model_megabytes: float
+
+
+def measure(library: Any, case: Case) -> Usage:
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(pickle.dumps((case.X, case.y, case.params)))
+        command = [sys.executable, "-c", CHILD.format(module=library.__name__), file.name]
+        printed = subprocess.check_output(command, cwd=Path(library.__file__).parent)
+    return Usage(*map(float, printed.split()))
 
 
 def curved(n: int) -> Case:
     rng = np.random.default_rng(0)
     X = rng.normal(size=(n, 10))
-    return Case(
-        f"dense, {n:,} × 10", X, X[:, 0] * X[:, 1] + X[:, 2] + 0.3 * rng.normal(size=n) > 0, {}
-    )
+    return Case("dense", X, X[:, 0] * X[:, 1] + X[:, 2] + 0.3 * rng.normal(size=n) > 0, {})
 
 
-def growth(folder: Path | None) -> None:
-    if sys.platform != "linux":
-        return print("Growth is SKIPPED: it reads peak memory from Linux's /proc.")
+def growth(folder: Path | None, found: Libraries) -> None:
     texts = [documents(n, d) for n, d in [(3000, 10**5), (3000, 10**7), (30_000, 10**5)]]
     texts += [read_text(folder, name) for name in TEXTS] if folder else []
     cases = [curved(20_000), curved(200_000)] + [
@@ -49,13 +62,33 @@ def growth(folder: Path | None) -> None:
         for kernel in ("linear", "rbf")
         for case in texts
     ]
-    columns = "fit, s", "predict all rows, s", "support vectors", "added peak MB", "model, MB"
-    header("Growth and memory", "set", *columns)
+    libraries = ours(found)
+    releases = list(libraries)[1:]
+    columns = (
+        "fit, s",
+        "predict all rows, s",
+        "support vectors",
+        "added MB: fit, predict",
+        "model, MB",
+    )
+    header("Growth and memory", "set", *columns, *(f"{name}: fit; predict" for name in releases))
     for case in cases:
-        progress(case.name)
-        with tempfile.NamedTemporaryFile() as file:
-            Path(file.name).write_bytes(pickle.dumps((case.X, case.y, case.params)))
-            command = [sys.executable, "-c", CHILD, file.name]
-            out = subprocess.check_output(command, cwd=Path(svm.__file__).parent)
-        fit, predict, count, peak, size = map(float, out.split())
-        row(case.name, f"{fit:.3g}", f"{predict:.3g}", f"{count:,.0f}", round(peak), f"{size:.1f}")
+        progress(case.title)
+        usages = {
+            key: measure(library, case)
+            for key, library in libraries.items()
+            if takes_text(library) or case.name == "dense"
+        }
+        fits = timed(f"{case.title}, fit", {k: u.fit_seconds for k, u in usages.items()}, libraries)
+        predictions = {key: usage.predict_seconds for key, usage in usages.items()}
+        predicts = timed(f"{case.title}, predict", predictions, libraries)
+        own = usages["svm.py"]
+        row(
+            case.title,
+            fits[0],
+            predicts[0],
+            f"{own.support_vectors:,.0f}",
+            f"{own.fit_megabytes:.0f}, {own.predict_megabytes:.0f}",
+            f"{own.model_megabytes:.1f}",
+            *(f"{a}; {b}" if a else "" for a, b in zip(fits[1:], predicts[1:], strict=True)),
+        )

@@ -1,7 +1,6 @@
-"""Time jobs side by side, and print tables."""
+"""Time jobs side by side."""
 
 import statistics
-import sys
 import time
 from collections.abc import Callable, Mapping
 
@@ -18,17 +17,3 @@ def race(jobs: Mapping[str, Callable[[], object]]) -> dict[str, float]:
                 if times[name][-1] > 0.1:
                     time.sleep(0.2)  # a library's idle threads spin for a while
     return {name: statistics.median(values) for name, values in times.items()}
-
-
-def progress(text: str) -> None:
-    print(f"  … {text}", file=sys.stderr, flush=True)
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def header(title: str, *cells: str) -> None:
-    print(f"\n### {title}\n")
-    row(*cells)
-    row(*["---"] * len(cells))
