@@ -16,7 +16,7 @@ Notation, for looking up. Sections 1 to 3 introduce each symbol.
     βᵢ, Δ     yᵢαᵢ, the weight with its sign, and the sum that these must have
     loᵢ, hiᵢ  the box that βᵢ must stay in: [0, Cᵢ] if yᵢ = +1, and [−Cᵢ, 0] if yᵢ = −1
     f, b      the model and its intercept: f(x) = Σ βᵢ k(xᵢ, x) + b
-    q, g      the targets (a classifier's are its labels) and what is left of them, g = q − Kβ
+    q, g      what f should come to (for a classifier, y) and what is left of that, g = q − Kβ
 
 It needs NumPy and Numba, and matplotlib to plot. With NUMBA_DISABLE_JIT=1 it is plain Python that a
 debugger can step through. Left out: ν-SVC and ν-SVR.
@@ -47,7 +47,7 @@ _TINY = 1e-200  # stands in for zero under a division
 
 
 def _compiled(function: _Function, fastmath: str = "contract") -> _Function:
-    """numba.njit, which turns loops into machine code. Read each @_compiled function as Python."""
+    """numba.njit, which makes loops fast. Skip this, and read @_compiled functions as Python."""
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     njit = partial(numba.njit, fastmath={"contract", fastmath}, **options)
     try:  # to keep the machine code on disk, apart for each name and each text of this file
@@ -75,7 +75,7 @@ _compiled_sum = partial(_compiled, fastmath="reassoc")  # may add in any order, 
 #
 # The one with the widest empty strip around it, the margin. A new point usually lies near old ones
 # of its class, and the wider the margin, the further it can stray and still be labelled rightly.
-# Few lines have a wide margin, too, so one that has is unlikely to fit the data by mere luck.
+# And a line can squeeze between the points by luck, but a wide strip seldom can.
 #
 # Scale w and b so that the margin's edges are f = ±1. f changes by ‖w‖ for each unit of distance
 # along w, so the margin is 2/‖w‖ wide. The widest has the least ‖w‖ that keeps every point outside
@@ -85,8 +85,9 @@ _compiled_sum = partial(_compiled, fastmath="reassoc")  # may add in any order, 
 # A soft margin lets a point fall short, by ξᵢ = max(0, 1 − yᵢ f(xᵢ)). That is called the hinge
 # loss: zero outside the margin, 1 on the boundary, and more on the wrong side. Each unit of it
 # costs Cᵢ. You choose the Cᵢ, usually all alike. A larger C buys fewer shortfalls with a narrower
-# margin, and C = ∞ is the hard margin. So a support vector machine solves this, the primal problem
-# (Cortes and Vapnik, "Support-vector networks", 1995):
+# margin, and C = ∞ is the hard margin. To be rid of the max, let ξᵢ be any number that is at least
+# both its terms: minimising pushes it down to the hinge. That is the primal problem of a support
+# vector machine (Cortes and Vapnik, "Support-vector networks", 1995):
 #
 #     minimise  ½‖w‖² + Σ Cᵢξᵢ    subject to  yᵢ f(xᵢ) ≥ 1 − ξᵢ,  ξᵢ ≥ 0.
 #
@@ -126,12 +127,12 @@ _compiled_sum = partial(_compiled, fastmath="reassoc")  # may add in any order, 
 # number b has gᵢ ≤ b wherever βᵢ can rise, and gⱼ ≥ b wherever βⱼ can fall. These are the
 # Karush-Kuhn-Tucker (KKT) conditions.
 #
-# Take that b for f's. Then f(xᵢ) = (Kβ)ᵢ + b = yᵢ − gᵢ + b. Multiply by yᵢ to get
+# Use that number as the b in f. Then f(xᵢ) = (Kβ)ᵢ + b = yᵢ − gᵢ + b. Multiply by yᵢ to get
 # yᵢ f(xᵢ) = 1 + yᵢ(b − gᵢ). As αᵢ grows, βᵢ moves in the direction yᵢ, so the conditions say that
 # yᵢ(b − gᵢ) ≥ 0 if αᵢ can grow, and ≤ 0 if it can shrink. That sorts the points into three kinds,
 # where a support vector is one that f needs, with αᵢ > 0:
 #
-#     αᵢ = 0         yᵢ f(xᵢ) ≥ 1    clear of the margin; f does not need it
+#     αᵢ = 0         yᵢ f(xᵢ) ≥ 1    not in the margin; f does not need it
 #     0 < αᵢ < Cᵢ    yᵢ f(xᵢ) = 1    a free support vector, on the edge of the margin
 #     αᵢ = Cᵢ        yᵢ f(xᵢ) ≤ 1    a bounded support vector, in the margin or misclassified
 #
@@ -233,9 +234,9 @@ class _Answer(NamedTuple):
     converged: bool
 
 
-# A solver is a generator. It improves β in place, and now and then yields its count of steps, β,
-# and a g that comes from β and K, not from its running updates. That is a check: _judge looks only
-# at that g, so errors that build up during the steps cannot fool it.
+# Sections 4 and 5 have two solvers. Each is a generator that improves β in place, and now and then
+# yields a check: its count of steps, β, and a g that it has found anew from β and K. _judge looks
+# only at those, so errors that build up during the steps cannot fool it.
 _Checks = Iterator[tuple[int, _Array, _Array]]
 
 
@@ -272,13 +273,14 @@ def _judge(checks: _Checks, dual: _Dual, stop: _Stop) -> _Answer:
 # Such a k is a kernel, and K is its Gram matrix. The trick is that k can be far cheaper than φ,
 # which is then never computed. In two dimensions, (x·z)² has φ(x) = (x₁², √2 x₁x₂, x₂²).
 #
-# _kernel_value has four kernels, with numbers γ, degree and coef0 that you choose. The linear one
-# is x·z itself. The polynomial, (γ x·z + coef0)^degree, has a φ if γ ≥ 0 and coef0 ≥ 0. So has
+# Sums and products of kernels are kernels, and so are their non-negative multiples. _kernel_value
+# has four. The linear one is x·z itself. The polynomial, (γ x·z + coef0)^degree, is a kernel if
+# γ ≥ 0 and coef0 ≥ 0. With γ ≥ 0 so is the "radial basis function", a bump around each point:
 #
-#     exp(−γ‖x − z‖²) = exp(−γ‖x‖²) · exp(2γ x·z) · exp(−γ‖z‖²)    if γ ≥ 0,
+#     exp(−γ‖x − z‖²) = exp(−γ‖x‖²) · exp(2γ x·z) · exp(−γ‖z‖²).
 #
-# as the middle factor is a power series in x·z with no negative coefficient, and the others only
-# rescale φ(x) and φ(z). The sigmoid only imitates a kernel. It has no φ, and may have false minima.
+# The middle factor is a sum of all the powers of x·z, so its φ has endless coordinates, and the
+# others only rescale φ(x) and φ(z). The sigmoid only imitates a kernel, and may have false minima.
 #
 # To add a kernel, give it a name in _Kind and a branch in _kernel_value. Every model then takes
 # that name. Leave these four as they are, as the library has a faster route to their values.
@@ -288,7 +290,7 @@ def _judge(checks: _Checks, dual: _Dual, stop: _Stop) -> _Answer:
 class _Kind(IntEnum):
     linear = 0
     poly = 1
-    rbf = 2  # "radial basis function": a bump around each point, narrower for a larger γ
+    rbf = 2  # its bumps are narrower for a larger γ
     sigmoid = 3
 
 
@@ -349,7 +351,7 @@ def _gram(formula: _Formula, X: _Array, Z: _Array) -> _Array:
     if X.ndim != 2 or X.shape[1:] != Z.shape[1:]:  # compiled code would read past a row's end
         raise ValueError(f"Need tables of points, of one width; got shapes {X.shape}, {Z.shape}.")
     K = np.empty((len(X), len(Z)))
-    _fill_gram(_Formula(*formula).numbers(), X, Z, K)
+    _fill_gram(_Formula(*formula).numbers(), X, Z, K)  # a plain tuple will do for a _Formula
     return K
 
 
@@ -402,7 +404,8 @@ def _plain_descent(K: _Array, dual: _Dual, beta: _Array, step: float) -> _Checks
     A move d changes the objective by −g·d + ½ dᵀKd. Every part s·d of it, for 0 ≤ s ≤ 1, is also
     feasible, and the projection chose s = 1 as the nearest to step · g. So ‖s·d − step · g‖² is not
     rising at s = 1, which says that g·d ≥ dᵀd / step. Call dᵀKd / dᵀd the curvature along d. Then
-    the move gains if step < 2 / curvature, and no curvature exceeds K's largest eigenvalue.
+    the move gains if step < 2 / curvature, and no curvature exceeds K's largest eigenvalue. To run
+    it, hand it to _judge, as _solve does with the other solvers.
     """
     beta[:] = dual.feasible(beta)
     for n_iter in itertools.count():
@@ -517,7 +520,8 @@ def _curvature(K_ii: float, K_jj: float, K_ij: float) -> float:
 @_compiled
 def _towards(value: float, t: float, bound: float) -> float:
     """value + t, but exactly `bound` if only rounding would keep it from there."""
-    return bound if abs(bound - value) - abs(t) <= 1e-14 * (abs(value) + abs(t)) else value + t
+    rounding = 1e-14 * (abs(value) + abs(t))  # as of a few dozen earlier steps
+    return bound if abs(bound - value) - abs(t) <= rounding else value + t
 
 
 _Steps = Callable[[_Array, _Array, _Array, _Array, _Array, float, int], int]  # like _pair_steps
@@ -577,13 +581,13 @@ def _dual(y: _Array, C: _Array, p: _Array | float = -1.0, delta: float = 0.0) ->
 
 
 def _regression_dual(target: _Array, C: _Array, epsilon: float) -> _Dual:
-    """Regression: keep f within ε of each target tᵢ, and pay Cᵢ for each unit outside that tube.
+    """Regression: keep f within ε of each target rᵢ, and pay Cᵢ for each unit outside that tube.
 
     Here a small ‖w‖ keeps f flat. The tube is two constraints for each point, so it gets two
     variables, side by side. (Smola and Schölkopf, "A tutorial on support vector regression", 2004)
 
-        not too low:     f(xᵢ) ≥  tᵢ − ε − ξ     which is  y = +1,  p = ε − tᵢ
-        not too high:   −f(xᵢ) ≥ −tᵢ − ε − ξ′    which is  y = −1,  p = ε + tᵢ
+        not too low:     f(xᵢ) ≥  rᵢ − ε − ξ     which is  y = +1,  p = ε − rᵢ
+        not too high:   −f(xᵢ) ≥ −rᵢ − ε − ξ′    which is  y = −1,  p = ε + rᵢ
 
     So list each point twice. Here is a sine wave, from 30 points, to within ε = 0.1:
 
@@ -601,7 +605,8 @@ def _regression_dual(target: _Array, C: _Array, epsilon: float) -> _Dual:
 def _one_class_dual(C: _Array, nu: float) -> _Dual:
     """Outliers: with no labels, find a plane with the points on one side and the origin far off.
 
-    The constraints are f(xᵢ) ≥ −ξᵢ, so y = +1 and p = 0. The plane f = 0 lies −b/‖w‖ from the
+    RBF puts every φ(x) on a sphere about the origin, and such a plane cuts off a small cap that
+    holds them. The constraints are f(xᵢ) ≥ −ξᵢ, so y = +1 and p = 0. The plane lies −b/‖w‖ from the
     origin, so we reward a small ‖w‖ and a low b: ½‖w‖² + Σ Cᵢξᵢ + Δb. An outlier has f < 0, so its
     αᵢ is Cᵢ. Choose ν in (0, 1] and let Δ = ν ΣC. As the α sum to that, outliers make up at most a
     share ν of the points, each counted Cᵢ times. (Schölkopf, Platt, Shawe-Taylor, Smola and
@@ -610,7 +615,7 @@ def _one_class_dual(C: _Array, nu: float) -> _Dual:
     >>> X = np.append(np.linspace(0, 1, 19), 3)[:, None]
     >>> K = _gram(_Formula("rbf"), X, X)
     >>> answer = _solve(K, _one_class_dual(np.ones(20), nu=0.15))
-    >>> X[K @ answer.beta + answer.b < -0.001].tolist()  # outliers: 15% of 20 points
+    >>> X[K @ answer.beta + answer.b < -0.001].tolist()  # below 0 by more than the solver's error
     [[0.0], [1.0], [3.0]]
     """
     if not 0 < nu <= 1:
@@ -676,8 +681,8 @@ class SimpleSVC:
         return np.where(self.decision_function(X) > 0, 1, -1)
 
 
-# Exercises. After each, see that the KKT conditions still hold. They are the property that
-# test_svm.py checks in test_solution_satisfies_kkt_conditions_and_reports_the_truth.
+# Exercises. _solve warns if a change breaks the KKT conditions. For a harder trial of them, see the
+# property test_solution_satisfies_kkt_conditions_and_reports_the_truth in test_svm.py.
 #
 # 1. Count the three kinds of point as C grows from 0.01 to 1000. Then drop every point that has
 #    αᵢ = 0, and fit again. Why is f the same?
@@ -685,7 +690,7 @@ class SimpleSVC:
 #    many more steps (the n_iter of _solve's answer) does SMO take? docs/mathematics.md has a case.
 # 3. In _accelerated_descent, set the momentum to zero. Then keep it, but fix the step at safe_step.
 #    Which matters more? Does a large C change that?
-# 4. Add the Laplacian kernel, exp(−γ Σ|xₖ − zₖ|), as section 3 says, and draw its boundary.
+# 4. Add the Laplacian kernel, exp(−γ Σ|xₖ − zₖ|), and draw it with svm.plot_decision_boundary.
 
 # End of the lesson. Everything above runs by itself, and uses nothing below.
 
@@ -701,9 +706,14 @@ class SimpleSVC:
 #     solve      draft each, finish it and prove it  →  _Answers       20, 23 and 26
 #     record     the fitted attributes               →  _Predictor     30 and 31
 #
-# A section uses only earlier ones. Records do not change once they are made and filled in. What
-# has state is a _Team, a _Cache with its _KeptRows, a _BlockSolver, and an estimator with its
-# _Memo. Sections marked * only buy speed, so skip them on a first reading.
+# A draft is a good β that was found by some quick means, and has no say in the proof.
+#
+# A section uses only earlier ones. Records do not change once they are filled in. What lives long
+# and has state is a _Team, a _Cache, a _BlockSolver, and an estimator with its _Memo.
+#
+# Sections marked * only buy speed. To skip them on a first reading, take this much on trust: a
+# _Team's `map` shares work among threads; a sweep delivers kernel values to an _Output; _Entries is
+# a sparse table for compiled code; a _Cache lends out cache_size; and a _Draft holds a draft.
 #
 #     Input and small solvers       Solving                             Models
 #      8  Sparse tables             19* Pair steps in vectors           27  Scaling
@@ -810,7 +820,8 @@ _DRAFT_WORK = 3e8  # nor does a K that takes less repay a draft in float32
 _LINEAR_DRAFT = 500  # nor do fewer variables repay a draft with w in hand
 _FIRST_TRY = 2000  # the pair steps that come before Newton's method in w, on the smallest table
 _NEWTON_FEATURES = 500  # with more, Newton's method in w takes longer than blocks do
-_SMALL_PAIR = 3072  # pairs of classes with up to so many rows are solved in one compiled loop
+_NEWTON_SHAPE = 1 / 6  # and so it does with more features for each variable
+_SMALL_PAIR = 3072  # a pair of classes with up to so many rows may be solved in one compiled loop
 _CLASS_RUN = 512  # there, if they need a piece of K, runs of classes with so many rows share one
 _LARGE_PROBLEM = 3072  # more variables keep all threads busy. Smaller problems get one each
 
@@ -1191,13 +1202,13 @@ def _largest(A: _Array) -> float:
     return float(max(A.max(initial=0), -A.min(initial=0)))
 
 
-def _square(name: str, value: object) -> tuple[_Array, bool]:
+def _checked_gram(name: str, value: object) -> tuple[_Array, bool]:
     """A Gram matrix, and whether it is skew: nearly symmetric, but not to within rounding."""
     K = _table(name, value, finite=False)
     _require(len(K) == K.shape[1], f"{name} must be a square Gram matrix; got shape {K.shape}.")
     # Reading down columns is slow. Ku = Kᵀu, for an irregular u, is a quick way to pass.
     u = 2 + np.sin(np.arange(len(K)) ** 2)
-    rounding = 50 * _EPS * len(K) * _largest(K.diagonal())
+    rounding = 50 * _EPS * len(K) * _largest(K.diagonal())  # generously, of those sums
     with np.errstate(all="ignore"):
         if _largest(K @ u - u @ K) <= rounding < math.inf:
             return K, False
@@ -1360,10 +1371,11 @@ def _newton_step(K: _Reals, g: _Array, beta: _Array, lo: _Array, hi: _Array) -> 
     H = np.empty((len(free), len(free)))
     K = _read_only(K)
     _gather(K, free, free, H)
-    ridge = 45 * float(np.finfo(K.dtype).eps) * abs(H.diagonal() + H[-1, -1]) + _TINY
-    H -= H[-1].copy()
-    H -= H[:, -1:].copy()
-    H.flat[:: len(H) + 1] += ridge  # a little more than K's rounding, in case H is singular
+    rounding = 50 * float(np.finfo(K.dtype).eps)  # generously, of H's entries
+    ridge = rounding * abs(H.diagonal() + H[-1, -1]) + _TINY
+    H -= H[-1].copy()  # Kᵢⱼ − Kᵣⱼ
+    H -= H[:, -1:].copy()  # less Kᵢᵣ − Kᵣᵣ, which makes the H above
+    H.flat[:: len(H) + 1] += ridge  # in case it is singular
     H[:, -1] = g[free] - g[r]
     _cholesky(H)
     new, own_lo, own_hi = beta[free], lo[free], hi[free]
@@ -1372,14 +1384,15 @@ def _newton_step(K: _Reals, g: _Array, beta: _Array, lo: _Array, hi: _Array) -> 
         t, met = _slide(H, new, own_lo, own_hi, left)
         if met in (-1, len(free) - 1):
             break
-        left *= 1 - t
+        left *= 1 - t  # all of d would cancel every slope, so a share t of it cancels that share
         _hold(H, met)
     _add_rows(K, free, beta[free] - new, g)
     beta[free] = new
     return met != -1  # the partner cannot be held, so it takes a new step with another
 
 
-_NEWTON_PRICE = 1 / 16  # on m variables it costs this · m³ of a pair step's updates of a gᵢ
+# A pair step updates each gᵢ. A Newton step on m variables takes as long as this · m³ updates.
+_NEWTON_PRICE = 1 / 16
 
 
 def _with_newton_steps(pair_steps: _Steps) -> _Steps:
@@ -1485,8 +1498,10 @@ class _Problem(_Dual):
         """
         bound = np.where(beta - self.lo < self.hi - beta, self.lo, self.hi)
         distance = abs(beta - bound)
-        is_lost_in_sum = distance <= 16 * _EPS * abs(beta).sum()
-        unseen = min(16 * self.most_noise(beta), self.stop.tol / 1000)
+        roundings = 16  # that a βᵢ may have gathered on its way
+        is_lost_in_sum = distance <= roundings * _EPS * abs(beta).sum()
+        far_below_tol = self.stop.tol / 1000  # with a huge C, the noise is only a loose bound
+        unseen = min(roundings * self.most_noise(beta), far_below_tol)
         is_lost_in_g = distance * self.norms * self.largest_norm <= unseen
         return np.where(is_lost_in_sum & is_lost_in_g, bound, beta)
 
@@ -1510,13 +1525,15 @@ class _Problem(_Dual):
     def require_bounded(self, g: _Array, beta: _Array, rounds: int) -> None:
         """With C = ∞ and overlapping classes, α grows for ever while ‖w‖² = βᵀKβ does not.
 
-        The margin is at most 2‖w‖ / Σα wide. Give up once that is a vanishing share of the points'
-        norms: 1e-9 at first, and as the rounds go by up to 3e-7, whose square float64 barely sees.
+        w / ½Σα joins a weighted mean of each class, so no margin is wider than 2‖w‖ / Σα. Give up
+        once that is a vanishing share of the points' norms: 1e-9 at first, and as the rounds go by
+        up to 3e-7, whose square float64 barely sees.
         """
         if not self.is_unlimited:
             return
         unlimited = np.where(np.isinf(self.hi - self.lo), abs(beta), 0)
         limited = (abs(beta) - unlimited).sum() + abs(self.delta)
+        # The unlimited α dwarf all else, and more of the same would lower the objective further.
         has_run_away = unlimited.sum() > 1e6 * limited and (beta * self.q).sum() > 0
         least_w = min(1e-9 * rounds, 3e-7) * (unlimited * self.norms).sum()
         w_squared = (beta * (self.q - g)).sum()
@@ -1548,7 +1565,7 @@ class _Problem(_Dual):
         if answer.converged:
             return ""
         noise = self.most_noise(answer.beta) + _EPS * abs(answer.b)
-        if 100 * noise > answer.violation:
+        if 100 * noise > answer.violation:  # steps stop gaining some way above the noise
             why = (
                 f"With kernel values up to {self.largest_norm**2:.1e}, rounding errors near "
                 f"{noise:.0e} hide any further gain. Lower C, gamma or degree, or raise tol."
@@ -1566,7 +1583,9 @@ class _Problem(_Dual):
 
 def _checked_stop(tol: object, max_iter: object, default: int) -> _Stop:
     limit = -1 if max_iter is None else _whole_number("max_iter", max_iter, "[-1, inf)")
-    return _Stop(_number("tol", tol, "(0, inf)"), default if limit == -1 else limit)
+    return _Stop(
+        _number("tol", tol, "(0, inf)"), default if limit == -1 else min(limit, sys.maxsize)
+    )
 
 
 def _checked_signs(y: ArrayLike, n: int) -> _Array:
@@ -1602,7 +1621,7 @@ class _Given(NamedTuple):
 def _checked_given(
     K: ArrayLike, y: ArrayLike, C: ArrayLike, p: ArrayLike | None, delta: float, stop: _Stop
 ) -> _Given:
-    matrix, _ = _square("K", K)
+    matrix, _ = _checked_gram("K", K)
     signs = _checked_signs(y, len(matrix))
     dual = _checked_dual(signs, C, p, delta)
     norms = np.sqrt(abs(matrix.diagonal()))
@@ -1825,8 +1844,8 @@ class _Team:
     def __enter__(self) -> "Self":
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self._is_over = True
+    def __exit__(self, error_type: object, *details: object) -> None:
+        self._is_over = error_type is not None  # otherwise it can still work, on one thread
         self._pool.shutdown()
 
     def stop_if_over(self) -> None:
@@ -1849,20 +1868,26 @@ class _Team:
         results: dict[int, _Result] = {}
 
         def work() -> None:
-            with np.errstate(all="ignore"):  # we check the results instead
-                while True:
-                    self.stop_if_over()
-                    try:
-                        place, item = waiting.popleft()
-                    except IndexError:
-                        return
-                    results[place] = task(item)
+            while True:
+                self.stop_if_over()
+                try:
+                    place, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[place] = task(item)
+
+        def assist() -> None:
+            try:
+                with np.errstate(all="ignore"):  # as on the main thread, we check the results
+                    work()
+            finally:
+                waiting.clear()  # after an error, so that it is soon heard
 
         self._is_busy = True
         futures = []
         with contextlib.suppress(RuntimeError):  # no thread can start once the main one has ended
             for _ in range(min(self.size, len(items)) - 1):
-                futures.append(self._pool.submit(work))
+                futures.append(self._pool.submit(assist))
         work()
         for future in futures:
             future.result()
@@ -1974,8 +1999,8 @@ _SLAB = 256  # the features that _add_dense_dots takes at once, so that they sta
 
 def _series(degree: int) -> tuple[float, ...]:
     """A polynomial for 2ʳ where |r| ≤ ½, highest power first. Unlike Taylor's it is exact at points
-    across that range, Chebyshev's, and so it needs fewer terms. It is exact at 0 too."""
-    r = np.cos(np.pi * np.arange(0.25, degree) / degree) / 2
+    across that range, near Chebyshev's, and so it needs fewer terms. It is exact at 0 too."""
+    r = np.cos(np.pi * np.arange(0.25, degree) / degree) / 2  # his 0.5 would divide by r = 0
     return (*np.polyfit(r, np.expm1(r * math.log(2)) / r, degree - 1).tolist(), 1.0)
 
 
@@ -2309,7 +2334,7 @@ def _mend_sparse(s: _Reals, limit: float, Z: _Entries, row: int, X: _Entries, j:
 def _sparse_sweep(
     numbers: _Numbers, Z: _SparsePoints, i: _Index, X: _SparseColumns, out: _Output
 ) -> None:
-    """Like _dense_sweep. The index spans all the columns, so where it has entries, a tile does."""
+    """Like _dense_sweep. If the index has entries, a tile is as wide as X, since the index is."""
     _, gamma, _, _ = numbers
     height, width = _tile_height(len(i)), X.tile_width
     s = _aligned_zeros(height * width, X.halves).reshape(height, width)
@@ -2474,12 +2499,13 @@ class _FastRoute(_Route[_Points, _Columns]):
     measure from a centre among them, which saves digits."""
 
     _EXP_COST = 25
+    _NEAR = 8  # a γ‖x‖² up to this costs no more than a digit, and is not worth a centred copy
 
     def __init__(self, formula: _Formula, X: _Table) -> None:
         self.formula = formula
         self.numbers = formula.numbers()
         self.centre: _Sparse | None = None
-        if formula.kernel == "rbf" and formula.gamma * _typical_square(X) > _FAR / 25:
+        if formula.kernel == "rbf" and formula.gamma * _typical_square(X) > self._NEAR:
             self.centre = _median_point(X)
 
     def halves(self, centred: _Table) -> _Array:
@@ -2623,7 +2649,7 @@ def _quickest_route(
     return _LessonRoute if is_tiny or min(len(X), rows) <= _FEW_POINTS else _DenseRoute
 
 
-def _values(formula: _Formula, Z: _Table, X: _Table, team: _Team) -> _Array:
+def _routed_gram(formula: _Formula, Z: _Table, X: _Table, team: _Team) -> _Array:
     """k(z, x) for every row of Z and of X."""
     route: _AnyRoute = _quickest_route(formula, X, Z, len(Z))(formula, X)
     points = route.points if Z is X else route.prepare(Z)
@@ -2682,7 +2708,7 @@ def gram(
     formula = _checked_formula(kernel, 1 / A.shape[1] if gamma is None else gamma, degree, coef0)
     _require_room("The Gram matrix", len(A) * len(B), "SVC(solver='smo') works without one.")
     with np.errstate(all="ignore"):
-        K = _values(formula, A, B, _ALONE)
+        K = _routed_gram(formula, A, B, _ALONE)
     if Z is None:
         for strip in _slices(len(K), _STRIP):  # the two halves could differ in their last digits
             _mirror(K, strip.start, strip.stop)
@@ -2695,6 +2721,9 @@ def gram(
 #
 # K for 50,000 points would take 20 GB, so the estimators do not build it. They ask a _Kernel, by
 # row number, for a block of its values, or for sums Σⱼ Kᵢⱼcⱼ, which is what g needs.
+#
+# Pass the very same array as i and j where you can. A kernel may then compute only half of K[i, j],
+# and take the rest from its symmetry.
 # ==================================================================================================
 
 
@@ -2707,11 +2736,11 @@ class _Kernel(ABC):
 
     @abstractmethod
     def fill(self, i: _Index, j: _Index, K: _Reals) -> None:
-        """Put K[i, j] in the given array. Pass the same i as j to ask for a symmetric block."""
+        """Put K[i, j] in the given array."""
 
     @abstractmethod
     def sums(self, i: _Index, j: _Index, coef: _Array) -> _Array:
-        """K[i, j] @ coef, without holding K[i, j]. The same i as j is again the quicker."""
+        """K[i, j] @ coef, without holding K[i, j]."""
 
     def block(self, i: _Index, j: _Index) -> _Reals:
         """K[i, j]."""
@@ -2721,12 +2750,12 @@ class _Kernel(ABC):
 
     @property
     def rough(self) -> "_Kernel":
-        """A twin in float32, for drafts, or this kernel itself if it has none."""
+        """A twin in float32, for section 21, or this kernel itself if it has none."""
         return self
 
     @property
     def dense_route(self) -> _DenseRoute | None:
-        """The route to its values, if compiled code can take that by itself."""
+        """The route to its values, if the compiled loop of section 25 can take it."""
         return None
 
 
@@ -2812,7 +2841,8 @@ class _ComputedKernel(_Kernel):
             return sums
 
         total = np.zeros(len(i))
-        strips = _slices(len(i), _round_up(len(i) // 24 + 1, _STRIP))[::-1]
+        most_strips = 24  # each holds its sums until all are added, in a fixed order
+        strips = _slices(len(i), _round_up(len(i) // most_strips + 1, _STRIP))[::-1]
         for sums in self.team.map(sum_strip, strips):
             total[: len(sums)] += sums
         return total
@@ -2862,11 +2892,13 @@ def _curved_kernel(formula: _Formula, X: _Table, team: _Team) -> _Kernel:
     dots = formula.gamma * _squares(X)
     _require_no_overflow(dots, formula)
 
-    def curve(s: _Array) -> _Array:
-        return s**formula.degree if formula.kernel == "poly" else np.tanh(s)
-
-    norms = np.sqrt(curve(dots + abs(formula.coef0)))  # which bound even a false kernel's values
-    return _ComputedKernel(route, curve(dots + formula.coef0), norms, team)
+    bounds = np.sqrt(dots + abs(formula.coef0))  # |γ xᵢ·xⱼ + coef0| ≤ boundᵢ · boundⱼ
+    if formula.kernel == "poly":
+        diagonal, norms = (dots + formula.coef0) ** formula.degree, bounds**formula.degree
+    else:  # |tanh(s)| is at most |s|, and at most 1
+        diagonal = np.tanh(dots + formula.coef0)
+        norms = bounds if bounds.max() < 1 else np.ones(len(X))
+    return _ComputedKernel(route, diagonal, norms, team)
 
 
 # ==================================================================================================
@@ -2993,7 +3025,7 @@ class _LinearKernel(_Kernel):
         return out
 
     def moments(self, i: _Index) -> _Array:
-        """The upper triangle of AᵀA, where A has a row (x, 1) for each of these rows x."""
+        """The upper triangle of AᵀA, for section 22. A has a row (x, 1) for each of these x."""
         total = np.zeros((self.features + 1, self.features + 1))
         for part in _slices(len(i), int(4 * _SMALL_PIECE / self.cost) + 1):
             if isinstance(self.points, _Entries):
@@ -3001,7 +3033,7 @@ class _LinearKernel(_Kernel):
             else:
                 A_transposed = np.ones((len(total), part.stop - part.start))
                 A_transposed[:-1] = self.points[i[part]].T
-                total += _values(_Formula("linear"), A_transposed, A_transposed, self.team)
+                total += _routed_gram(_Formula("linear"), A_transposed, A_transposed, self.team)
         return total
 
     def sums(self, i: _Index, j: _Index, coef: _Array) -> _Array:
@@ -3009,7 +3041,7 @@ class _LinearKernel(_Kernel):
 
     def fill(self, i: _Index, j: _Index, K: _Reals) -> None:
         rows = self.X[i]
-        K[:] = _values(_Formula("linear"), rows, rows if i is j else self.X[j], self.team)
+        K[:] = _routed_gram(_Formula("linear"), rows, rows if i is j else self.X[j], self.team)
 
     @property
     def dense_route(self) -> _DenseRoute | None:
@@ -3149,8 +3181,8 @@ def _key(score: _Real, index: int, index_bits: np.int32) -> np.int32:
     return np.int32(np.int32(bits ^ flips) & ~index_bits | np.int32(index))
 
 
-class _Rows(NamedTuple):
-    """A problem's K, whose row i is values[slots[i]]. Only variables that can move need theirs."""
+class _RowsOfK(NamedTuple):
+    """A problem's K, whose row i is values[slots[i]]. In section 25, many variables have none."""
 
     values: _Reals
     slots: _Index
@@ -3183,13 +3215,14 @@ def _find_partner(race: _Race, i: int, K_i: _Reals, tol: float) -> int:
     """The j that gains most by falling, or −1 if no gᵢ − gⱼ > tol."""
     g_i, K_ii = race.g[i] - race.rise_bar[i], race.diagonal[i]
     least_curvature = np.float32(np.finfo(K_i.dtype).eps * abs(K_ii) + 1e-30)
-    best = violators = np.int32(0)
+    best = np.int32(0)
+    is_violated = False
     for k in range(len(K_i)):
         slope = max(np.float32(g_i - race.g[k] - race.fall_bar[k]), np.float32(0))
         curvature = max(np.float32(K_ii + race.diagonal[k] - K_i[k] - K_i[k]), least_curvature)
         best = max(best, _key(slope * slope / curvature, k, race.index_bits))
-        violators = np.int32(violators + np.int32(slope > np.float32(tol)))
-    return int(best & race.index_bits) if violators else -1
+        is_violated |= bool(slope > np.float32(tol))
+    return int(best & race.index_bits) if is_violated else -1
 
 
 @_inner
@@ -3200,13 +3233,14 @@ def _set_bars(race: _Race, k: int, beta: float, lo: float, hi: float) -> None:
 
 @_compiled
 def _vector_steps(
-    rows: _Rows, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float, limit: int
+    rows: _RowsOfK, g: _Array, beta: _Array, lo: _Array, hi: _Array, tol: float, limit: int
 ) -> int:
     """_pair_steps, in either precision. It may stop early where float32 cannot rank the gains."""
     K, slots, diagonal = rows
     real, m = K.dtype.type, len(g)
     room = np.empty((3, m), K.dtype)
-    race = _Race(room[0], diagonal, room[1], room[2], np.int32((2 << int(math.log2(m))) - 1))
+    index_bits = np.int32((2 << int(math.log2(m))) - 1)  # a run of ones that covers any index
+    race = _Race(room[0], diagonal, room[1], room[2], index_bits)
     b = 0.0  # measure g from a free variable's, to save digits
     for k in range(m):
         if lo[k] < beta[k] < hi[k]:
@@ -3215,7 +3249,7 @@ def _vector_steps(
         race.g[k] = g[k] - b
         _set_bars(race, k, beta[k], lo[k], hi[k])
     n_iter = i = j = 0
-    t = near = 0.0
+    t = near = 0.0  # so the first update changes nothing
     while True:
         i = _update_and_find_riser(race, real(t), K[slots[i]], K[slots[j]], real(near))
         near = race.g[i]
@@ -3242,7 +3276,7 @@ def _quickest_steps(
     is_exact = K.dtype == np.float64
     n_iter = 0
     if len(g) >= _VECTOR_STEPS or not is_exact:
-        rows = _Rows(K, np.arange(len(K)), K.diagonal().copy())
+        rows = _RowsOfK(K, np.arange(len(K)), K.diagonal().copy())
         n_iter += _vector_steps(rows, g, beta, lo, hi, tol, limit)
     if is_exact and n_iter < limit:
         n_iter += _pair_steps(_read_only(K), g, beta, lo, hi, tol, limit - n_iter)
@@ -3256,15 +3290,15 @@ def _quickest_steps(
 # it, update g for the βᵢ that moved, and repeat. That is a round. Now and then comes a check, which
 # brings every variable's g up to date.
 #
-# The pull on βᵢ is |gᵢ − b| if it can move that way, and otherwise minus that: it is pressed
-# against its bound. One that is pressed hard will probably stay, so we stop watching it until the
-# next check. That is called shrinking.
+# gᵢ − b pulls βᵢ up or down, as in section 2. Here we count that pull as positive if βᵢ can move
+# with it, and as negative if it presses βᵢ against a bound. One that is pressed hard will probably
+# stay, so we stop watching it until the next check. That is called shrinking.
 # ==================================================================================================
 
+_AIM = 0.9  # of tol. Steps aim a little below it, or a check's rounding would often undo them
 _DROPPED, _IN_VIEW, _IN_BLOCK = range(3)  # a variable's role in a round
 
 
-@_inner
 def _ticket(i: _Index) -> _Array:
     """A lot in (0, 1] for each integer. Multiples of the golden ratio spread most evenly."""
     turns = i * 0.6180339887498949
@@ -3272,8 +3306,11 @@ def _ticket(i: _Index) -> _Array:
     return lots
 
 
+_inner(_ticket)  # compiled code may call it too, with one integer
+
+
 @_inner
-def _cast_best(scores: _Array, count: int, roles: _Index, role: int) -> None:
+def _give_best(scores: _Array, count: int, roles: _Index, role: int) -> None:
     """Give the role to `count` variables with about the highest scores, and none that has −∞.
 
     Bisect for a score that about so many reach, which is much quicker than sorting.
@@ -3283,16 +3320,17 @@ def _cast_best(scores: _Array, count: int, roles: _Index, role: int) -> None:
         if score > -np.inf:
             low, high = min(low, score), max(high, score)
     sure = 0  # how many are above `high`
-    for _ in range(40):
+    for _ in range(40):  # after so many halvings, the rest are ties
         middle = (low + high) / 2
         above = 0
         for k in range(len(scores)):
-            above += scores[k] > middle
+            if scores[k] > middle:
+                above += 1
         if above > count:
             low = middle
         else:
             high, sure = middle, above
-        if sure >= 0.97 * count:
+        if sure >= 0.97 * count:  # close enough: any that come near make up the rest
             break
     spare = count - sure
     for k in range(len(scores)):
@@ -3314,8 +3352,8 @@ class _Pulls(NamedTuple):
 
 class _Survey(NamedTuple):
     violation: float
-    free: int  # how many variables are
-    pulled: int
+    free: int  # the number of free variables
+    pulled: int  # and of those that are not pressed
     riser: int  # with the faller, the worst pair
     faller: int
 
@@ -3349,7 +3387,8 @@ def _survey_pulls(
         out.free[k] = out.pull[k] if is_free else -np.inf
         out.rising[k] = up / lot if up > 0 and not is_free else -np.inf
         out.falling[k] = down / lot if down > 0 and not is_free else -np.inf
-        pulled += out.pull[k] >= 0
+        if out.pull[k] >= 0:
+            pulled += 1
     return floor - ceiling, free, pulled, riser, faller
 
 
@@ -3366,6 +3405,7 @@ def _round_sizes(watched: int, survey: _Survey, capacity: int) -> _Sizes:
     room = capacity - 2  # the worst pair has places of its own
     in_view = min(2 * survey.pulled + _WATCHED, watched)
     # A round also updates g and computes the free variables' K, so newcomers grow with those costs.
+    # Half or twice these shares measure about the same.
     newcomers = max(_NEWCOMERS, in_view // 32, survey.free // 2)
     # Mostly they get the room that is left, but they need some even if the free ones would fill it.
     newcomers = min(newcomers, max(room - survey.free, room // 8))
@@ -3374,15 +3414,15 @@ def _round_sizes(watched: int, survey: _Survey, capacity: int) -> _Sizes:
 
 
 @_compiled
-def _cast(pulls: _Pulls, survey: _Survey, sizes: _Sizes, roles: _Index) -> None:
+def _give_roles(pulls: _Pulls, survey: _Survey, sizes: _Sizes, roles: _Index) -> None:
     """Give each watched variable its role."""
     for k in range(len(roles)):
         roles[k] = _DROPPED
-    _cast_best(pulls.pull, sizes.in_view, roles, _IN_BLOCK if sizes.takes_all else _IN_VIEW)
+    _give_best(pulls.pull, sizes.in_view, roles, _IN_BLOCK if sizes.takes_all else _IN_VIEW)
     if not sizes.takes_all:
-        _cast_best(pulls.free, sizes.free, roles, _IN_BLOCK)
-        _cast_best(pulls.rising, sizes.newcomers // 2, roles, _IN_BLOCK)
-        _cast_best(pulls.falling, sizes.newcomers // 2, roles, _IN_BLOCK)
+        _give_best(pulls.free, sizes.free, roles, _IN_BLOCK)
+        _give_best(pulls.rising, sizes.newcomers // 2, roles, _IN_BLOCK)
+        _give_best(pulls.falling, sizes.newcomers // 2, roles, _IN_BLOCK)
     roles[survey.riser] = roles[survey.faller] = _IN_BLOCK  # so that every round makes progress
 
 
@@ -3392,8 +3432,9 @@ def _with_roles(watched: _Index, roles: _Index, least: int, most: int) -> _Index
     chosen = np.empty(len(watched), np.intp)
     count = 0
     for k in range(len(watched)):
-        chosen[count] = watched[k]
-        count += least <= roles[k] <= most
+        if least <= roles[k] <= most:
+            chosen[count] = watched[k]
+            count += 1
     return chosen[:count]
 
 
@@ -3406,7 +3447,7 @@ class _Round(NamedTuple):
 def _choose_round(watched: _Index, pulls: _Pulls, survey: _Survey, capacity: int) -> _Round:
     """Which variables to go on watching, and which of those, up to `capacity`, make the block."""
     roles = np.empty_like(watched)
-    _cast(pulls, survey, _round_sizes(len(watched), survey, capacity), roles)
+    _give_roles(pulls, survey, _round_sizes(len(watched), survey, capacity), roles)
     return _Round(
         watched=_with_roles(watched, roles, _IN_VIEW, _IN_BLOCK),
         block=_with_roles(watched, roles, _IN_BLOCK, _IN_BLOCK),
@@ -3527,8 +3568,9 @@ class _BlockSolver:
     def _rounding_matters(self, last_beta: _Array) -> bool:
         """Whether rounding in the last check's g could come near tol, or swamp this one's own."""
         before, now = self.problem.most_noise(last_beta), self.problem.most_noise(self.beta)
-        is_near_tol = before + now > 1e-4 * self.problem.stop.tol and not self.is_draft
-        return bool(is_near_tol or before > 10 * now)
+        allowed = 1e-4 * self.problem.stop.tol  # it adds up over many checks
+        has_shrunk = before > 10 * now  # as after a huge warm start
+        return has_shrunk or (before + now > allowed and not self.is_draft)
 
     def improve(self, known: _Known) -> None:
         """Go on from a check."""
@@ -3538,7 +3580,7 @@ class _BlockSolver:
     def _rounds(self, watched: _Index, g: _Array, share: float) -> None:
         """Solve blocks of the watched variables, until `share` of their violation is left."""
         problem, beta = self.problem, self.beta
-        aim = 0.9 * problem.stop.tol  # a little below, or a check's rounding would often undo it
+        aim = _AIM * problem.stop.tol
         if len(watched) <= min(_ONE_BLOCK, self.capacity):
             self._solve_block(watched, g, aim)
             return
@@ -3566,7 +3608,7 @@ class _BlockSolver:
         """Run SMO on these variables, which keeps their part of g up to date. Return β's change."""
         problem, m = self.problem, len(block)
         if len(self._room) < m * m:  # new memory costs more than kernel values do, so use it again
-            self._room = np.empty(0)
+            self._room = np.empty(0)  # let go of the old before taking the new
             self._room = np.empty(min(4 * m, self.capacity) ** 2, self.kernel.dtype)
         K = cast(_Array, self._room[: m * m].reshape(m, m))  # these steps take float32 too
         rows = problem.rows[block]
@@ -3716,11 +3758,12 @@ class _Leash:
             beta = (wanted - (t * self.sigma) * df).clip(self.problem.lo, self.problem.hi)
             return _dot(w + t * dw, dw) - _dot(beta, df)
 
-        allowed = -0.3 * slope(0.0)
-        t = 1.0
-        while slope(t) > allowed and t > 1e-9:
-            t /= 2
-        return t
+        allowed = -0.3 * slope(0.0)  # on a parabola, such a step still gains 90% of the most
+        most_halvings = 30
+        for t in 0.5 ** np.arange(most_halvings):
+            if not slope(t) > allowed:
+                break
+        return float(t)
 
     def newton_steps(self, w: _Array, pull: _Array) -> Iterator[_Plane]:
         """Each step in turn, from a w and its pulls q − Xw − b."""
@@ -3743,7 +3786,11 @@ class _Leash:
 def _newton_draft(
     problem: _KernelProblem, kernel: _LinearKernel, start: _Progress, report: _Report
 ) -> _Draft:
-    """Take Newton steps on ever longer leashes, each four times the last, and keep the best β."""
+    """Take Newton steps on ever longer leashes, each four times the last, and keep the best β.
+
+    A pull of (hi − lo) / σ takes a βᵢ across its box, so a leash sorts out pulls of that size. The
+    first suits the usual pull at the start. Steps on it need only be exact to a tenth of that.
+    """
     most_leashes, most_steps = 10, 30  # it usually takes five, of five steps each
     tol, limit = problem.stop
     every = np.arange(len(problem.rows))
@@ -3752,14 +3799,14 @@ def _newton_draft(
     g = problem.q - kernel.products(problem.rows, w)
     best, least = beta, _objective(g, beta, problem.q)
     pull = g - _intercept(g, beta, problem.lo, problem.hi)
-    usual_pull = float(np.median(abs(pull))) + tol  # at first it takes βᵢ halfway across its box
+    usual_pull = float(np.median(abs(pull))) + tol
     first_sigma = float(np.median(problem.hi - problem.lo)) / 2 / usual_pull
     for stretch in 4.0 ** np.arange(most_leashes):
         violation = _violation(g, beta, problem.lo, problem.hi)
         if not violation > tol or n_iter >= limit:
             break
         leash = _Leash(problem, kernel, beta, first_sigma * stretch)
-        settled = max(tol / 100, usual_pull / stretch / 10)  # the next leash will disturb it anyway
+        settled = max(tol / 100, usual_pull / stretch / 10)
         for plane in itertools.islice(leash.newton_steps(w, pull), min(most_steps, limit - n_iter)):
             n_iter += 1
             report(_Progress(beta, n_iter, violation, is_draft=True))
@@ -3770,8 +3817,8 @@ def _newton_draft(
         g = problem.q - problem.times(kernel, every, every, beta)
         if _objective(g, beta, problem.q) < least:
             best, least = beta, _objective(g, beta, problem.q)
-        elif plane.unrest > settled and best is not start.beta:  # rounding has caught up with it
-            break
+        elif plane.unrest > settled and best is not start.beta:
+            break  # it used to gain, but now fails to settle: rounding has caught up with it
     return _Draft(best, n_iter)
 
 
@@ -3843,7 +3890,8 @@ def _coordinate_sweep(
 def _coordinate_draft(
     problem: _KernelProblem, kernel: _LinearKernel, X: _Entries, start: _Progress, report: _Report
 ) -> _Draft:
-    """Sweep the watched variables until their pull is a quarter of what it was, then all again."""
+    """Sweep all variables, then only the watched ones until their worst pull meets a goal, and so
+    on. The goal is a quarter of the worst pull among all, and never rises."""
     n, rows, tol = len(problem.rows), problem.rows, problem.stop.tol
     beta, n_iter = start.beta.copy(), start.n_iter
     w = kernel.normal(rows[beta != 0], beta[beta != 0])
@@ -3866,8 +3914,8 @@ def _coordinate_draft(
         report(_Progress(beta, n_iter, 2 * worst_pull, is_draft=True))
         if is_whole and not worst_pull > tol / 4:
             break
-        if is_whole and worst_pull < 4 * goal:
-            goal = max(worst_pull / 4, tol / 4)
+        if is_whole:
+            goal = min(goal, max(worst_pull, tol) / 4)
         watched = watched[:count] if worst_pull > goal else np.arange(n)
     beta = _balanced(problem, beta)
     has_gained = _linear_objective(problem, kernel, beta) < _linear_objective(
@@ -3888,12 +3936,13 @@ def _linear_draft(
     n, d = len(problem.rows), kernel.features
     if n < _LINEAR_DRAFT or problem.is_unlimited:
         return _Draft(start.beta, start.n_iter)
-    if d > min(n / 6, _NEWTON_FEATURES):
+    if d > min(_NEWTON_SHAPE * n, _NEWTON_FEATURES):
         if isinstance(kernel.points, _Entries):
             return _coordinate_draft(problem, kernel, kernel.points, start, report)
     elif problem.delta == 0:  # a one-class model is as quick by blocks
         # With few support vectors blocks are far quicker, so give them a tenth of Newton's time.
-        steps = int(_FIRST_TRY * (1 + n * (d + 100) ** 2 / 5e8))
+        newton_time = n * (d + 100) ** 2 / 5e7  # in first tries, by a rough fit to measurements
+        steps = int(_FIRST_TRY * (1 + newton_time / 10))
         beta, n_iter, _ = _try_blocks(problem, start, steps, report)
         return _newton_draft(problem, kernel, start._replace(beta=beta, n_iter=n_iter), report)
     return _Draft(start.beta, start.n_iter)
@@ -3912,18 +3961,22 @@ def _screened(problem: _KernelProblem, known: _Known) -> _Known:
 
     A variable with βᵢ = 0 that is pressed against its bound adds nothing to the objective or the
     gap, and is not an end of the bracket. If it is pressed by more than its doubt, float32's gᵢ
-    shows that, and can stay. The rest show how far off float32 really was. If that is not small
-    beside the doubt, nothing of float32's stays.
+    shows that, and can stay. Every other gᵢ is exact on return, with a doubt of zero. Later checks
+    only add exact changes to g, so each doubt holds until this finds that it matters.
+
+    The new values also show how far off float32 really was. If that is not small beside the doubt,
+    nothing of float32's stays.
     """
     beta, g, doubt = known
     if doubt is None:
         return known
     lo, hi = problem.lo, problem.hi
-    lowest = min(_bracket(g - doubt, beta, lo, hi))  # that b or an end of the bracket can be
+    # The true floor and ceiling, and so b, lie between these two.
+    lowest = min(_bracket(g - doubt, beta, lo, hi))
     highest = max(_bracket(g + doubt, beta, lo, hi))
-    matters = (
-        (beta != 0) | (beta < hi) & (g + doubt >= lowest) | (beta > lo) & (g - doubt <= highest)
-    )
+    may_rise = (beta < hi) & (g + doubt >= lowest)
+    may_fall = (beta > lo) & (g - doubt <= highest)
+    matters = (beta != 0) | may_rise | may_fall
     support = np.flatnonzero(beta != 0)
     exact = g.copy()
 
@@ -3953,6 +4006,7 @@ def _draft(problem: _KernelProblem, start: _Progress, cache: _Cache, report: _Re
 def _finish(problem: _KernelProblem, draft: _Draft, cache: _Cache, report: _Report) -> _Checks:
     """SMO by blocks as a solver, in float64."""
     known = draft.known
+    # After a float32 draft few steps are left, and the cache holds its rows, for the next C.
     kernel = cache.keeping(problem.kernel, problem.rows) if known is None else problem.kernel
     start = _Progress(draft.beta, draft.n_iter, math.nan)
     solver = _BlockSolver(problem, kernel, start, cache.block_room(), report)
@@ -4005,7 +4059,7 @@ class _Layout(NamedTuple):
     """Which row and which problem each variable belongs to."""
 
     rows: _Index  # each variable's row of the kernel
-    slots: _Index  # and its row of dual_coef_
+    coef_rows: _Index  # and its row of dual_coef_
     edges: _Index  # problem k has the variables from edges[k] up to edges[k + 1]
     classes: _Index  # each row's class, or −1 if it takes no part
 
@@ -4026,15 +4080,19 @@ def _single_layout(n: int, repeats: int = 1) -> _Layout:
 def _pairs_layout(classes: _Index, k: int) -> _Layout:
     """A problem for each pair of classes (0, 1), (0, 2) … with the first class's rows first.
 
-    A row meets k − 1 other classes, and has a slot for each, in order.
+    A point meets k − 1 other classes, and dual_coef_ has a row for each, in order. For three:
+
+        problem             (0, 1)    (0, 2)    (1, 2)
+        a point's class      0  1      0  2      1  2
+        its row there        0  0      1  0      1  1
     """
     members = np.argsort(classes, kind="stable")[np.count_nonzero(classes < 0) :]
     counts = np.bincount(classes[members], minlength=k)
     first, second = np.triu_indices(k, 1)
     sides = np.column_stack([first, second]).ravel()
-    slots = np.column_stack([second - 1, first]).ravel().repeat(counts[sides])
+    coef_rows = np.column_stack([second - 1, first]).ravel().repeat(counts[sides])
     rows = members[_ranges(_edges(counts)[sides], counts[sides])]
-    return _Layout(rows, slots, _edges(counts[first] + counts[second]), classes)
+    return _Layout(rows, coef_rows, _edges(counts[first] + counts[second]), classes)
 
 
 @dataclass(frozen=True)
@@ -4112,7 +4170,7 @@ class _Pair(NamedTuple):
     hi: _Array
     beta: _Array
     g: _Array
-    K: _Rows
+    K: _RowsOfK
     open_lo: _Array  # the boxes so far
     open_hi: _Array
 
@@ -4123,6 +4181,7 @@ class _Room(NamedTuple):
     values: _Array
     slots: _Index
     picks: _Index
+    picked_rows: _Index
     lo: _Array
     hi: _Array
 
@@ -4137,7 +4196,7 @@ class _Sweeper(NamedTuple):
 
 
 @_inner
-def _pick_newcomers(pair: _Pair, heats: int, picks: _Index) -> tuple[int, float]:
+def _pick_newcomers(pair: _Pair, used: int, picks: _Index) -> tuple[int, float]:
     """Choose some pulled variables that are not yet in. Return how many, and the violation.
 
     Deal the variables into heats, and from each take the one most pulled up, and most pulled down.
@@ -4150,6 +4209,7 @@ def _pick_newcomers(pair: _Pair, heats: int, picks: _Index) -> tuple[int, float]
         b = g[k] if lo[k] < beta[k] < hi[k] else b
     if math.isnan(b):  # none is free
         b = (floor + ceiling) / 2
+    heats = 3 * max(used // 16, 2)  # for about a third as many as are in, in a sweep's sixes
     count = 0
     for heat in range(heats):
         riser = faller = -1
@@ -4163,18 +4223,17 @@ def _pick_newcomers(pair: _Pair, heats: int, picks: _Index) -> tuple[int, float]
             if k >= 0:
                 picks[count] = k
                 count += 1
-    return count, min(floor - ceiling, _OVERFLOW)
+    return count, floor - ceiling
 
 
 @_inner
-def _let_in(pair: _Pair, picks: _Index, used: int) -> None:
-    """Open these variables' boxes, and give them the slots after those that are used. Each pick is
-    then replaced by its row number."""
+def _let_in(pair: _Pair, picks: _Index, used: int, their_rows: _Index) -> None:
+    """Open these variables' boxes, give them the next slots, and note their rows."""
     for t in range(len(picks)):
         k = picks[t]
         pair.K.slots[k] = used + t
         pair.open_lo[k], pair.open_hi[k] = pair.lo[k], pair.hi[k]
-        picks[t] = pair.rows[k]
+        their_rows[t] = pair.rows[k]
 
 
 @_inner
@@ -4208,42 +4267,46 @@ def _set_downhill(pair: _Pair) -> None:
 def _step_each(
     flat: _Flat, shared: _Reals | None, sweeper: _Sweeper | None, stop: _Stop, room: _Room
 ) -> None:
-    """Give each problem a few pair steps for each variable, in rounds, and then find its g anew.
+    """Solve each problem in rounds: let some variables in, get their rows of K, and take steps.
 
-    Rows of K come from the `shared` K, or else from a sweep.
+    The rows come from the `shared` K, or else from the `sweeper`. Numba leaves out the code for
+    whichever is None. It is all one function, as each level of calls compiles the sweep again.
     """
-    aim = 0.9 * stop.tol
+    aim = _AIM * stop.tol
     for k in range(len(flat.n_iter)):
         v = slice(flat.edges[k], flat.edges[k + 1])
         m, rows, beta, g = v.stop - v.start, flat.rows[v], flat.beta[v], flat.g[v]
-        K = _Rows(room.values[: m * m].reshape(m, m), room.slots[:m], flat.diagonal[v])
+        K = _RowsOfK(room.values[: m * m].reshape(m, m), room.slots[:m], flat.diagonal[v])
         pair = _Pair(rows, flat.q[v], flat.lo[v], flat.hi[v], beta, g, K, room.lo[:m], room.hi[:m])
         if sweeper is not None:
-            raw, _, halves, panels, tile_width = sweeper.columns
-            columns = _DenseColumns(raw, rows, halves, panels, tile_width)
+            own = sweeper.columns
+            columns = _DenseColumns(own.raw, rows, own.halves, own.panels, own.tile_width)
             _fill_dense_columns(sweeper.points, columns)
-        steps_left = min(stop.limit, 1000 + 4 * m)
-        count, used, violation = _pick_start(pair, room.picks[:m]), int(np.intp(0)), np.inf
+        steps_left = min(stop.limit, 1000 + 4 * m)  # a problem that needs more needs Newton's
+        count = _pick_start(pair, room.picks[:m])
+        used = int(np.intp(0))  # for a plain 0, Numba would compile the helpers a second time
+        violation, is_first = np.inf, True
         while violation > aim:
-            picks, new_rows = room.picks[:count], K.values[used : used + count]
-            _let_in(pair, picks, used)
+            picked_rows, new_rows = room.picked_rows[:count], K.values[used : used + count]
+            _let_in(pair, room.picks[:count], used, picked_rows)
             if shared is not None:
-                _gather(shared, picks, rows, new_rows)
+                _gather(shared, picked_rows, rows, new_rows)
             if sweeper is not None:
-                _, _, coef, sums, _, _ = sweeper.nowhere
-                out = _Output(new_rows, 0, coef, sums, sums, sums)
-                _dense_sweep(sweeper.numbers, sweeper.points, picks, columns, out)
+                no = sweeper.nowhere
+                out = _Output(new_rows, 0, no.coef, no.sums, no.row_coef, no.column_sums)
+                _dense_sweep(sweeper.numbers, sweeper.points, picked_rows, columns, out)
             used += count
-            if violation == np.inf:  # the first round only finds g
+            if is_first:  # that round only finds g
                 _set_downhill(pair)
+                is_first = False
             else:
-                tol = max(aim, violation / 10) if count else aim
+                tol = max(aim, violation / 10) if count else aim  # roughly, while more may come
                 taken = _vector_steps(K, g, beta, pair.open_lo, pair.open_hi, tol, steps_left)
                 flat.n_iter[k] += taken
                 steps_left -= taken
                 if steps_left == 0 or count == taken == 0:
                     break
-            count, violation = _pick_newcomers(pair, 3 * max(used // 16, 2), room.picks)
+            count, violation = _pick_newcomers(pair, used, room.picks)
         _set_downhill(pair)
 
 
@@ -4278,7 +4341,7 @@ def _certify_each(flat: _Flat, tol: float) -> _Answers:
 
 def _neighbourhoods(layout: _Layout) -> list[_Index]:
     """Cut the classes into runs, and group the small problems by the runs of their two classes."""
-    small = np.flatnonzero(layout.sizes <= _ONE_BLOCK)
+    small = np.flatnonzero(layout.sizes <= _ONE_BLOCK)  # since all of their K is computed
     counts = np.bincount(layout.classes[layout.classes >= 0])
     run = _edges(counts)[:-1] // _CLASS_RUN
     first, second = np.triu_indices(len(counts), 1)
@@ -4323,7 +4386,8 @@ def _solve_small(
             n_iter=np.zeros_like(k),
         )
         m = sizes.max()
-        room = _Room(np.empty(m * m), np.empty(m, np.intp), np.empty(m, np.intp), *np.empty((2, m)))
+        slots, picks, picked_rows = np.empty((3, m), np.intp)
+        room = _Room(np.empty(m * m), slots, picks, picked_rows, lo=np.empty(m), hi=np.empty(m))
         if route is not None:
             sweeper = _Sweeper(route.numbers, route.points, route.lay_out(rows[:m]), route.nowhere)
             _step_each(flat, None, sweeper, stop, room)
@@ -4405,7 +4469,7 @@ def _solve_all(
         if method.verbose and printer.is_due:
             printer.show(_describe(k, count, progress, method.stop.tol))
 
-    def solve(k: int) -> tuple[float, str]:
+    def solve(k: int) -> str:
         v = layout.part(k)
         rows = layout.rows[v]
         problem = problems.kind(
@@ -4424,21 +4488,23 @@ def _solve_all(
             problem, method.solver, so_far, own_cache, partial(report, k)
         )
         answers.put(k, v, answer)
-        return answer.violation if complaint else -1.0, complaint
+        return complaint
 
     if count > 3 and method.solver == "smo":  # three classes would not repay compiling the loop
         _solve_small(problems, kernel, method.stop, team, answers)
     left = np.flatnonzero(~answers.converged)
     is_large = layout.sizes[left] > _LARGE_PROBLEM
-    complaints = [solve(k) for k in left[is_large].tolist()] + team.map(
-        solve, left[~is_large].tolist()
-    )
+    large, others = left[is_large].tolist(), left[~is_large].tolist()
+    complaints = {k: solve(k) for k in large}
+    complaints.update(zip(others, team.map(solve, others), strict=True))
     if method.verbose:
         for k in range(count):
             final = _Progress(answers.beta[layout.part(k)], answers.n_iter[k], answers.violation[k])
             printer.show(_describe(k, count, final, method.stop.tol))
-    _, complaint = max(complaints, default=(-1.0, ""))
-    return replace(answers, complaint=complaint)
+    unhappy = [k for k, complaint in complaints.items() if complaint]
+    if not unhappy:
+        return answers
+    return replace(answers, complaint=complaints[max(unhappy, key=lambda k: answers.violation[k])])
 
 
 # ==================================================================================================
@@ -4599,7 +4665,7 @@ def _read_training_rows(kernel: _KernelChoice, X: object) -> tuple[_Data, _Array
     if callable(kernel):
         return _table("X", X) if _is_table(X) else _items(X), None
     if kernel == "precomputed":
-        K, is_skew = _square("X", X)
+        K, is_skew = _checked_gram("X", X)
         return K, _read_only(K.T) if is_skew else K
     return _rows("X", X), None
 
@@ -4615,13 +4681,16 @@ def _with_whole_gram(examples: _Examples, kernel: _KernelChoice, most_rows: int)
     K = np.zeros((n, n))
     for part in _slices(len(rows), _WHOLE_GRAM**2 // len(rows)):
         K[np.ix_(rows[part], rows)] = route.function(route.lay_out(rows[part]), columns)
-    K, is_skew = _square("The kernel", K)
+    K, is_skew = _checked_gram("The kernel", K)
     return replace(examples, by_column=_read_only(K.T) if is_skew else K)
 
 
 def _is_narrow(X: _Data) -> bool:
-    """Whether this is sparse data that a model treats as dense, since it is not wide or large."""
-    return isinstance(X, _Sparse) and math.prod(X.shape) <= min(32 * len(X.values), 2**24)
+    """Whether this is sparse data that a model keeps dense, and so can save in format 1."""
+    least_filled, most_cells = 1 / 32, 2**24
+    if not isinstance(X, _Sparse):
+        return False
+    return math.prod(X.shape) <= min(len(X.values) / least_filled, most_cells)
 
 
 @dataclass(frozen=True)
@@ -4647,7 +4716,7 @@ def _formula_kernel(formula: _Formula, X: _Table, may_move: bool, team: _Team) -
 def _callable_kernel(function: _KernelFunction, X: _Data, team: _Team) -> _Kernel:
     kernel = _plain_kernel(_callable_route(function, X), team)
     sample = _sample(np.arange(len(X)))
-    _square("The kernel", kernel.block(sample, sample.copy()))
+    _checked_gram("The kernel", kernel.block(sample, sample.copy()))  # a copy, to get both halves
     return kernel
 
 
@@ -4695,9 +4764,9 @@ def _training_f(problems: _Problems, answers: _Answers) -> _Array:
 
 
 def _f_without(
-    problems: _Problems, final_f: _Array, weight: _Array, times: _Index, solve: _Solve
+    problems: _Problems, final_f: _Array, weight: _Array, counts: _Index, solve: _Solve
 ) -> tuple[_Array, str]:
-    """f for each variable, by a model that counts each so many `times`, and its complaint.
+    """f for each variable, by a model that has so many `counts` of each, and its complaint.
 
     That model should be like the final one. Where C is small, b is set by which class has more C
     in all, and jumps to ±1 if a fold tips the balance. So each class keeps its total C, and f is
@@ -4705,12 +4774,12 @@ def _f_without(
     """
     dual, sizes = problems.dual, problems.layout.sizes
     pair = np.arange(len(sizes)).repeat(sizes)
-    side = np.where(dual.q > 0, 2 * pair, 2 * pair + 1)
-    fitted_weight = times * weight
-    factor = times * (np.bincount(side, weight) / np.bincount(side, fitted_weight))[side]
+    side = np.where(dual.q > 0, 2 * pair, 2 * pair + 1)  # a number for each class of each pair
+    fitted_weight = counts * weight
+    factor = counts * (np.bincount(side, weight) / np.bincount(side, fitted_weight))[side]
     # A box of [0, 0] leaves a row out, and the solver still finds its g.
-    lo = np.where((times > 0) & (dual.lo < 0), factor * dual.lo, 0)
-    hi = np.where((times > 0) & (dual.hi > 0), factor * dual.hi, 0)
+    lo = np.where((counts > 0) & (dual.lo < 0), factor * dual.lo, 0)
+    hi = np.where((counts > 0) & (dual.hi > 0), factor * dual.hi, 0)
     answers = solve(replace(problems, dual=replace(dual, lo=lo, hi=hi)))
     f = _training_f(problems, answers)
     shift = np.bincount(pair, fitted_weight * (final_f - f)) / np.bincount(pair, fitted_weight)
@@ -4725,15 +4794,16 @@ def _calibrate(
     final_f = _training_f(problems, answers)
     held, held_f, complaint = [], [], ""
     for train, test in splits:
-        times = np.bincount(train, minlength=len(weight))[rows]
-        f, own_complaint = _f_without(problems, final_f, weight[rows], times, solve)
+        counts = np.bincount(train, minlength=len(weight))[rows]
+        f, own_complaint = _f_without(problems, final_f, weight[rows], counts, solve)
         held.append(np.flatnonzero(np.isin(rows, test)))
         held_f.append(f[held[-1]])
         complaint = complaint or own_complaint
     order = np.concatenate(held).argsort(kind="stable")
     v, f = np.concatenate(held)[order], np.concatenate(held_f)[order]
     is_positive, own_weight = problems.dual.q[v] > 0, weight[rows[v]]
-    parts = itertools.starmap(slice, itertools.pairwise(v.searchsorted(problems.layout.edges)))
+    edges = v.searchsorted(problems.layout.edges)  # where each pair's held-out variables begin
+    parts = [slice(start, stop) for start, stop in itertools.pairwise(edges)]
     return np.array([_fit_sigmoid(f[i], is_positive[i], own_weight[i]) for i in parts]), complaint
 
 
@@ -4835,8 +4905,8 @@ def _probabilities(sigmoids: _Array, k: int, f: _Array) -> _Array:
 # ==================================================================================================
 # 30. Prediction
 #
-# f(z) = Σ βᵢ k(xᵢ, z) + b for each problem. The new points are read a piece at a time, and meet the
-# support vectors a part at a time, so the memory that it takes does not grow with either.
+# f(z) = Σ βᵢ k(xᵢ, z) + b for each problem. The new points are read a piece at a time, and meet
+# dense support vectors a part at a time, so the memory that it takes does not grow with either.
 # ==================================================================================================
 
 _SPARSE_CELLS = 4  # an entry of a sparse table takes as much memory on its way as so many cells
@@ -4866,16 +4936,16 @@ def _in_pieces(X: Any, rows: int) -> Iterator[tuple[str, object]]:
 def _add_pair_sums(values: _Array, coef: _Array, edges: _Index, f: _Array) -> None:
     """f += values @ coef.T, for each pair of classes.
 
-    Class c has the columns from edges[c] up to edges[c + 1], and a row of coef, or slot, for each
-    other class. So a support vector's value is computed once, and serves every pair that it is in.
-    We sum four slots at a time, and past the last one take it again.
+    Class c has the columns from edges[c] up to edges[c + 1], and a row of coef for each other
+    class, as in _pairs_layout. So a support vector's value is computed once, and serves every pair
+    that it is in. We sum four rows of coef at a time, and past the last one take it again.
     """
     k = len(edges) - 1
-    sums = np.empty((k + 2, k))  # by slot and class
+    sums = np.empty((k + 2, k))  # by row of coef and class
     for r in range(len(f)):
-        for slot in range(0, k - 1, 4):
-            c0, c1 = coef[slot], coef[min(slot + 1, k - 2)]
-            c2, c3 = coef[min(slot + 2, k - 2)], coef[min(slot + 3, k - 2)]
+        for top in range(0, k - 1, 4):
+            c0, c1 = coef[top], coef[min(top + 1, k - 2)]
+            c2, c3 = coef[min(top + 2, k - 2)], coef[min(top + 3, k - 2)]
             for c in range(k):
                 s0 = s1 = s2 = s3 = 0.0
                 for t in range(np.uint64(edges[c]), np.uint64(edges[c + 1])):
@@ -4883,8 +4953,8 @@ def _add_pair_sums(values: _Array, coef: _Array, edges: _Index, f: _Array) -> No
                     s1 += values[r, t] * c1[t]
                     s2 += values[r, t] * c2[t]
                     s3 += values[r, t] * c3[t]
-                sums[slot, c], sums[slot + 1, c] = s0, s1
-                sums[slot + 2, c], sums[slot + 3, c] = s2, s3
+                sums[top, c], sums[top + 1, c] = s0, s1
+                sums[top + 2, c], sums[top + 3, c] = s2, s3
         pair = 0
         for first in range(k):
             for second in range(first + 1, k):
@@ -4900,7 +4970,7 @@ class _Part(NamedTuple):
     which: slice
 
 
-_LaidOut = dict[object, list[_Part]]  # all the parts of a model's vectors, by the kind of route
+_LaidOut = dict[type[_AnyRoute], list[_Part]]  # a model's parts, by their kind of route
 
 
 @dataclass(frozen=True)
@@ -4966,7 +5036,7 @@ class _Predictor:
         self.laid_out[kind] = list(parts)
         return self.laid_out[kind]
 
-    def _route_for(self, Z: _Data) -> tuple[object, Callable[[_Data], _AnyRoute]]:
+    def _route_for(self, Z: _Data) -> tuple[type[_AnyRoute], Callable[[_Data], _AnyRoute]]:
         """The kind of route, and how to make one for some of the vectors."""
         if isinstance(self.choice, _Formula):
             # A route that is kept will see many more points.
@@ -4975,7 +5045,8 @@ class _Predictor:
             return kind, partial(kind, self.choice)
         if callable(self.choice):
             return _PlainRoute, partial(_callable_route, self.choice)
-        return _PlainRoute, partial(_PlainRoute, partial(np.take, axis=1), cost=_DEAR)
+        pick_columns = partial(np.take, axis=1)  # precomputed: Z holds the values already
+        return _PlainRoute, partial(_PlainRoute, pick_columns, cost=_DEAR)
 
     def _add(self, part: _Part, points: object, f: _Array, team: _Team) -> None:
         route, columns, which = part
@@ -4995,9 +5066,8 @@ class _Predictor:
                 else:
                     _add_pair_sums(values, coef, edges, f[piece][rows])
 
-        team.map(
-            add, route.pieces(len(f), count * (1 if coef is None else 1 + len(coef) // 25), team)
-        )
+        sums_each = 0 if coef is None else len(coef)
+        team.map(add, route.pieces(len(f), int(count * (1 + sums_each / route.cost)), team))
 
 
 def _normals(vectors: _Table, dual_coef: _Array, counts: _Index) -> _Table:
@@ -5006,7 +5076,7 @@ def _normals(vectors: _Table, dual_coef: _Array, counts: _Index) -> _Table:
         layout = _single_layout(len(vectors))
     else:
         layout = _pairs_layout(np.arange(len(counts)).repeat(counts), len(counts))
-    beta = dual_coef[layout.slots, layout.rows]
+    beta = dual_coef[layout.coef_rows, layout.rows]
     shape = (len(layout.sizes), vectors.shape[1])
     if not isinstance(vectors, _Sparse):
         w = np.zeros(shape)
@@ -5060,6 +5130,7 @@ def _votes(f: _Array, k: int, break_ties: bool) -> _Array:
     f = 0 counts for the first of a pair in scikit-learn's scores, but for the second in LIBSVM's
     vote.
     """
+    _require(math.comb(k, 2) == f.shape[1], f"The {k} labels in classes_ are too many or too few.")
     wins, lead = np.zeros((len(f), k)), np.zeros((len(f), k))
     _add_votes(f, break_ties, wins, lead)
     return wins + lead / (3 * (abs(lead) + 1)) if break_ties else wins
@@ -5072,15 +5143,14 @@ def _votes(f: _Array, k: int, break_ties: bool) -> _Array:
 # ==================================================================================================
 
 
-def _support(layout: _Layout, beta: _Array) -> tuple[_Index, _Index, _Array]:
-    """The support vectors' rows in order of class, how many each class has, and dual_coef_."""
-    n, k = len(layout.classes), layout.classes.max() + 1
-    slots = max(k - 1, 1)
-    coef = np.bincount(layout.slots * n + layout.rows, beta, slots * n).astype(float, copy=False)
-    coef = coef.reshape(slots, n)
+def _support(layout: _Layout, beta: _Array) -> tuple[_Index, _Array]:
+    """The support vectors' rows, in order of class, and their dual_coef_."""
+    shape = (layout.coef_rows.max() + 1, len(layout.classes))
+    places = np.ravel_multi_index((layout.coef_rows, layout.rows), shape)
+    coef = np.bincount(places, beta, math.prod(shape)).astype(float, copy=False).reshape(shape)
     support = np.flatnonzero(coef.any(axis=0))
     support = support[np.argsort(layout.classes[support], kind="stable")]
-    return support, np.bincount(layout.classes[support], minlength=k), coef.take(support, axis=1)
+    return support, coef.take(support, axis=1)
 
 
 def _recorded_w(
@@ -5098,14 +5168,16 @@ def _recorded_w(
     # and then moved by its centre, so add w · that.
     zeros = _from_places((1, d), np.empty(0, np.intp), np.empty(0))
     origin = _sparse(_moved(_standardised(zeros, scaling), kernel.centre))
-    shift = _values(_Formula("linear"), origin, w, _ALONE)[0] if len(origin.values) else 0.0
+    shift = _routed_gram(_Formula("linear"), origin, w, _ALONE)[0] if len(origin.values) else 0.0
     return _divided(w, scaling), shift
 
 
 def _fitted_attributes(fit: _Fit) -> dict[str, object]:
     training, problems, answers = fit.training, fit.problems, fit.answers
     X, choice = training.examples.X, training.choice
-    support, counts, coef = _support(problems.layout, answers.beta * problems.unit)
+    support, coef = _support(problems.layout, answers.beta * problems.unit)
+    classes = problems.layout.classes
+    counts = np.bincount(classes[support], minlength=classes.max() + 1)
     vectors: _Data = np.empty((0, 0))
     if choice != "precomputed":
         vectors = X[training.rows[support]]
@@ -5233,7 +5305,7 @@ class _Estimator:
 # 33. A fitted model
 #
 # Its state is flat attributes, under the names that saved and pickled models have. The user may
-# assign to the public ones, so each prediction builds its _Predictor from them anew.
+# assign to the support vectors, their coefficients or b, so each prediction reads those anew.
 # ==================================================================================================
 
 
@@ -5244,11 +5316,14 @@ class _Results(TypedDict):
 
 @dataclass
 class _Memo:
-    """A model's vectors as its last predictions laid them out, for the next ones to use."""
+    """A model's vectors as its last predictions laid them out, for the next ones to use.
 
-    watcher: object  # a weak reference to the model, which drops this memo when that goes
+    That is safe only while nobody else holds the table, as we would not see a change to it.
+    """
+
+    watcher: "weakref.ref[object]"  # of the model. It drops this memo when that goes
     vectors: object  # it holds for this very table
-    laid_out: _LaidOut | None  # None once the user has that table too, and could change it
+    laid_out: _LaidOut | None  # None once the user has been given the table, or gave it
 
 
 _MEMOS: dict[int, _Memo] = {}  # by the model's id, so that they stay out of its copies and pickles
@@ -5257,7 +5332,7 @@ _MEMOS: dict[int, _Memo] = {}  # by the model's id, so that they stay out of its
 def _memo(model: object, vectors: object) -> _Memo:
     memo = _MEMOS.get(id(model))
     if memo is None or memo.vectors is not vectors:
-        watcher = weakref.ref(model, partial(_MEMOS.pop, id(model)))
+        watcher = weakref.ref(model, partial(_MEMOS.pop, id(model)))  # calls pop(id, watcher)
         memo = _MEMOS[id(model)] = _Memo(watcher, vectors, {})
     return memo
 
@@ -5312,7 +5387,7 @@ class _Fitted(_Estimator):
     @property
     def coef_(self) -> _Array:
         """A copy of w = Σ βᵢxᵢ, with a row for each problem. Only the linear kernel has it."""
-        if "_kernel" not in vars(self) or self._kernel[0] != "linear":
+        if "_kernel" not in vars(self) or self._fitted_kernel != "linear":
             raise AttributeError("coef_ exists only after a fit with kernel='linear'.")
         advice = "Use dual_coef_ with the sparse X[model.support_]."
         _require_room("coef_", len(self.intercept_) * self.shape_fit_[1], advice)
@@ -5322,6 +5397,11 @@ class _Fitted(_Estimator):
         if not hasattr(self, attribute):
             error = _sklearn_or(ValueError, "NotFittedError")
             raise error(f"This {type(self).__name__} is not fitted {how}; call fit first.")
+
+    @property
+    def _fitted_kernel(self) -> _KernelChoice:
+        kernel, _, _, _ = self._kernel
+        return kernel
 
     def _fitted_scaling(self) -> _Scaling | None:
         return None if self._scaling is None else _Scaling(*self._scaling)
@@ -5339,7 +5419,7 @@ class _Fitted(_Estimator):
             vectors = _items(vectors)
         counts = np.asarray(self.n_support_, np.intp)
         coef = _floats("dual_coef_", self.dual_coef_, finite=False)
-        intercept = np.atleast_1d(self.intercept_)
+        intercept = np.array(self.intercept_, float, ndmin=1)
         k, count = len(counts), len(vectors)
         is_whole = (
             counts.min() >= 0 and counts.sum() == count and coef.shape == (max(k - 1, 1), count)
@@ -5363,7 +5443,7 @@ class _Fitted(_Estimator):
     def _predictor(self) -> _Predictor:
         """A linear model needs only w, unless that is too large to keep."""
         source = vars(self)["support_vectors_"]
-        if self._kernel[0] == "linear" and (len(self._w) or not isinstance(source, _Sparse)):
+        if self._fitted_kernel == "linear" and (len(self._w) or not isinstance(source, _Sparse)):
             source = w = self._all_w()
             predictor = _Predictor(
                 _Formula("linear"), w, None, _edges([len(w)]), self.intercept_, None
@@ -5388,7 +5468,7 @@ class _Fitted(_Estimator):
 
     def _has_other_lengths(self, X: object) -> bool:
         """Whether a callable kernel's items were lists, which only happened to make a table."""
-        if not (callable(self._kernel[0]) and len(self.shape_fit_) == 2):
+        if not (callable(self._fitted_kernel) and len(self.shape_fit_) == 2):
             return False
         if not isinstance(X, Sequence) and str(getattr(X, "dtype", "")) != "object":
             return False
@@ -5427,6 +5507,7 @@ class _Fitted(_Estimator):
             ) from error
 
     def _team(self) -> _Team:
+        """The threads to use, which _SVM finds from its parameters."""
         raise NotImplementedError
 
 
@@ -5581,7 +5662,7 @@ class _SVM(_Fitted):
         return _Training(examples, rows, weight, scaling, choice, kernel)
 
     def _settled_formula(self, X: _Table, weight: _Array, varying: int | None) -> _Formula:
-        """`varying` counts the columns that do, if X has been standardised."""
+        """If X has been standardised, `varying` counts its columns that are not constant."""
         gamma = self.gamma
         if isinstance(gamma, str):
             _one_of("gamma", gamma, "scale", "auto")
@@ -5610,21 +5691,21 @@ class _SVM(_Fitted):
             cache=cache or _Cache(method.cache_size),
         )
         answers = solve(problems, start=self._start(training, problems))
-        return _Fit(training, problems, answers, solve, self._price())
+        return _Fit(training, problems, answers, solve, self._checked_C())
 
     def _start(self, training: _Training, problems: _Problems) -> _Array | None:
         """For a warm start, the last fit's β, rescaled with C."""
         dual, layout = problems.dual, problems.layout
         last = getattr(self, "dual_coef_", ())
-        if not _switch("warm_start", self.warm_start) or len(last) != layout.slots.max() + 1:
+        if not _switch("warm_start", self.warm_start) or len(last) != layout.coef_rows.max() + 1:
             return None
-        C = self._price()
+        C = self._checked_C()
         ratio = C / self._C if max(C, self._C) < math.inf else 1 / problems.unit
         coef = np.zeros((len(last), max(len(training.examples.X), self.shape_fit_[0])))
         coef[:, self.support_] = last
-        return np.clip(ratio * coef[layout.slots, training.rows[layout.rows]], dual.lo, dual.hi)
+        return np.clip(ratio * coef[layout.coef_rows, training.rows[layout.rows]], dual.lo, dual.hi)
 
-    def _price(self) -> float:
+    def _checked_C(self) -> float:
         """C, or 1 for a model that has none."""
         return _number("C", getattr(self, "C", 1.0), "(0, inf]")
 
@@ -5742,7 +5823,7 @@ class SVC(_SVM):
     def _problems(self, training: _Training) -> _Problems:
         _one_of("decision_function_shape", self.decision_function_shape, "ovr", "ovo")
         _switch("break_ties", self.break_ties)
-        self._wants_probabilities()
+        self._wants_probabilities()  # so that a wrong value is refused before any solving
         labels, classes, factors = self._class_factors(training.examples)
         classes = classes[training.rows]
         weight = training.weight * factors[classes]
@@ -5752,9 +5833,9 @@ class SVC(_SVM):
         classes = np.where(weight > 0, is_present.cumsum()[classes] - 1, -1)
         layout = _pairs_layout(classes, k)
         # As in scikit-learn, f is positive for the first of a pair, but for the second of only two.
-        is_first = classes[layout.rows] <= layout.slots
-        signs = np.where(is_first == (k > 2), 1.0, -1.0)
-        dual = _dual(signs, self._price() * weight[layout.rows])
+        is_first = classes[layout.rows] <= layout.coef_rows  # see the table in _pairs_layout
+        signs = np.where(is_first, 1.0, -1.0) if k > 2 else np.where(is_first, -1.0, 1.0)
+        dual = _dual(signs, self._checked_C() * weight[layout.rows])
         attributes = {"classes_": labels[is_present], "class_weight_": factors[is_present]}
         return _Problems(dual, layout, attributes=attributes)
 
@@ -5799,7 +5880,7 @@ class SVC(_SVM):
 
         It follows sample_weight, not class_weight. Near the boundary it can differ from predict.
         """
-        if self.probability != 1:
+        if self.probability != 1:  # not _wants_probabilities, as hasattr must raise nothing
             raise AttributeError("predict_proba is not available when probability=False.")
         return self._predict_proba
 
@@ -5870,7 +5951,7 @@ class SVR(_SVM):
         y = training.examples.y[training.rows]
         offset, unit = _mean_and_unit(y, training.weight) if self.scale else (0.0, 1.0)
         epsilon = _number("epsilon", self.epsilon, "[0, inf)")
-        dual = _regression_dual((y - offset) / unit, self._price() * training.weight, epsilon)
+        dual = _regression_dual((y - offset) / unit, self._checked_C() * training.weight, epsilon)
         return _Problems(dual, _single_layout(len(y), repeats=2), offset=offset, unit=unit)
 
     def predict(self, X: object) -> _Array:
@@ -5904,20 +5985,23 @@ class _OneClassProblem(_KernelProblem):
         near = self.rows[_sample(np.argsort(-beta)[:enough_for_some_pairs])]
         K = self.kernel.block(near, near)
         curvature = K.diagonal() + K.diagonal()[:, None] - 2 * K
-        return self.delta * float(np.median(np.append(curvature[curvature > 0], 1)))
+        distinct = np.append(curvature[curvature > 0], 1)  # 1 serves if the rows are all alike
+        return self.delta * float(np.median(distinct))
 
     def needed_tol(self, beta: _Array, asked: float) -> float:
         """Where the spread is below 1, tol would accept any β. So it shrinks with the spread, down
         to a few times the rounding, and with Δ, of which g is a multiple."""
         by_spread = max(asked * self.spread(beta), 8 * self.usual_noise(beta))
         needed = min(by_spread, asked * self.delta)
-        return needed if needed < 0.99 * self.stop.tol else self.stop.tol
+        is_worth_going_on = needed < 0.99 * self.stop.tol  # the spread moves a little with β
+        return needed if is_worth_going_on else self.stop.tol
 
     def intercept(self, g: _Array, beta: _Array) -> float:
         """The least b that leaves every point below its bound inside, so that ν is a true limit.
 
-        Each gets some room, since prediction sums f in another order. One whose g is a million
-        times less exact than the rest gets negative room, and so has no say.
+        Each gets some room, since prediction sums f in another order. But a wild row, whose g is a
+        million times less exact than the rest, would push b far up. So its gᵢ is taken at the
+        least that it could be, and then has no say.
         """
         noise = self.noise(beta)
         most = max(self.stop.tol, 1e6 * self.usual_noise(beta))
@@ -6019,7 +6103,7 @@ def _default_grid(model: SVC | SVR, examples: _Examples) -> dict[str, list[float
     # In the polynomial, γ mostly rescales K, which C does already.
     has_width = _has_formula(model.kernel) and model.kernel not in ("linear", "poly")
     training = _unfitted(model, {"gamma": "scale"} if has_width else {})._prepare(examples, _ALONE)
-    typical_value = float(np.median(training.kernel.norms)) ** 2
+    typical_value = float(np.median(abs(training.kernel.diagonal)))
     C = 1 / typical_value if typical_value else 1.0
     if has_width and isinstance(training.choice, _Formula):
         grid["gamma"] = around(training.choice.gamma, -8, 4)
@@ -6042,7 +6126,7 @@ def _checked_rows(name: str, value: object, weight: _Array) -> _Index:
     return rows[weight[rows] > 0].astype(np.intp)
 
 
-def _checked_splits(folds: Any, examples: _Examples) -> list[_Split]:
+def _checked_splits(folds: object, examples: _Examples) -> list[_Split]:
     weight, n = examples.weight, len(examples.weight)
     if np.isscalar(folds):
         count = _whole_number("folds", folds, f"[2, {np.count_nonzero(weight)}]")
@@ -6051,7 +6135,8 @@ def _checked_splits(folds: Any, examples: _Examples) -> list[_Split]:
         f"folds must be a number, (train, test) pairs as from a splitter's split(), or labels that "
         f"put the {n} rows in two folds or more."
     )
-    _require(isinstance(folds, Iterable), wrong)
+    if not isinstance(folds, Iterable):
+        raise ValueError(wrong)
     given = list(folds)
     if given and all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in given):
         return [
@@ -6132,8 +6217,9 @@ def _users_rows(X: Any, examples: _Examples, rows: _Index) -> object:
 
 
 def _call_scorer(
-    scoring: _Scorer, model: SVC | SVR, X: object, y: _Values, weights: Mapping[str, _Array]
+    scoring: _Scorer, model: SVC | SVR, X: object, y: _Values, weight: _Array | None
 ) -> float:
+    weights = {} if weight is None else {"sample_weight": weight}
     try:
         score: object = scoring(model, X, y, **weights)
     except AttributeError as error:
@@ -6182,17 +6268,18 @@ class _Search:
     def run(self, examples: _Examples) -> tuple[_Array, str]:
         """A score for each candidate and fold, and a complaint if any fit had one."""
         scores = np.empty((len(self.candidates), len(self.splits)))
-        complaints = [""]
+        first_complaint = ""
         for group in _groups(self.candidates, range(len(scores)), _names_the_kernel):
             model = self._candidate(group[0])
             run_chain = partial(self._chain, self.examples_for(model, examples))
             chains = _groups(self.candidates, group, _shapes_the_training)
             tasks = list(itertools.product(chains, range(len(self.splits))))
-            team = _ALONE if callable(model.kernel) else self.team
-            for (_, k), (found, complaint) in zip(tasks, team.map(run_chain, tasks), strict=True):
+            for (_, k), (found, complaint) in zip(
+                tasks, self.team.map(run_chain, tasks), strict=True
+            ):
                 scores[list(found), k] = list(found.values())
-                complaints.append(complaint)
-        return scores, max(complaints)
+                first_complaint = first_complaint or complaint
+        return scores, first_complaint
 
     def examples_for(self, candidate: SVC | SVR, examples: _Examples) -> _Examples:
         """The examples as they are, unless the grid has put in a kernel that reads X otherwise."""
@@ -6227,7 +6314,11 @@ class _Search:
             fit = None
             for c in along_C:
                 model.C = self.candidates[c].get("C", model.C)
-                if fit is None or self.scoring is not None or not _holds_for(fit, model._price()):
+                if (
+                    fit is None
+                    or self.scoring is not None
+                    or not _holds_for(fit, model._checked_C())
+                ):
                     fit = model._solve(training, self.team, cache)
                     score = self._score(model, fit, test)
                     complaint = complaint or fit.answers.complaint
@@ -6240,18 +6331,19 @@ class _Search:
         examples = fit.training.examples
         attributes = _fitted_attributes(fit)
         y = examples.y[test]
-        weights = {} if self.score_weight is None else {"sample_weight": self.score_weight[test]}
+        weight = None if self.score_weight is None else self.score_weight[test]
         if self.scoring is None:
             X = examples.X
             if callable(model.kernel) and examples.by_column is not None:
                 X = examples.by_column.T  # we have the values, so do not ask for them again
                 attributes.update(_kernel=("precomputed", 0.0, 0, 0.0), shape_fit_=X.shape)
             model._record(attributes)
-            return model.score(X[test], y, *weights.values())
+            return model.score(X[test], y, weight)
         if hasattr(model, "predict_proba"):  # it takes five more fits, so wait to be asked
             attributes["_sigmoids"] = lru_cache(lambda: _fit_sigmoids(fit)[0])
         model._record(attributes)
-        return _call_scorer(self.scoring, model, _users_rows(self.X, examples, test), y, weights)
+        X_test = _users_rows(self.X, examples, test)
+        return _call_scorer(self.scoring, copy.copy(model), X_test, y, weight)
 
 
 def _score_weight(
@@ -6264,11 +6356,8 @@ def _score_weight(
     """
     if scoring is not None:
         takes_weights = "sample_weight" in inspect.signature(scoring).parameters
-        return (
-            examples.weight
-            if takes_weights and np.ptp(examples.weight[examples.weight > 0])
-            else None
-        )
+        is_uneven = len(np.unique(examples.weight[examples.weight > 0])) > 1
+        return examples.weight if takes_weights and is_uneven else None
     if not isinstance(model, SVC):
         return examples.weight
     if len(_groups(candidates, range(len(candidates)), lambda name: name == "class_weight")) == 1:
@@ -6314,6 +6403,8 @@ def _warn_of_edges(candidates: list[_Params], scores: _Array, best: int) -> None
         tried = [params[name] for params in candidates]
         amounts = [v for v in tried if isinstance(v, numbers.Real) and not isinstance(v, bool)]
         if len(set(amounts)) < 2 or value not in (min(amounts), max(amounts)):
+            continue
+        if name != "coef0" and value in (0, math.inf):  # there is nothing beyond
             continue
         runner_up = np.fmax.reduce(means[[other != value for other in tried]])
         if means[best] - runner_up > noise + 1e-12:
@@ -6376,6 +6467,8 @@ def tune(
         if not np.isscalar(folds):
             examples = replace(examples, splits=splits)
         candidates = _candidates(_default_grid(model, examples) if grid is None else grid)
+        if any(callable(params.get("kernel")) for params in candidates):
+            team = _ALONE
         search = _Search(
             model=model,
             X=X,
@@ -6414,9 +6507,9 @@ _FORMAT_2 = ("_scaling", "_sigmoids", "cv_results_")  # which the first format d
 
 def _shapes(model: _SVM) -> dict[str, tuple[int, ...]]:
     """The fitted attributes of this model, and the shapes that they must have."""
-    kernel = model._kernel[0]
+    kernel = model._fitted_kernel
     k = len(model.n_support_)
-    count = int(model.n_support_.sum())
+    count = int(np.sum(model.n_support_))
     d = model.shape_fit_[-1]
     problems = max(math.comb(k, 2), 1)
     shapes: dict[str, tuple[int, ...]] = {
@@ -6471,17 +6564,31 @@ def _decoded(params: _Params) -> _Params:
     return params | {"class_weight": dict(weights)} if isinstance(weights, list) else params
 
 
+def _state(model: _SVM) -> dict[str, Any]:
+    """The fitted attributes. Any that the user assigned must be fit to load again."""
+    checked = model._expansion()
+    state = {name: vars(model)[name] for name in _shapes(model)}
+    state.update(dual_coef_=checked.coef, intercept_=checked.intercept)
+    state.update(support_=np.asarray(model.support_), n_support_=np.asarray(model.n_support_))
+    if model._fitted_kernel != "precomputed":
+        state["support_vectors_"] = checked.vectors
+    if model._fitted_kernel == "linear":
+        state["_w"] = model._all_w()
+    try:
+        _require_whole(model, state)
+    except ValueError as error:
+        raise ValueError(f"Cannot save a model that is not whole: {error}.") from error
+    return state
+
+
 def _contents(model: _SVM) -> dict[str, _Values]:
     """The arrays of the file. It has format 1 unless it needs something of format 2."""
-    state = dict(vars(model))
-    if model._kernel[0] == "linear":
-        state["_w"] = model._all_w()
+    state = _state(model)
     params = _encoded(model.get_params(deep=False))
     is_format_2 = bool(model.scale or state.keys() & _FORMAT_2)
     arrays: dict[str, _Values] = {}
     rest = {}
-    for name in _shapes(model):
-        value = state[name]
+    for name, value in state.items():
         if isinstance(value, _Sparse):
             entries = np.empty(
                 len(value.values), [("row", "i8"), ("feature", "i8"), ("value", "f8")]
@@ -6509,6 +6616,7 @@ def _contents(model: _SVM) -> dict[str, _Values]:
 def _save(model: _SVM, path: str) -> None:
     """Through a file beside the target, which gets the access that a new file there would."""
     _require(type(model) in _MODELS.values(), "A subclass cannot be saved; pickle it instead.")
+    _require(not callable(model._fitted_kernel), "A callable kernel cannot be saved; use pickle.")
     contents = _contents(model)
     draft = Path(path).with_name(f".{uuid.uuid4().hex}.tmp")
     try:
@@ -6525,7 +6633,7 @@ def _save(model: _SVM, path: str) -> None:
 
 def _restore(model: _SVM, state: dict[str, Any]) -> None:
     """Undo what _contents did to each fitted attribute."""
-    del state["_format"]
+    del state["_format"]  # which only the first release's `load` needs
     for name, value in state.items():
         if name == "cv_results_":
             value["mean_test_score"] = np.array(value["mean_test_score"])
@@ -6549,10 +6657,12 @@ def _require_whole(model: _SVM, state: dict[str, Any]) -> None:
     for name in "support_vectors_", "dual_coef_", "intercept_", "_w", "_scaling", "_sigmoids":
         if isinstance(value := state.get(name), np.ndarray):
             _require(value.dtype == float and np.isfinite(value).all(), f"{name} is invalid")
-    kernel = model._kernel[0]
+    kernel = model._fitted_kernel
     n, d = model.shape_fit_
     indices = np.append(model.support_, model.n_support_)
-    in_range = indices.dtype.kind == "i" and indices.min() >= 0 and (model.support_ < n).all()
+    in_range = (
+        indices.dtype.kind == "i" and indices.min() >= 0 and np.all(np.less(model.support_, n))
+    )
     is_square = n == d or kernel != "precomputed"
     _require(in_range and is_square and d == model.n_features_in_, "its indices and sizes disagree")
     if _has_formula(kernel):

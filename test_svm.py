@@ -19,6 +19,7 @@ import stat
 import sys
 import threading
 import warnings
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 from unittest import mock
@@ -47,6 +48,7 @@ both_solvers = pytest.mark.parametrize("solver", SOLVE)
 all_kernels = pytest.mark.parametrize("kernel", KERNELS)
 convex_kernels = pytest.mark.parametrize("kernel", SEMIDEFINITE)
 all_models = pytest.mark.parametrize("Model", [SVC, SVR, OneClassSVM])
+few_and_many_pairs = pytest.mark.parametrize("k", [3, 5])  # which take different routes
 
 
 def examples(n):
@@ -1218,6 +1220,11 @@ def test_max_iter_counts_the_steps_of_all_blocks(size):
         assert SVC(max_iter=70).fit(*blobs(600)).n_iter_ == 70
 
 
+@few_and_many_pairs
+def test_max_iter_may_be_any_size(k):
+    assert SVC(max_iter=10**20).fit(*blobs(classes=k)).fit_status_ == 0
+
+
 @all_kernels
 @examples(25)
 @given(data=st.data(), rows=datasets(), C=penalties)
@@ -1633,6 +1640,23 @@ def test_a_pruned_model_predicts_from_what_is_left(kernel):
     assert_allclose(model.decision_function(data), f, atol=1e-10)
 
 
+def test_too_many_assigned_classes_are_refused():
+    X, y = blobs(classes=3)
+    model = SVC().fit(X, y)
+    model.classes_ = np.arange(6)
+    with pytest.raises(ValueError, match="6 labels in classes_"):
+        model.predict(X)
+
+
+def test_a_model_takes_what_it_kept_for_prediction_with_it():
+    X, y = blobs()
+    model = SVC().fit(X, y)
+    model.predict(X)
+    vectors = weakref.ref(vars(model)["support_vectors_"])
+    del model
+    assert vectors() is None
+
+
 def test_gamma_by_name():
     X, y = blobs(d=3)
     assert SVC().fit(X, y).gamma_ == pytest.approx(1 / (3 * X.var()))
@@ -1667,9 +1691,6 @@ def test_every_pair_of_classes_has_a_true_certificate(kernel, data, rows, C, see
     with small_blocks(data.draw(st.sampled_from([16, 2048]))):
         model = SVC(C=C, **data.draw(kernel_parameters(kernel))).fit(X, y, weight)
     assert_every_pair_is_optimal(model, X, y, C * weight)
-
-
-few_and_many_pairs = pytest.mark.parametrize("k", [3, 5])  # which take different routes
 
 
 @few_and_many_pairs
@@ -2350,6 +2371,22 @@ def test_tune_says_how_long_is_left():
     assert len(left) == 10 and left[0] > left[5] > left[9] == 0
 
 
+@pytest.mark.usefixtures("any_best")
+def test_a_callable_in_the_grid_stays_on_one_thread():
+    grid = {"kernel": [CountingKernel(gamma=0.5)], "C": [1, 2]}
+    with small_blocks(32), mock.patch.object(svm, "_SHARED_WORK", 0):
+        assert with_helpers(svm.tune, SVC(n_jobs=2, cache_size=0), *blobs(200), grid)[1] == 0
+
+
+@pytest.mark.usefixtures("any_best")
+def test_a_scorer_may_keep_the_models_that_it_is_given():
+    X, y = blobs()
+    kept = []
+    svm.tune(SVC(probability=True), X, y, {"C": [1, 2]}, scoring=lambda m, *_: kept.append(m) or 0)
+    assert sorted(model.C for model in kept) == [1] * 5 + [2] * 5
+    assert_allclose(kept[0].predict_proba(X).sum(axis=1), 1)
+
+
 def test_tune_breaks_a_tie_by_the_smoother_model_and_takes_that_for_no_edge(capsys):
     X, y = blobs()
     X[:, 0] += 20 * y
@@ -2463,6 +2500,20 @@ def test_a_failed_save_leaves_the_earlier_file(saved):
     with mock.patch("os.fsync", side_effect=OSError("disk full")), pytest.raises(OSError):
         SVR().fit(*blobs()).save(saved)
     assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+def test_what_was_assigned_is_saved_so_that_it_loads_or_else_refused(saved):
+    X, y = blobs()
+    model = SVC().fit(X, y)
+    model.intercept_ = 1
+    model.support_vectors_ = (2 * model.support_vectors_).tolist()
+    model.save(saved)
+    model.support_ = model.support_[1:]
+    with pytest.raises(ValueError, match="Cannot save .*support_"):
+        model.save(saved)
+    with pytest.raises(ValueError, match="callable kernel"):
+        SVC(kernel=overlap).fit(["ab", "cd"], [0, 1]).save(saved)
+    assert_array_equal(svm.load(saved).decision_function(X), model.decision_function(X))
 
 
 def test_a_model_is_written_beside_its_target_and_so_gets_that_folders_access(saved):

@@ -95,7 +95,7 @@ def documents(n: int, width: int) -> Case:
 
 
 def texts(n: int) -> Case:
-    """TF-IDF of 60 words a row, by Zipf's law from 200,000, with noisy labels from a linear rule."""
+    """TF-IDF of 60 words a row, by Zipf's law from 200,000, and noisy labels by a linear rule."""
     rng, width = np.random.default_rng(0), 200_000
     places = np.arange(n, dtype=np.int32).repeat(60), (width ** rng.random(60 * n)).astype(np.int32)
     counts = scipy.sparse.csr_matrix((np.ones(60 * n), places), (n, width))

@@ -13,8 +13,8 @@ import svm
 
 def margin() -> Figure:
     """The parts of a soft margin."""
-    X = np.array([[0.3, 2.9], [0.4, 0.7], [1.4, 0.1], [0.9, 1.9], [-0.4, 1.6], [3.0, 0.9]])
-    X = np.vstack([X, [[2.4, 3.4], [3.6, 1.6], [4.1, 3.0], [3.3, 3.9], [4.6, 1.9], [1.7, 2.7]]])
+    X = np.array([[0.3, 2.9], [0.4, 0.7], [1.4, 0.1], [0.6, 1.6], [-0.4, 1.9], [3.1, 1.1]])
+    X = np.vstack([X, [[2.4, 3.4], [3.6, 1.6], [4.1, 3.0], [3.3, 3.9], [4.6, 1.9], [2.1, 2.6]]])
     y = np.repeat([-1, 1], 6)
     model = svm.SimpleSVC("linear", C=0.6).fit(X, y)
     w, f = model.w, model.decision_function(X)
@@ -30,7 +30,7 @@ def margin() -> Figure:
     for label, marker, colour in (-1, "o", "#0072B2"), (1, "^", "#E69F00"):
         ax.scatter(*X[y == label].T, 40, colour, marker=marker, zorder=3)
     is_free, is_bounded = abs(y * f - 1) < 1e-4, y * f < 1 - 1e-4
-    ax.scatter([], [], 25, "0.4", label="unmarked: clear of the margin, α = 0")
+    ax.scatter([], [], 25, "0.4", label="unmarked: outside the margin, α = 0")
     ax.scatter(*X[is_free].T, 190, fc="none", ec="k", label="free: on its edge, 0 < α < C")
     ax.scatter(*X[is_bounded].T, 170, marker="s", fc="none", ec="k", label="bounded: inside, α = C")
 
