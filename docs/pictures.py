@@ -49,8 +49,8 @@ def margin() -> Figure:
         arrow(point, point + (label - value) * unit, "-", f"ξ = {1 - label * value:.1f}", "#D55E00")
     top, low = (np.array([(-model.b - w[1] * x2) / w[0], x2]) for x2 in (3.75, 1.75))
     arrow(top - unit, top + unit, "<->", "2 / ‖w‖" + 22 * " ", "k")
-    arrow(low, low + w, "-|>", "w", "#009E73")
-    ax.set(xlabel="x₁", ylabel="x₂")
+    arrow(low, low + 0.6 * unit, "-|>", "w", "#009E73")  # its direction: the axes have no scale
+    ax.set(xlabel="x₁", ylabel="x₂", xticks=[], yticks=[])
     figure.legend(loc="outside lower center", ncols=2, labelspacing=0.9)
     return figure
 
