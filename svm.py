@@ -3239,7 +3239,7 @@ def _vector_steps(
     K, slots, diagonal = rows
     real, m = K.dtype.type, len(g)
     room = np.empty((3, m), K.dtype)
-    index_bits = np.int32((2 << int(math.log2(m))) - 1)  # a run of ones that covers any index
+    index_bits = np.int32((2 << int(np.log2(m))) - 1)  # a run of ones that covers any index
     race = _Race(room[0], diagonal, room[1], room[2], index_bits)
     b = 0.0  # measure g from a free variable's, to save digits
     for k in range(m):

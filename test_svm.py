@@ -1938,7 +1938,15 @@ class OnlyArray:
         return self.values
 
 
-@pytest.mark.parametrize("hold", [OnlyArray, lambda X: list(map(OnlyArray, X))])
+class LikeASeries(OnlyArray):
+    def __len__(self):
+        return len(self.values)
+
+    def __getitem__(self, i):
+        return self.values[i]
+
+
+@pytest.mark.parametrize("hold", [OnlyArray, lambda X: list(map(LikeASeries, X))])
 @pytest.mark.parametrize("kernel", ["linear", lambda A, B: A @ B.T])
 def test_whatever_numpy_reads_as_a_table_is_a_table(kernel, hold):
     X, y = blobs()
