@@ -1420,13 +1420,19 @@ def test_a_large_fit_is_drafted_and_optimal(Model, kernel, filled):
 
 @all_models
 def test_the_proof_notices_a_draft_whose_values_are_far_worse_than_they_should_be(Model):
+    """In float32 one support vector sits where f needs none, so screening alone would miss it."""
+    X, y = blobs(300)
+    support = Model(gamma=0.5).fit(X, y).support_
+    hidden = support[0]
+    safe = np.setdiff1d(np.flatnonzero(y == y[hidden]), support)[0]
+
     def spoilt(route, points):
-        error = np.random.default_rng(0).normal(0, 0.1, points.centred.shape)
+        error = np.random.default_rng(0).normal(0, 1e-3, points.centred.shape)
         centred = (points.centred + error).astype(np.float32)
+        centred[hidden] = centred[safe]
         centred.flags.writeable = False
         return points._replace(centred=centred, halves=-0.5 * (centred**2).sum(axis=1))
 
-    X, y = blobs(300)
     with small_blocks(64), mock.patch.object(svm._DenseRoute, "in_float32", spoilt):
         model = Model(gamma=0.5).fit(X, y)
     assert_tells_the_truth(model, X, y)
