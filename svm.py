@@ -1991,9 +1991,10 @@ _teach_numba_lanes(numba.extending, numba.types, cgutils)
 # side, so that one load gets a feature of them all. The same code serves float64 and float32.
 # ==================================================================================================
 
-# A tile of this size stays in the first cache. Its rows go in sixes, and its panels in fours.
+# A tile stays in the cache, and its rows are long enough to repay a call for each. They go in
+# sixes, and its panels in fours.
 _TILE_ROWS = 24
-_TILE_PANELS = 16
+_TILE_PANELS = 32
 _SLAB = 256  # the features that _add_dense_dots takes at once, so that they stay in the cache
 
 
@@ -2090,14 +2091,15 @@ def _deliver(values: _Reals, r: int, first: int, out: _Output) -> None:
             column_sums[t] += factor * values[t]
 
 
-@_compiled
 def _aligned_zeros(count: int, like: _Reals) -> _Reals:
     """They start on a cache line, so that no load straddles two."""
-    room = np.empty(count + _LANE_BYTES, like.dtype)
-    for k in range(len(room)):
-        room[k] = 0
+    room = np.zeros(count + _LANE_BYTES, like.dtype)
     first = -np.int64(room.ctypes.data) % _LANE_BYTES // like.itemsize
     return room[first : first + count]
+
+
+# Compiled code may call it too. Python keeps to NumPy, which is much quicker to get a large array.
+numba.extending.register_jitable(_aligned_zeros)
 
 
 @_inner
@@ -2481,9 +2483,12 @@ def _sample(rows: NDArray[_Scalar]) -> NDArray[_Scalar]:
 
 def _median_point(X: _Table) -> _Sparse:
     """A table whose one row has each column's median in a sample. Most of a sparse one's are 0."""
-    sample = _sparse(X[_sample(np.arange(len(X)))])
-    used, numbers = np.unique(sample.features, return_inverse=True)
-    columns = _dense(replace(sample, features=numbers, shape=(len(sample), len(used))))
+    sample = X[_sample(np.arange(len(X)))]
+    if isinstance(sample, _Sparse):
+        used, numbers = np.unique(sample.features, return_inverse=True)
+        columns = _dense(replace(sample, features=numbers, shape=(len(sample), len(used))))
+    else:
+        used, columns = np.arange(X.shape[1]), sample
     medians = np.sort(columns, axis=0)[len(sample) // 2]
     return _from_places((1, X.shape[1]), used[medians != 0], medians[medians != 0])
 
@@ -5168,8 +5173,9 @@ def _recorded_w(
     # and then moved by its centre, so add w · that.
     zeros = _from_places((1, d), np.empty(0, np.intp), np.empty(0))
     origin = _sparse(_moved(_standardised(zeros, scaling), kernel.centre))
-    shift = _routed_gram(_Formula("linear"), origin, w, _ALONE)[0] if len(origin.values) else 0.0
-    return _divided(w, scaling), shift
+    if not len(origin.values):
+        return _divided(w, scaling), 0.0
+    return _divided(w, scaling), _routed_gram(_Formula("linear"), _packed(origin), w, _ALONE)[0]
 
 
 def _fitted_attributes(fit: _Fit) -> dict[str, object]:

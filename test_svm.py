@@ -241,6 +241,7 @@ def small_blocks(size=8):
         _CLASS_RUN=size // 4,
         _LARGE_PROBLEM=2 * size,
         _WHOLE_GRAM=size,
+        _TILE_PANELS=4,
     )
 
 
