@@ -161,6 +161,7 @@ def shapes(_: Path | None) -> Iterator[Case]:
     yield generate("100 features", 10_000, 100)
     yield generate("1,500 features", 3_000, 1500)
     yield generate("5,000 features", 2_500, 5000)
+    yield generate("50,000 features", 100, 50_000)
     for n, d in (10_000, 100), (20_000, 50):
         yield replace(noisy(n, d), name="noisy, mostly free")
     yield from (
