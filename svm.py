@@ -2389,11 +2389,11 @@ class _Route(ABC, Generic[_Points, _Columns]):
 
     def pieces(self, rows: int, columns: int, team: _Team) -> list[slice]:
         """Cut the rows into sweeps. No value depends on where, so it may suit the team."""
-        work = max(columns, 1) * self.cost
-        step = _PIECE_WORK / work
-        if rows * work > _SHARED_WORK:
-            step = min(step, rows / team.size / 2)
-        return _slices(rows, _round_up(math.ceil(step), _TILE_ROWS))
+        work = rows * max(columns, 1) * self.cost
+        count = math.ceil(work / _PIECE_WORK)
+        if work > _SHARED_WORK:
+            count = _round_up(count, 2 * team.size)  # so that the threads finish together
+        return _slices(rows, _round_up(rows // max(count, 1) + 1, _TILE_ROWS))
 
     @cached_property
     def nowhere(self) -> _Output:
