@@ -1903,7 +1903,7 @@ _ALONE = _Team()  # it starts no thread and never ends, so anyone can use it
 #
 # A processor multiplies a run of numbers at once, in the lanes of a register. Numba uses that for a
 # plain loop over an array, but then stores the results, and loading them again takes longer than
-# the arithmetic. These three functions let the next section keep its running sums in registers.
+# the arithmetic. These four functions let the next section keep its running sums in registers.
 #
 # Each is written here as NumPy, which is what it means, and what runs under NUMBA_DISABLE_JIT=1.
 # The rest of the section tells Numba the same, in LLVM's terms, which hold for any processor.
@@ -1919,6 +1919,10 @@ def _load(A: _Reals, r: int | np.uint64, t: int) -> _Reals:
 
 def _store(A: _Reals, r: int, t: int, lanes: _Reals) -> None:
     A[r, t : t + _LANE_BYTES // A.itemsize] = lanes
+
+
+def _plus(lanes: _Reals, number: float) -> _Reals:
+    return lanes + number
 
 
 def _add_product(total: _Reals, factor: float, lanes: _Reals) -> _Reals:
@@ -1959,19 +1963,27 @@ def _teach_numba_lanes(extending: Any, types: Any, tools: Any) -> None:
         builder.store(arguments[3], address(context, builder, signature, arguments), align=1)
         return context.get_dummy_value()
 
+    def in_every_lane(builder: Any, number: Any, lanes: Any) -> object:
+        for lane in range(lanes.type.count):
+            lanes = builder.insert_element(lanes, number, ir.IntType(32)(lane))
+        return lanes
+
+    def plus(context: Any, builder: Any, signature: Any, arguments: Any) -> object:
+        lanes, number = arguments
+        return builder.fadd(lanes, in_every_lane(builder, number, lanes))
+
     def add_product(context: Any, builder: Any, signature: Any, arguments: Any) -> object:
         total, factor, lanes = arguments
-        factors = lanes
-        for lane in range(lanes.type.count):
-            factors = builder.insert_element(factors, factor, ir.IntType(32)(lane))
-        return builder.fadd(total, builder.fmul(factors, lanes))
+        return builder.fadd(total, builder.fmul(in_every_lane(builder, factor, lanes), lanes))
 
     extending.register_model(_Lanes)(model)
     extending.type_callable(_load)(lambda _: lambda A, r, t: _Lanes(A.dtype))
     extending.type_callable(_store)(lambda _: lambda A, r, t, lanes: types.none)
+    extending.type_callable(_plus)(lambda _: lambda lanes, number: lanes)
     extending.type_callable(_add_product)(lambda _: lambda total, factor, lanes: total)
     extending.lower_builtin(_load, types.Array, types.Integer, types.Integer)(load)
     extending.lower_builtin(_store, types.Array, types.Integer, types.Integer, _Lanes)(store)
+    extending.lower_builtin(_plus, _Lanes, types.Float)(plus)
     extending.lower_builtin(_add_product, _Lanes, types.Float, _Lanes)(add_product)
 
 
@@ -1995,7 +2007,7 @@ _teach_numba_lanes(numba.extending, numba.types, cgutils)
 # sixes, and its panels in fours.
 _TILE_ROWS = 24
 _TILE_PANELS = 32
-_SLAB = 256  # the features that _add_dense_dots takes at once, so that they stay in the cache
+_SLAB = 256  # the features that _dense_tile takes at once, so that they stay in the cache
 
 
 def _series(degree: int) -> tuple[float, ...]:
@@ -2108,14 +2120,6 @@ def _tile_height(rows: int) -> int:
     return min((rows + 5) // 6 * 6, _TILE_ROWS) + 1
 
 
-@_inner
-def _start_tile(s: _Reals, z_halves: _Reals, rows: _Index, x_halves: _Reals) -> None:
-    for r in range(len(rows)):
-        own = z_halves[rows[r]]
-        for t in range(len(x_halves)):
-            s[r, t] = own + x_halves[t]
-
-
 _FAR = 200  # beyond γ‖z‖² of this, RBF's s would lose more than three digits
 
 
@@ -2156,23 +2160,31 @@ def _fill_dense_columns(X: _DensePoints, out: _DenseColumns) -> None:
 
 
 @_inner
-def _add_dense_dots(Z: _Reals, rows: _Index, panels: _Reals, s: _Reals) -> None:
-    """s += Z[rows] @ (the points in the panels).T
+def _dense_tile(Z: _DensePoints, rows: _Index, halves: _Reals, panels: _Reals, s: _Reals) -> None:
+    """s = the two halves + Z[rows] @ (the points in the panels).T
 
     Six rows meet a panel at once, so each load serves six products, and their sums fill the
     registers. If the rows run out, the last is taken again, into spare rows of s.
     """
-    last = len(rows) - 1
-    for first in range(0, Z.shape[1], _SLAB):
-        features = range(np.uint64(first), np.uint64(min(first + _SLAB, Z.shape[1])))
+    last, d = len(rows) - 1, Z.centred.shape[1]
+    for first in range(0, max(d, 1), _SLAB):
+        features = range(np.uint64(first), np.uint64(min(first + _SLAB, d)))
         for r in range(0, len(rows), 6):
-            z0, z1, z2 = Z[rows[r]], Z[rows[min(r + 1, last)]], Z[rows[min(r + 2, last)]]
-            z3, z4 = Z[rows[min(r + 3, last)]], Z[rows[min(r + 4, last)]]
-            z5 = Z[rows[min(r + 5, last)]]
+            i0, i1, i2 = rows[r], rows[min(r + 1, last)], rows[min(r + 2, last)]
+            i3, i4, i5 = rows[min(r + 3, last)], rows[min(r + 4, last)], rows[min(r + 5, last)]
+            z0, z1, z2 = Z.centred[i0], Z.centred[i1], Z.centred[i2]
+            z3, z4, z5 = Z.centred[i3], Z.centred[i4], Z.centred[i5]
+            h0, h1, h2 = Z.halves[i0], Z.halves[i1], Z.halves[i2]
+            h3, h4, h5 = Z.halves[i3], Z.halves[i4], Z.halves[i5]
             for p in range(len(panels)):
                 panel, t = panels[p], p * panels.shape[2]
-                s0, s1, s2 = _load(s, r, t), _load(s, r + 1, t), _load(s, r + 2, t)
-                s3, s4, s5 = _load(s, r + 3, t), _load(s, r + 4, t), _load(s, r + 5, t)
+                if first == 0:
+                    h = _load(halves, p, 0)
+                    s0, s1, s2 = _plus(h, h0), _plus(h, h1), _plus(h, h2)
+                    s3, s4, s5 = _plus(h, h3), _plus(h, h4), _plus(h, h5)
+                else:
+                    s0, s1, s2 = _load(s, r, t), _load(s, r + 1, t), _load(s, r + 2, t)
+                    s3, s4, s5 = _load(s, r + 3, t), _load(s, r + 4, t), _load(s, r + 5, t)
                 for f in features:
                     x = _load(panel, f, 0)
                     s0 = _add_product(s0, z0[f], x)
@@ -2210,8 +2222,7 @@ def _dense_sweep(
         panels = X.panels[first // lanes : (first + width) // lanes]
         for top in range(0, len(i), _TILE_ROWS):
             rows = i[top : top + _TILE_ROWS]
-            _start_tile(s, Z.halves, rows, halves)
-            _add_dense_dots(Z.centred, rows, panels, s)
+            _dense_tile(Z, rows, halves.reshape(len(panels), lanes), panels, s)
             for r in range(len(rows)):
                 limit = _trusted_below(gamma, Z.halves[rows[r]])
                 if limit < np.inf:
@@ -2276,16 +2287,18 @@ def _fill_sparse_columns(X: _SparsePoints, out: _SparseColumns) -> None:
 
 
 @_inner
-def _add_common_dots(Z: _Entries, rows: _Index, panels: _Reals, s: _Reals) -> None:
-    """s += Z[rows] @ (the points in the panels).T, where a non-zero meets four panels at once."""
-    lanes = panels.shape[2]
+def _common_tile(Z: _SparsePoints, rows: _Index, halves: _Reals, panels: _Reals, s: _Reals) -> None:
+    """_dense_tile for the common features, where a non-zero meets four panels at once."""
+    common, lanes = Z.common, panels.shape[2]
     for p in range(0, len(panels), 4):
         x0, x1, x2, x3 = panels[p], panels[p + 1], panels[p + 2], panels[p + 3]
         t0, t1, t2, t3 = p * lanes, (p + 1) * lanes, (p + 2) * lanes, (p + 3) * lanes
         for r in range(len(rows)):
-            s0, s1, s2, s3 = _load(s, r, t0), _load(s, r, t1), _load(s, r, t2), _load(s, r, t3)
-            for k in _span(Z, rows[r]):
-                f, z = np.uint64(Z.columns[k]), Z.values[k]
+            own = Z.halves[rows[r]]
+            s0, s1 = _plus(_load(halves, p, 0), own), _plus(_load(halves, p + 1, 0), own)
+            s2, s3 = _plus(_load(halves, p + 2, 0), own), _plus(_load(halves, p + 3, 0), own)
+            for k in _span(common, rows[r]):
+                f, z = np.uint64(common.columns[k]), common.values[k]
                 s0 = _add_product(s0, z, _load(x0, f, 0))
                 s1 = _add_product(s1, z, _load(x1, f, 0))
                 s2 = _add_product(s2, z, _load(x2, f, 0))
@@ -2346,8 +2359,7 @@ def _sparse_sweep(
         panels = X.panels[first // lanes : (first + width) // lanes]
         for top in range(0, len(i), _TILE_ROWS):
             rows = i[top : top + _TILE_ROWS]
-            _start_tile(s, Z.halves, rows, halves)
-            _add_common_dots(Z.common, rows, panels, s)
+            _common_tile(Z, rows, halves.reshape(len(panels), lanes), panels, s)
             for r in range(len(rows)):
                 _add_rare_dots(Z.rare, rows[r], X.by_feature, s[r])
                 limit = _trusted_below(gamma, Z.halves[rows[r]])
