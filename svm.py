@@ -821,6 +821,7 @@ _LINEAR_DRAFT = 500  # nor do fewer variables repay a draft with w in hand
 _FIRST_TRY = 2000  # the pair steps that come before Newton's method in w, on the smallest table
 _NEWTON_FEATURES = 500  # with more, Newton's method in w takes longer than blocks do
 _NEWTON_SHAPE = 1 / 6  # and so it does with more features for each variable
+_FEW_PAIRS = 3  # so few problems, as three classes make, do not repay compiling a loop over them
 _SMALL_PAIR = 3072  # a pair of classes with up to so many rows may be solved in one compiled loop
 _CLASS_RUN = 512  # there, if they need a piece of K, runs of classes with so many rows share one
 _LARGE_PROBLEM = 3072  # more variables keep all threads busy. Smaller problems get one each
@@ -2103,10 +2104,10 @@ def _deliver(values: _Reals, r: int, first: int, out: _Output) -> None:
             column_sums[t] += factor * values[t]
 
 
-def _aligned_zeros(count: int, like: _Reals) -> _Reals:
+def _aligned_zeros(count: int, dtype: type[_Float] | np.dtype[_Float]) -> _Reals:
     """They start on a cache line, so that no load straddles two."""
-    room = np.zeros(count + _LANE_BYTES, like.dtype)
-    first = -np.int64(room.ctypes.data) % _LANE_BYTES // like.itemsize
+    room = np.zeros(count + _LANE_BYTES, dtype)
+    first = -np.int64(room.ctypes.data) % _LANE_BYTES // room.itemsize
     return room[first : first + count]
 
 
@@ -2167,7 +2168,7 @@ def _dense_tile(Z: _DensePoints, rows: _Index, halves: _Reals, panels: _Reals, s
     registers. If the rows run out, the last is taken again, into spare rows of s.
     """
     last, d = len(rows) - 1, Z.centred.shape[1]
-    for first in range(0, max(d, 1), _SLAB):
+    for first in range(0, d, _SLAB):
         features = range(np.uint64(first), np.uint64(min(first + _SLAB, d)))
         for r in range(0, len(rows), 6):
             i0, i1, i2 = rows[r], rows[min(r + 1, last)], rows[min(r + 2, last)]
@@ -2215,14 +2216,15 @@ def _dense_sweep(
     """Deliver k(z, x) for the rows i of Z and all of X."""
     _, gamma, _, _ = numbers
     height, width = _tile_height(len(i)), X.tile_width
-    s = _aligned_zeros(height * width, X.halves).reshape(height, width)
+    s = _aligned_zeros(height * width, X.halves.dtype).reshape(height, width)
     lanes = X.panels.shape[2]
     for first in range(0, len(X.j), width):
         j, halves = X.j[first : first + width], X.halves[first : first + width]
         panels = X.panels[first // lanes : (first + width) // lanes]
+        panel_halves = halves.reshape(len(panels), lanes)
         for top in range(0, len(i), _TILE_ROWS):
             rows = i[top : top + _TILE_ROWS]
-            _dense_tile(Z, rows, halves.reshape(len(panels), lanes), panels, s)
+            _dense_tile(Z, rows, panel_halves, panels, s)
             for r in range(len(rows)):
                 limit = _trusted_below(gamma, Z.halves[rows[r]])
                 if limit < np.inf:
@@ -2352,14 +2354,15 @@ def _sparse_sweep(
     """Like _dense_sweep. If the index has entries, a tile is as wide as X, since the index is."""
     _, gamma, _, _ = numbers
     height, width = _tile_height(len(i)), X.tile_width
-    s = _aligned_zeros(height * width, X.halves).reshape(height, width)
+    s = _aligned_zeros(height * width, X.halves.dtype).reshape(height, width)
     lanes = X.panels.shape[2]
     for first in range(0, len(X.j), width):
         j, halves = X.j[first : first + width], X.halves[first : first + width]
         panels = X.panels[first // lanes : (first + width) // lanes]
+        panel_halves = halves.reshape(len(panels), lanes)
         for top in range(0, len(i), _TILE_ROWS):
             rows = i[top : top + _TILE_ROWS]
-            _common_tile(Z, rows, halves.reshape(len(panels), lanes), panels, s)
+            _common_tile(Z, rows, panel_halves, panels, s)
             for r in range(len(rows)):
                 _add_rare_dots(Z.rare, rows[r], X.by_feature, s[r])
                 limit = _trusted_below(gamma, Z.halves[rows[r]])
@@ -2532,7 +2535,7 @@ class _FastRoute(_Route[_Points, _Columns]):
 
     def empty_columns(self, count: int, features: int) -> tuple[_Reals, _Reals]:
         """Zeros for the halves and the panels of so many points."""
-        room = _aligned_zeros(count * (1 + features), self.nowhere.coef)
+        room = _aligned_zeros(count * (1 + features), self.dtype)
         return room[:count], room[count:].reshape(count // self.lanes, features, self.lanes)
 
     @property
@@ -3313,6 +3316,7 @@ def _quickest_steps(
 # ==================================================================================================
 
 _AIM = 0.9  # of tol. Steps aim a little below it, or a check's rounding would often undo them
+_ROUND_GAIN = 10  # while others will disturb its answer, a round cuts the violation only so much
 _DROPPED, _IN_VIEW, _IN_BLOCK = range(3)  # a variable's role in a round
 
 
@@ -3614,8 +3618,8 @@ class _BlockSolver:
             if not self.is_draft:
                 problem.require_bounded(g, beta, count)
             watched, block, outside = _choose_round(watched, pulls, survey, self.capacity)
-            if len(outside):  # they will disturb the block's answer anyway, so a rough one will do
-                goal = max(goal, survey.violation / 10)
+            if len(outside):
+                goal = max(goal, survey.violation / _ROUND_GAIN)
             change = self._solve_block(block, g, goal)
             if not (len(outside) and change.any()):
                 return
@@ -4299,7 +4303,8 @@ def _step_each(
             own = sweeper.columns
             columns = _DenseColumns(own.raw, rows, own.halves, own.panels, own.tile_width)
             _fill_dense_columns(sweeper.points, columns)
-        steps_left = min(stop.limit, 1000 + 4 * m)  # a problem that needs more needs Newton's
+        most_steps = 1000 + 4 * m  # a problem that needs more needs Newton's
+        steps_left = min(stop.limit, most_steps)
         count = _pick_start(pair, room.picks[:m])
         used = int(np.intp(0))  # for a plain 0, Numba would compile the helpers a second time
         violation, is_first = np.inf, True
@@ -4317,7 +4322,7 @@ def _step_each(
                 _set_downhill(pair)
                 is_first = False
             else:
-                tol = max(aim, violation / 10) if count else aim  # roughly, while more may come
+                tol = max(aim, violation / _ROUND_GAIN) if count > 0 else aim
                 taken = _vector_steps(K, g, beta, pair.open_lo, pair.open_hi, tol, steps_left)
                 flat.n_iter[k] += taken
                 steps_left -= taken
@@ -4507,7 +4512,7 @@ def _solve_all(
         answers.put(k, v, answer)
         return complaint
 
-    if count > 3 and method.solver == "smo":  # three classes would not repay compiling the loop
+    if count > _FEW_PAIRS and method.solver == "smo":
         _solve_small(problems, kernel, method.stop, team, answers)
     left = np.flatnonzero(~answers.converged)
     is_large = layout.sizes[left] > _LARGE_PROBLEM
@@ -5185,9 +5190,10 @@ def _recorded_w(
     # and then moved by its centre, so add w · that.
     zeros = _from_places((1, d), np.empty(0, np.intp), np.empty(0))
     origin = _sparse(_moved(_standardised(zeros, scaling), kernel.centre))
-    if not len(origin.values):
-        return _divided(w, scaling), 0.0
-    return _divided(w, scaling), _routed_gram(_Formula("linear"), _packed(origin), w, _ALONE)[0]
+    shift: _Array | float = 0.0
+    if len(origin.values):
+        shift = _routed_gram(_Formula("linear"), _packed(origin), w, _ALONE)[0]
+    return _divided(w, scaling), shift
 
 
 def _fitted_attributes(fit: _Fit) -> dict[str, object]:
@@ -6486,7 +6492,7 @@ def tune(
             examples = replace(examples, splits=splits)
         candidates = _candidates(_default_grid(model, examples) if grid is None else grid)
         if any(callable(params.get("kernel")) for params in candidates):
-            team = _ALONE
+            team = _ALONE  # the user's kernel may not expect threads
         search = _Search(
             model=model,
             X=X,
@@ -6498,13 +6504,14 @@ def tune(
             on_fit=_search_progress(len(candidates) * len(splits), model.verbose),
         )
         scores, complaint = search.run(examples)
-        best = _best(candidates, scores.mean(axis=1))
+        means = scores.mean(axis=1)
+        best = _best(candidates, means)
         tuned = _unfitted(model, candidates[best])
         training = tuned._prepare(search.examples_for(tuned, examples), team)
         attributes, own_complaint = tuned._attributes(tuned._solve(training, team))
     _warn(own_complaint or complaint)
     _warn_of_edges(candidates, scores, best)
-    results = _Results(params=candidates, mean_test_score=scores.mean(axis=1))
+    results = _Results(params=candidates, mean_test_score=means)
     tuned._record(attributes | {"cv_results_": results})
     return tuned
 
