@@ -9,7 +9,7 @@ import pytest
 
 import svm
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 pages = pytest.mark.parametrize(
     "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.name
 )
