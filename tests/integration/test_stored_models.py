@@ -14,22 +14,23 @@ import svm
 FOLDER = Path(__file__).parent / "fixtures"
 EXPECTED = {
     f"{version}-{name}": expected
-    for version in ("v1", "v2")
+    for version in ("v1", "v2", "1896269")
     for name, expected in json.loads((FOLDER / f"{version}.json").read_text()).items()
 }
 
 
-@pytest.mark.parametrize("name", EXPECTED)
-@pytest.mark.parametrize("suffix", ["npz", "pickle"])
-def test_every_version_opens_whole(name, suffix):
-    path, expected = FOLDER / f"{name}.{suffix}", EXPECTED[name]
-    model = svm.load(path) if suffix == "npz" else pickle.loads(path.read_bytes())
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*-*")), ids=lambda path: path.name)
+def test_every_version_opens_whole(path):
+    expected = EXPECTED[path.stem]
+    model = svm.load(path) if path.suffix == ".npz" else pickle.loads(path.read_bytes())
     for key, value in expected["parameters"].items():
-        assert repr(model.get_params()[key]) == value
+        assert repr(getattr(model, key)) == value
     for key, value in expected["attributes"].items():
         assert np.asarray(getattr(model, key)).tolist() == value, key
     method = getattr(model, "decision_function", model.predict)
     assert_allclose(method(expected["X"]), expected["output"], rtol=1e-10)
+    if "labels" in expected:
+        assert model.predict(expected["X"]).tolist() == expected["labels"]
     if "probabilities" in expected:
         assert_allclose(model.predict_proba(expected["X"]), expected["probabilities"], rtol=1e-9)
     if "scores" in expected:
