@@ -1,0 +1,43 @@
+"""SVC, SVR, OneClassSVM, tune and load: svm.py's duals, for data as people hold it, at any size.
+
+Users write svm.SVC, and svm.py then imports this package.
+
+A fit starts at SVM.fit, in models/base.py. It takes these steps, and each hands a record on:
+
+    check      the user's X, y and weights        →  Examples    data/reading.py, models/training.py
+    prepare    the scaling, γ, and a Kernel       →  Training    models/training.py, kernels/by_row.py
+    state      the model's duals                  →  Problems    models/svc.py, svr.py, one_class.py
+    solve      draft each, finish it and prove it →  Answers     solvers/solve_all.py
+    record     the fitted attributes              →  a model     models/recording.py
+
+A draft is a good β that was found by some quick means, and has no say in the proof. Records do not
+change once they are filled in.
+
+Each folder imports only those below it in this list, and each says what its own files do:
+
+    tuning/    folds and grids, and the search over them
+    models/    the estimators: fitting, predicting, probabilities and storage
+    solvers/   from duals on a Kernel to proved answers
+    kernels/   kernel values, without holding K
+    data/      sparse tables, reading input, spreads and scaling
+    and here   threads, compiling, the thresholds for speed, arrays, and lesson.py, which is svm.py
+
+To add a kernel, see section 3 of svm.py. To add a model, see SVM._problems.
+"""
+
+from .data.sparse import Sparse
+from .kernels.gram import gram
+from .lesson import svm
+from .models.one_class import OneClassSVM
+from .models.storage import load
+from .models.svc import SVC
+from .models.svr import SVR
+from .tuning.tune import tune
+
+__all__ = ["SVC", "SVR", "OneClassSVM", "load", "tune", "gram"]
+
+# A pickle names each class by its module. These names keep the package's layout out of it.
+_Sparse = Sparse
+Sparse.__qualname__ = "_Sparse"
+for _name in *__all__, "_Sparse":
+    globals()[_name].__module__ = svm.__name__

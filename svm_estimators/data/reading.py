@@ -1,0 +1,103 @@
+"""Reading the user's tables, items and weights. svm.py reads dense arrays, and this the rest."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import (
+    Any,
+)
+
+import numpy as np
+
+from .. import thresholds
+from ..arrays import Array, Values
+from ..lesson import svm
+from .sparse import Sparse, Table, to_dense
+
+
+def _from_scipy(name: str, matrix: Any) -> Sparse:
+    """Any of SciPy's formats. A tidy CSR matrix needs no sort, and its values no copy."""
+    svm.require_table_shape(name, matrix.shape)
+    csr = matrix.tocsr()
+    if not (csr.has_canonical_format and csr.data.all()):
+        csr = csr.copy()
+        csr.sum_duplicates()
+        csr.eliminate_zeros()
+    starts = csr.indptr.astype(np.intp)
+    features = csr.indices[: starts[-1]].astype(np.intp)
+    svm.require(
+        features.min(initial=0) >= 0 and features.max(initial=0) < csr.shape[1],
+        f"{name} is a sparse table of shape {csr.shape} with an index out of range.",
+    )
+    return Sparse(
+        starts, features, svm.checked_floats(f"{name}.data", csr.data[: starts[-1]]), csr.shape
+    )
+
+
+def read_rows(name: str, value: object, finite: bool = True) -> Table:
+    """A table with a row for each sample. Sparse data stays sparse."""
+    if isinstance(value, Sparse):
+        return value
+    if svm.is_scipy(value):
+        return _from_scipy(name, value)
+    X = svm.checked_floats(name, value, finite)
+    svm.require_table_shape(name, X.shape)
+    return X
+
+
+def read_dense(name: str, value: object, finite: bool = True) -> Array:
+    return svm.read_only(to_dense(read_rows(name, value, finite)))
+
+
+def is_table(value: Any) -> bool:
+    """Whether this is rows of numbers, rather than strings, sets, graphs or ragged lists."""
+    if isinstance(value, Sparse) or svm.is_scipy(value):
+        return True
+    try:
+        if not hasattr(value, "__array__") and isinstance(value[0], str | bytes):
+            return False  # without copying every text into an array
+        return svm.checked_floats("X", value, finite=False).ndim == 2
+    except (ValueError, TypeError, LookupError):
+        return False
+
+
+def read_items(value: Any) -> Values:
+    """A sequence of anything, such as strings or graphs, for a callable kernel."""
+    if hasattr(value, "columns"):  # a data frame, which would iterate over those
+        value = np.asarray(value)
+    is_sequence = hasattr(value, "__getitem__") and not isinstance(value, str | Mapping)
+    svm.require(
+        is_sequence and len(value), "X must be a sequence that has an item for each sample."
+    )
+    return np.fromiter(value, object)
+
+
+def read_weights(sample_weight: object, n: int) -> Array:
+    if sample_weight is None:
+        return np.ones(n)
+    weight = svm.checked_vector("sample_weight", sample_weight, n)
+    svm.require(weight.min() >= 0, f"sample_weight must not be negative; got {weight.min()}.")
+    svm.require(weight.any(), "sample_weight is zero for every row; at least one must be positive.")
+    return weight
+
+
+SPARSE_CELLS = 4  # an entry of a sparse table takes as much memory on its way as so many cells
+
+
+def in_pieces(X: Any, rows: int) -> Iterator[tuple[str, object]]:
+    """Up to so many rows of the user's X at a time, not yet read, each with its name for errors."""
+    if svm.is_scipy(X):
+        svm.require_table_shape("X", X.shape)
+        X = X.tocsr()
+    elif not (isinstance(X, list | Sparse) or len(getattr(X, "shape", ())) > 0):
+        X = svm.checked_array("X", X)
+    n = len(X) if isinstance(X, list) else X.shape[0] if X.shape else 0
+    tops = np.arange(0, n, rows)
+    if svm.is_scipy(X) or isinstance(X, Sparse):
+        starts = X.starts if isinstance(X, Sparse) else X.indptr
+        full = np.flatnonzero(np.diff(starts[:-1] // (thresholds.PIECE_CELLS // SPARSE_CELLS))) + 1
+        tops = np.union1d(tops, full)
+    if len(tops) < 2:
+        yield "X", X
+        return
+    for top, end in itertools.pairwise([*tops.tolist(), n]):
+        yield f"X[{top}:]" if top else "X", getattr(X, "iloc", X)[top:end]

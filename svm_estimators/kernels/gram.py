@@ -1,0 +1,97 @@
+"""Whole tables of kernel values, by whichever route is quickest."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import thresholds
+from ..arrays import Array, Reals, slices
+from ..compiling import compiled
+from ..data.reading import read_rows
+from ..data.sparse import Sparse, Table
+from ..lesson import svm
+from ..threads import ALONE, Team
+from .routes import AnyRoute, LessonRoute
+from .sweep_routes import DenseRoute, SparseRoute
+
+BUILT_IN = ("linear", "poly", "rbf", "sigmoid")  # the kernels that section 14 knows
+
+
+def quickest_route(
+    formula: svm.Formula, X: Table, Z: Table, rows: int
+) -> type[LessonRoute | DenseRoute | SparseRoute]:
+    """Between the rows of X and so many points like those of Z."""
+    if formula.kernel not in BUILT_IN:
+        return LessonRoute
+    if isinstance(X, Sparse) or isinstance(Z, Sparse):
+        return SparseRoute
+    is_tiny = len(X) * rows * LessonRoute.cost_for(X) <= thresholds.LESSON_WORK
+    return LessonRoute if is_tiny or min(len(X), rows) <= thresholds.FEW_POINTS else DenseRoute
+
+
+def routed_gram(formula: svm.Formula, Z: Table, X: Table, team: Team) -> Array:
+    """k(z, x) for every row of Z and of X."""
+    route: AnyRoute = quickest_route(formula, X, Z, len(Z))(formula, X)
+    points = route.points if Z is X else route.prepare(Z)
+    columns = route.lay_out(np.arange(len(X)))
+    i = np.arange(len(Z))
+    K = np.empty((len(Z), len(X)))
+    team.map(
+        lambda part: route.fill(points, i[part], columns, K[part]),
+        route.pieces(len(Z), len(X), team),
+    )
+    return K
+
+
+@compiled
+def mirror(K: Reals, first: int, last: int) -> None:
+    """Fill the rows from `first` up to `last`, left of the diagonal, from K's upper triangle."""
+    for left in range(0, last, 16):  # a few rows of that triangle at a time stay in the cache
+        for r in range(first, last):
+            for t in range(left, min(left + 16, r)):
+                K[np.uint64(r), np.uint64(t)] = K[np.uint64(t), np.uint64(r)]
+
+
+_OVERFLOW = 1e300  # a value beyond this leaves no room to add others to it
+
+
+def require_no_overflow(values: Array, kernel: object) -> None:
+    if not svm.largest_of(values) < _OVERFLOW:
+        if isinstance(kernel, svm.Formula):
+            name, gamma, degree, coef0 = kernel
+            raise ValueError(
+                f"The {name} kernel with gamma={gamma:g}, degree={degree}, coef0={coef0:g} "
+                "overflows on this data. Scale X, or lower those values."
+            )
+        raise ValueError("The kernel's values overflow. Scale them down.")
+
+
+def gram(
+    X: ArrayLike,
+    Z: ArrayLike | None = None,
+    *,
+    kernel: str = "rbf",
+    gamma: float | None = None,
+    degree: int = 3,
+    coef0: float = 0.0,
+) -> Array:
+    """Kᵢⱼ = k(xᵢ, zⱼ) for the rows of X and Z, dense or sparse.
+
+    By default Z is X, and gamma is 1 / features. See SVC for the kernels.
+
+    >>> gram([[1, 0], [1, 2]], kernel="linear").tolist()
+    [[1.0, 1.0], [1.0, 5.0]]
+    """
+    A = read_rows("X", X)
+    B = A if Z is None else read_rows("Z", Z)
+    svm.require(A.shape[1] == B.shape[1], f"X has {A.shape[1]} features, but Z has {B.shape[1]}.")
+    formula = svm.checked_formula(kernel, 1 / A.shape[1] if gamma is None else gamma, degree, coef0)
+    svm.require_room("The Gram matrix", len(A) * len(B), "SVC(solver='smo') works without one.")
+    with np.errstate(all="ignore"):
+        K = routed_gram(formula, A, B, ALONE)
+    if Z is None:
+        for strip in slices(
+            len(K), thresholds.STRIP
+        ):  # the two halves could differ in their last digits
+            mirror(K, strip.start, strip.stop)
+    require_no_overflow(K, formula)
+    return K

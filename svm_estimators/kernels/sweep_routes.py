@@ -1,0 +1,152 @@
+"""The routes that take the compiled sweeps."""
+
+import copy
+from abc import abstractmethod
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .. import thresholds
+from ..arrays import Array, Index, Reals, round_up
+from ..data.sparse import Data, Sparse, Table, Vocabulary, moved_by, squares_of, to_dense, to_sparse
+from ..data.spreads import median_point, typical_square
+from ..lesson import svm
+from .dense_sweep import DenseColumns, DensePoints, dense_sweep, fill_dense_columns
+from .lanes import LANE_BYTES
+from .routes import Columns, Points, Route
+from .sparse_sweep import Entries, SparseColumns, SparsePoints, fill_sparse_columns, sparse_sweep
+from .tiles import Output, aligned_zeros
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class FastRoute(Route[Points, Columns]):
+    """By section 14. Moving the origin leaves RBF as it is, so if the points lie far from it, we
+    measure from a centre among them, which saves digits."""
+
+    _EXP_COST = 25
+    _NEAR = 8  # a γ‖x‖² up to this costs no more than a digit, and is not worth a centred copy
+
+    def __init__(self, formula: svm.Formula, X: Table) -> None:
+        self.formula = formula
+        self.numbers = formula.numbers()
+        self.centre: Sparse | None = None
+        if formula.kernel == "rbf" and formula.gamma * typical_square(X) > self._NEAR:
+            self.centre = median_point(X)
+
+    def halves(self, centred: Table) -> Array:
+        if self.formula.kernel == "rbf":
+            return -0.5 * squares_of(centred)
+        return np.zeros(len(centred))
+
+    def empty_columns(self, count: int, features: int) -> tuple[Reals, Reals]:
+        """Zeros for the halves and the panels of so many points."""
+        room = aligned_zeros(count * (1 + features), self.dtype)
+        return room[:count], room[count:].reshape(count // self.lanes, features, self.lanes)
+
+    @property
+    def lanes(self) -> int:
+        return LANE_BYTES // np.dtype(self.dtype).itemsize
+
+    def single(self) -> "Self":
+        """The same route in float32."""
+        twin = copy.copy(self)
+        twin.dtype = np.float32
+        vars(twin).pop("nowhere", None)
+        twin.points = self.in_float32(self.points)
+        return twin
+
+    @abstractmethod
+    def in_float32(self, points: Points) -> Points: ...
+
+
+class DenseRoute(FastRoute[DensePoints, DenseColumns]):
+    def __init__(self, formula: svm.Formula, X: Table) -> None:
+        super().__init__(formula, X)
+        self.points = self.prepare(X)
+        self.cost = self._EXP_COST + X.shape[1]
+
+    def prepare(self, Z: Data) -> DensePoints:
+        raw = svm.read_only(to_dense(Z))
+        centred = svm.read_only(to_dense(moved_by(raw, self.centre)))
+        return DensePoints(raw, centred, self.halves(centred))
+
+    def in_float32(self, points: DensePoints) -> DensePoints:
+        centred = svm.read_only(points.centred.astype(np.float32))
+        return DensePoints(points.raw, centred, points.halves.astype(np.float32))
+
+    def lay_out(self, j: Index) -> DenseColumns:
+        X = self.points
+        count, features = round_up(len(j), self.lanes), X.centred.shape[1]
+        halves, panels = self.empty_columns(count, features)
+        columns = DenseColumns(
+            X.raw, j, halves, panels, min(count, thresholds.TILE_PANELS * self.lanes)
+        )
+        fill_dense_columns(X, columns)
+        return columns
+
+    def sweep(self, Z: DensePoints, i: Index, X: DenseColumns, out: Output) -> None:
+        dense_sweep(self.numbers, Z, i, X, out)
+
+
+class SparseRoute(FastRoute[SparsePoints, SparseColumns]):
+    def __init__(self, formula: svm.Formula, X: Table) -> None:
+        X = to_sparse(X)
+        super().__init__(formula, X)
+        centred = to_sparse(moved_by(X, self.centre))
+        self.vocabulary = Vocabulary(centred.features, X.shape[1])
+        counts = np.bincount(self.vocabulary.find(centred.features))
+        is_common = counts > thresholds.COMMON * max(len(X), 4 * self.lanes)
+        self.common_count = int(np.count_nonzero(is_common))
+        self.rare_count = len(counts) - self.common_count
+        # Each feature's number among the common ones, and among the rare ones, or else −1. The
+        # last place serves a feature that X does not use.
+        self.common_numbers = np.append(np.where(is_common, is_common.cumsum() - 1, -1), -1)
+        self.rare_numbers = np.append(np.where(is_common, -1, (~is_common).cumsum() - 1), -1)
+        self.points = self.prepare(X)
+        shares = counts / len(X)
+        rare_cost = 12  # of one product, which goes through the index and has no vectors
+        self.cost = self._EXP_COST + np.where(is_common, shares, rare_cost * shares**2).sum()
+
+    def prepare(self, Z: Data) -> SparsePoints:
+        raw = to_sparse(Z)
+        centred = to_sparse(moved_by(raw, self.centre))
+        found = self.vocabulary.find(centred.features)
+
+        def part(numbers: Index) -> Entries:
+            kept = np.flatnonzero((numbers >= 0)[found])
+            columns = numbers[found[kept]].astype(np.uint32)
+            return Entries(kept.searchsorted(centred.starts), columns, centred.values[kept])
+
+        return SparsePoints(
+            Entries(
+                svm.read_only(raw.starts), svm.read_only(raw.features), svm.read_only(raw.values)
+            ),
+            part(self.common_numbers),
+            part(self.rare_numbers),
+            self.halves(centred),
+        )
+
+    def in_float32(self, points: SparsePoints) -> SparsePoints:
+        return SparsePoints(
+            points.raw,
+            points.common._replace(values=points.common.values.astype(np.float32)),
+            points.rare._replace(values=points.rare.values.astype(np.float32)),
+            points.halves.astype(np.float32),
+        )
+
+    def lay_out(self, j: Index) -> SparseColumns:
+        X = self.points
+        count = round_up(len(j), 4 * self.lanes)
+        halves, panels = self.empty_columns(count, self.common_count)
+        size = (X.rare.starts[j + 1] - X.rare.starts[j]).sum()
+        starts = np.zeros(self.rare_count + 1, np.intp)
+        index = Entries(starts, np.empty(size, np.uint32), np.empty(size, self.dtype))
+        tile_width = count if size else min(count, thresholds.TILE_PANELS * self.lanes)
+        columns = SparseColumns(X.raw, j, halves, panels, tile_width, index)
+        fill_sparse_columns(X, columns)
+        return columns
+
+    def sweep(self, Z: SparsePoints, i: Index, X: SparseColumns, out: Output) -> None:
+        sparse_sweep(self.numbers, Z, i, X, out)

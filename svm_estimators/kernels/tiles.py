@@ -1,0 +1,149 @@
+"""Kernel values at speed: what the dense and the sparse sweep share.
+
+Most of the time of a large fit, and of any prediction, goes into values k(z, x). Each built-in
+kernel is a function of s = z·x, or for RBF of s = −½‖z − x‖² = z·x − ½‖z‖² − ½‖x‖². So a sweep
+takes a tile of some z (its rows) by some x (its columns), small enough for the processor's cache:
+
+    start each s at the two halves, add the dot products, apply the function, and deliver it.
+
+The x are first laid out in panels. A panel has as many points as a register has lanes, side by
+side, so that one load gets a feature of them all. The same code serves float64 and float32.
+"""
+
+import math
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from ..arrays import Array, Float, Reals
+from ..compiling import inner, inner_sum
+from ..lesson import svm
+from .lanes import LANE_BYTES
+
+# A tile stays in the cache, and its rows are long enough to repay a call for each.
+# They go in sixes.
+TILE_ROWS = 24
+SLAB = 256  # the features that _dense_tile takes at once, so that they stay in the cache
+
+
+def _series(degree: int) -> tuple[float, ...]:
+    """A polynomial for 2ʳ where |r| ≤ ½, highest power first. Unlike Taylor's it is exact at points
+    across that range, near Chebyshev's, and so it needs fewer terms. It is exact at 0 too."""
+    r = np.cos(np.pi * np.arange(0.25, degree) / degree) / 2  # his 0.5 would divide by r = 0
+    return (*np.polyfit(r, np.expm1(r * math.log(2)) / r, degree - 1).tolist(), 1.0)
+
+
+_SERIES = _series(10)  # good to 15 digits
+_SINGLE_SERIES = tuple(map(np.float32, _series(5)))  # good to 7
+
+
+@inner
+def _exp2(x: float) -> float:
+    """2ˣ for x ≤ 0. math.exp takes one number at a time; this compiles to four or eight at once.
+
+    2ˣ = 2ᵏ · 2ʳ with k = round(x). A float's exponent bits are k + 1023, and adding `rounder`
+    leaves just that in the lowest bits, from where a shift takes it to the exponent's place.
+    """
+    rounder = 1.5 * 2.0**52 + 1023
+    x = max(x, -800.0)  # numbers near the least float are slow
+    rounded = np.float64(x + rounder)
+    r = x - (rounded - rounder)
+    series = _SERIES[0]
+    for k in range(1, len(_SERIES), 2):  # Horner's rule, two terms at a time
+        series = series * (r * r) + (_SERIES[k] * r + _SERIES[k + 1])
+    return series * np.int64(rounded.view(np.int64) << 52).view(np.float64)
+
+
+@inner
+def _single_exp2(x: np.float32) -> np.float32:
+    """_exp2 in float32. Every constant needs that type, or the arithmetic would be in float64."""
+    rounder = np.float32(1.5 * 2.0**23 + 127)
+    x = max(x, np.float32(-60))
+    rounded = np.float32(x + rounder)
+    r = x - (rounded - rounder)
+    series = _SINGLE_SERIES[0]
+    for k in range(1, len(_SINGLE_SERIES)):
+        series = series * r + _SINGLE_SERIES[k]
+    return series * np.int32(rounded.view(np.int32) << 23).view(np.float32)
+
+
+@inner
+def apply_kernel(numbers: svm.Numbers, s: Reals, spare: Reals) -> None:
+    """Turn each s into k(z, x), in loops that are simple enough to compile to vectors."""
+    kind, gamma, degree, coef0 = numbers
+    real = s.dtype.type
+    if kind == svm.Kind.rbf:
+        factor = real(2 * gamma / math.log(2))
+        for t in range(len(s)):
+            x = factor * s[t]
+            s[t] = _single_exp2(np.float32(x)) if s.itemsize == 4 else _exp2(np.float64(x))
+    elif kind == svm.Kind.poly:
+        for t in range(len(s)):
+            spare[t] = real(gamma) * s[t] + real(coef0)
+            s[t] = 1
+        for _ in range(degree):
+            for t in range(len(s)):
+                s[t] *= spare[t]
+    elif kind == svm.Kind.sigmoid:
+        for t in range(len(s)):
+            s[t] = math.tanh(gamma * s[t] + coef0)
+
+
+class Output(NamedTuple):
+    """Where a sweep delivers its values. Each array that is not wanted is empty."""
+
+    K: Reals  # K[:, left:] = values
+    left: int
+    coef: Reals  # sums += values @ coef
+    sums: Array
+    row_coef: Array  # column_sums += row_coef @ values
+    column_sums: Array
+
+
+@inner_sum
+def deliver(values: Reals, r: int, first: int, out: Output) -> None:
+    """The values are those of row r, from column `first` on."""
+    if len(out.K):
+        target = out.K[r, out.left + first :]
+        for t in range(len(values)):
+            target[t] = values[t]
+    if len(out.sums):
+        coef = out.coef[first:]
+        total = values.dtype.type(0)
+        for t in range(len(values)):
+            total += values[t] * coef[t]
+        out.sums[r] += total
+    if len(out.column_sums):
+        column_sums, factor = out.column_sums[first:], out.row_coef[r]
+        for t in range(len(values)):
+            column_sums[t] += factor * values[t]
+
+
+def aligned_zeros(count: int, dtype: type[Float] | np.dtype[Float]) -> Reals:
+    """They start on a cache line, so that no load straddles two."""
+    room = np.zeros(count + LANE_BYTES, dtype)
+    first = -np.int64(room.ctypes.data) % LANE_BYTES // room.itemsize
+    return room[first : first + count]
+
+
+# Compiled code may call it too. Python keeps to NumPy, which is much quicker to get a large array.
+numba.extending.register_jitable(aligned_zeros)
+
+
+@inner
+def tile_height(rows: int) -> int:
+    """Whole sixes, and a spare row for apply_kernel."""
+    return min((rows + 5) // 6 * 6, TILE_ROWS) + 1
+
+
+FAR = 200  # beyond γ‖z‖² of this, RBF's s would lose more than three digits
+
+
+@inner
+def trusted_below(gamma: float, z_half: float) -> float:
+    """For a z far from the centre, z·x − ½‖z‖² − ½‖x‖² cancels and loses its digits. Any s from
+    this value up must be measured again. Below it k < 1e-22, even after float32's errors."""
+    if -2 * gamma * z_half > FAR:
+        return -25 / gamma + 1e-3 * z_half
+    return np.inf

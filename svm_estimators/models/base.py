@@ -1,0 +1,280 @@
+"""What every model does to fit: check, prepare, state, solve and record."""
+
+import inspect
+import math
+import numbers
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import (
+    TYPE_CHECKING,
+    ClassVar,
+    TypeVar,
+)
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import thresholds
+from ..arrays import Array, Values
+from ..data.reading import read_weights
+from ..data.scaling import find_scaling, standardised
+from ..data.sparse import Table, to_dense
+from ..data.spreads import scale_gamma
+from ..kernels.by_row import Kernel, StoredKernel
+from ..kernels.gram import require_no_overflow
+from ..kernels.kept_rows import Cache
+from ..lesson import svm
+from ..solvers.many import Problems
+from ..solvers.solve_all import Method, solve_all
+from ..threads import Team
+from .fitted import Fitted
+from .recording import fitted_attributes
+from .training import (
+    Examples,
+    Fit,
+    KernelChoice,
+    Training,
+    callable_kernel,
+    formula_kernel,
+    has_formula,
+    is_narrow,
+    read_training_rows,
+    with_whole_gram,
+)
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVM(Fitted):
+    """Parameters of every model, which `fit` checks:
+
+    kernel="rbf"      "linear"       x·z
+                      "poly"         (gamma x·z + coef0)^degree
+                      "rbf"          exp(−gamma ‖x − z‖²)
+                      "sigmoid"      tanh(gamma x·z + coef0)
+                      "precomputed"  a row of X is that point's value with every training point
+                      or a function that returns the Gram matrix of its two arguments. It gets
+                      float64 tables if X is a table of numbers, and otherwise lists of X's items
+    gamma="scale"     a number. "scale" is 1 / (features · the variance of X), and "auto" is
+                      1 / features
+    degree=3          a whole number up to 1000
+    coef0=0.0
+    scale=False       standardise the columns inside the model. Not for TF-IDF or one-hot columns
+    tol=0.001         stop at this KKT violation
+    max_iter=-1       or after this many steps of a problem, with a ConvergenceWarning. −1 is ten
+                      million, or 100 a row if that is more, and 300,000 for "pgd"
+    solver="smo"      or "pgd", projected gradient descent, which builds the whole Gram matrix
+    warm_start=False  start from the last fit's coefficients, scaled by the change in C
+    n_jobs=None       threads. None and −1 mean NUMBA_NUM_THREADS, normally every core, and −2 is
+                      one fewer. A callable kernel gets one. The result does not depend on it
+    cache_size=200    megabytes of kernel values to hold, for each problem that is being solved
+    verbose=False     print progress on stderr, about once a second
+    shrinking=True    unused, but scikit-learn's scripts pass it
+
+    Attributes after a fit, where k classes make k(k − 1)/2 problems, and other models one:
+
+    support_, support_vectors_    the support vectors' row numbers in X, and those rows
+    n_support_                    how many there are of each class
+    dual_coef_                    αy for each, with a row for each class that it opposes
+    intercept_, coef_             b for each problem, and w if the kernel is linear
+    objective_, kkt_violation_,   the proof for each problem, over every row: the dual's value,
+    duality_gap_                  a violation within tol, and how far from the best model it can be
+    n_iter_, fit_status_          the steps taken, and 1 if it gave a ConvergenceWarning, else 0
+    gamma_                        the gamma that was used
+    n_features_in_, shape_fit_,   what X was. The names are there only if it had them
+    feature_names_in_
+    cv_results_                   only in a model from `tune`
+    """
+
+    kernel: KernelChoice = "rbf"
+    degree: int = 3
+    gamma: str | float = "scale"
+    coef0: float = 0.0
+    tol: float = 1e-3
+    max_iter: int = -1
+    solver: str = "smo"
+    warm_start: bool = False
+    n_jobs: int | None = None
+    verbose: bool = False
+    cache_size: float = 200
+    shrinking: bool = True
+    scale: bool = False
+
+    _sums_to_zero: ClassVar[bool] = False  # if Δ = 0, a linear kernel may move the origin
+
+    def _problems(self, training: Training) -> Problems:
+        """The duals to solve. This is all that a new model must state. Quantile regression is
+
+            def _problems(self, training):
+                y = np.tile([1.0, -1.0], len(training.rows))  # as in svm.regression_dual
+                C = self.C * training.weight.repeat(2) * np.where(y > 0, self.tau, 1 - self.tau)
+                dual = svm.dual_of(y, C, p=-y * training.examples.y[training.rows].repeat(2))
+                return Problems(dual, single_layout(len(training.rows), repeats=2))
+
+        in a subclass of SVR. If p needs K's diagonal, that is training.kernel.diagonal. A subclass
+        of SVM itself reads its f by self._evaluate(X, np.ravel), and its y by _checked_y.
+        """
+        raise NotImplementedError
+
+    def _checked_y(self, y: object, n: int) -> Values:
+        """The targets, if the model has any."""
+        return np.zeros(n)
+
+    def fit(self, X: object, y: object = None, sample_weight: ArrayLike | None = None) -> "Self":
+        """Learn from the rows of X: an array, lists, a data frame or a SciPy sparse matrix.
+
+        A whole sample_weight counts its row that many times, and zero leaves the row out. If the
+        fit fails or is interrupted, the earlier model stays.
+        """
+        with np.errstate(all="ignore"), self._team() as team:
+            examples = with_whole_gram(
+                self._check(X, y, sample_weight), self.kernel, thresholds.WHOLE_GRAM
+            )
+            training = self._prepare(examples, team)
+            fit = self._solve(training, team)
+            attributes, complaint = self._attributes(fit)
+        svm.warn_if(complaint)
+        self._record(attributes)
+        return self
+
+    def _team(self) -> Team:
+        n = -1 if self.n_jobs is None else svm.checked_whole("n_jobs", self.n_jobs, "(-inf, 1024]")
+        svm.require(n != 0, "n_jobs must not be 0: use 1 for one thread, or -1 for all.")
+        if callable(self.kernel):  # which may not expect threads
+            return Team(1)
+        cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]  # joblib lowers it
+        return Team(n if n > 0 else max(cores + 1 + n, 1))
+
+    # Check.
+
+    def _check(self, X: object, y: object, sample_weight: object) -> Examples:
+        data, by_column = read_training_rows(self.kernel, X)
+        weight = read_weights(sample_weight, len(data))
+        return Examples(data, self._checked_y(y, len(data)), weight, svm.column_names(X), by_column)
+
+    def _method(self, n: int) -> Method:
+        svm.require_one_of("solver", self.solver, *svm.STEP_LIMITS)
+        svm.checked_switch("shrinking", self.shrinking)
+        limit = svm.STEP_LIMITS[self.solver]
+        if self.solver == "smo":
+            limit = max(limit, 100 * n)
+        is_level = isinstance(self.verbose, numbers.Integral)  # as scikit-learn's may be
+        return Method(
+            solver=self.solver,
+            stop=svm.checked_stop(self.tol, self.max_iter, limit),
+            cache_size=svm.checked_number("cache_size", self.cache_size, "[0, inf)"),
+            verbose=bool(self.verbose) if is_level else svm.checked_switch("verbose", self.verbose),
+        )
+
+    # Prepare.
+
+    def _prepare(self, examples: Examples, team: Team) -> Training:
+        rows = np.flatnonzero(examples.weight)
+        weight = examples.weight[rows]
+        scaling = None
+        choice: svm.Formula | KernelChoice = self.kernel
+        if svm.checked_switch("scale", self.scale) and not has_formula(self.kernel):
+            raise ValueError(
+                "scale=True needs a built-in kernel. Scale the data that yours is computed from."
+            )
+        if examples.by_column is not None:
+            kernel: Kernel = StoredKernel(examples.by_column, rows)
+        else:
+            X = examples.X if len(rows) == len(examples.X) else examples.X[rows]
+            if callable(self.kernel):
+                kernel = callable_kernel(self.kernel, X, team)
+            else:
+                scaling, varying = find_scaling(X, weight) if self.scale else (None, None)
+                X = standardised(to_dense(X) if is_narrow(examples.X) else X, scaling)
+                choice = self._settled_formula(X, weight, varying)
+                kernel = formula_kernel(choice, X, self._sums_to_zero, team)
+        require_no_overflow(kernel.norms**2, choice)
+        return Training(examples, rows, weight, scaling, choice, kernel)
+
+    def _settled_formula(self, X: Table, weight: Array, varying: int | None) -> svm.Formula:
+        """If X has been standardised, `varying` counts its columns that are not constant."""
+        gamma = self.gamma
+        if isinstance(gamma, str):
+            svm.require_one_of("gamma", gamma, "scale", "auto")
+            if gamma == "auto":
+                gamma = 1 / X.shape[1]
+            elif varying is None:
+                gamma = scale_gamma(X, weight)
+            else:  # 1 / the sum of the variances, which ignores a sparse X's means
+                gamma = 1 / max(varying, 1)
+        return svm.checked_formula(self.kernel, gamma, self.degree, self.coef0)
+
+    # State and solve.
+
+    def _solve(self, training: Training, team: Team, cache: Cache | None = None) -> Fit:
+        method = self._method(len(training.rows))
+        problems = self._problems(training)
+        svm.require(
+            problems.dual.delta == 0 or not self._sums_to_zero,
+            "A model whose dual has Δ ≠ 0 must set _sums_to_zero = False.",
+        )
+        solve = partial(
+            solve_all,
+            kernel=training.kernel,
+            method=method,
+            team=team,
+            cache=cache or Cache(method.cache_size),
+        )
+        answers = solve(problems, start=self._start(training, problems))
+        return Fit(training, problems, answers, solve, self._checked_C())
+
+    def _start(self, training: Training, problems: Problems) -> Array | None:
+        """For a warm start, the last fit's β, rescaled with C."""
+        dual, layout = problems.dual, problems.layout
+        last = getattr(self, "dual_coef_", ())
+        if (
+            not svm.checked_switch("warm_start", self.warm_start)
+            or len(last) != layout.coef_rows.max() + 1
+        ):
+            return None
+        C = self._checked_C()
+        ratio = C / self._C if max(C, self._C) < math.inf else 1 / problems.unit
+        coef = np.zeros((len(last), max(len(training.examples.X), self.shape_fit_[0])))
+        coef[:, self.support_] = last
+        return np.clip(ratio * coef[layout.coef_rows, training.rows[layout.rows]], dual.lo, dual.hi)
+
+    def _checked_C(self) -> float:
+        """C, or 1 for a model that has none."""
+        return svm.checked_number("C", getattr(self, "C", 1.0), "(0, inf]")
+
+    # Record.
+
+    def _attributes(self, fit: Fit) -> tuple[dict[str, object], str]:
+        """The fitted attributes, and what to warn of."""
+        return fitted_attributes(fit), fit.answers.complaint
+
+    def _record(self, attributes: Mapping[str, object]) -> None:
+        vars(self).update(attributes)
+        for name in self._OPTIONAL:
+            if name not in attributes:
+                vars(self).pop(name, None)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to exactly this path, as one .npz with no pickle in it, for `load`.
+
+        An earlier file is replaced only when the new one is whole, and its permissions are kept.
+        A callable kernel or a subclass needs pickle instead.
+        """
+        self._require_fitted()
+        from .storage import save_model
+
+        save_model(self, os.path.realpath(path))  # of section 38, which needs to know every model
+
+
+Model = TypeVar("Model", bound=SVM)
+
+
+def with_shared_manual(model: type[Model]) -> type[Model]:
+    """Let help() show what all models have, after what this one has."""
+    model.__doc__ = "\n\n".join(inspect.cleandoc(owner.__doc__ or "") for owner in (model, SVM))
+    return model

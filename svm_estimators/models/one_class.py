@@ -1,0 +1,121 @@
+"""The outlier detector, with its own rules for tol and b."""
+
+import math
+from dataclasses import dataclass, field
+from typing import (
+    TYPE_CHECKING,
+)
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array, Index, sample_of
+from ..lesson import svm
+from ..solvers.many import Problems, single_layout
+from ..solvers.problem import KernelProblem
+from .base import SVM, with_shared_manual
+from .training import Training
+
+
+class _OneClassProblem(KernelProblem):
+    """With q = 0, nothing but K gives g a size, and the free points lie right on the boundary."""
+
+    _ROOM = 500  # roundings of g to leave between those points and the boundary
+
+    def usual_noise(self, beta: Array) -> float:
+        """The rounding in g, averaged with α as the weights. A wild row has next to no α."""
+        return float(np.average(self.noise(beta), weights=beta))
+
+    def spread(self, beta: Array) -> float:
+        """About how much the gᵢ differ: by Δ times the curvature of a pair of support vectors."""
+        enough_for_some_pairs = np.count_nonzero(beta) + 4
+        near = self.rows[sample_of(np.argsort(-beta)[:enough_for_some_pairs])]
+        K = self.kernel.block(near, near)
+        curvature = K.diagonal() + K.diagonal()[:, None] - 2 * K
+        distinct = np.append(curvature[curvature > 0], 1)  # 1 serves if the rows are all alike
+        return self.delta * float(np.median(distinct))
+
+    def needed_tol(self, beta: Array, asked: float) -> float:
+        """Where the spread is below 1, tol would accept any β. So it shrinks with the spread, down
+        to a few times the rounding, and with Δ, of which g is a multiple."""
+        by_spread = max(asked * self.spread(beta), 8 * self.usual_noise(beta))
+        needed = min(by_spread, asked * self.delta)
+        is_worth_going_on = needed < 0.99 * self.stop.tol  # the spread moves a little with β
+        return needed if is_worth_going_on else self.stop.tol
+
+    def intercept(self, g: Array, beta: Array) -> float:
+        """The least b that leaves every point below its bound inside, so that ν is a true limit.
+
+        Each gets some room, since prediction sums f in another order. But a wild row, whose g is a
+        million times less exact than the rest, would push b far up. So its gᵢ is taken at the
+        least that it could be, and then has no say.
+        """
+        noise = self.noise(beta)
+        most = max(self.stop.tol, 1e6 * self.usual_noise(beta))
+        room = np.minimum(self._ROOM * noise, most - 8 * noise)
+        floor, _ = svm.bracket(g + room, beta, self.lo, self.hi)
+        return floor if math.isfinite(floor) else super().intercept(g, beta)
+
+    def complaint(self, answer: svm.Answer) -> str:
+        """Warn too if that room would swallow a tenth of the spread."""
+        if not answer.converged:
+            return super().complaint(answer)
+        if self._ROOM * self.usual_noise(answer.beta) <= self.spread(answer.beta) / 10:
+            return ""
+        return (
+            "The kernel's values differ by little more than rounding, so too few rows may be "
+            "outliers. Drop wild values, scale the features (scale=True), or raise gamma."
+        )
+
+
+@with_shared_manual
+@dataclass(kw_only=True, eq=False, repr=False)
+class OneClassSVM(SVM):
+    """Outlier detection: a boundary around most of the points. See svm.one_class_dual.
+
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> OneClassSVM(nu=0.1).fit(X).predict([[0, 0], [5, 5]]).tolist()
+    [1, -1]
+
+    Its own parameter:
+
+    nu=0.5            the largest share of the training rows, by weight, to call outliers
+
+    Its own attribute:
+
+    offset_           −b
+    """
+
+    nu: float = 0.5
+
+    if TYPE_CHECKING:
+        n_iter_: int = field(init=False)
+
+    _estimator_type = "outlier_detector"
+
+    def _problems(self, training: Training) -> Problems:
+        dual = svm.one_class_dual(training.weight, svm.checked_number("nu", self.nu, "(0, 1]"))
+        return Problems(dual, single_layout(len(training.rows)), _OneClassProblem)
+
+    @property
+    def offset_(self) -> Array:
+        """The score_samples below which a point is an outlier."""
+        return -self.intercept_
+
+    def decision_function(self, X: object) -> Array:
+        """f(x) for each row of X, which is negative for an outlier."""
+        return self._evaluate(X, np.ravel)
+
+    def score_samples(self, X: object) -> Array:
+        """f(x) without its intercept."""
+        return self.decision_function(X) + self.offset_
+
+    def predict(self, X: object) -> Index:
+        """−1 for each row of X that is an outlier, and otherwise +1."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def fit_predict(
+        self, X: object, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Index:
+        """Fit to X, and say which of its own rows are outliers."""
+        return self.fit(X, y, sample_weight).predict(X)

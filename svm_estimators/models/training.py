@@ -1,0 +1,128 @@
+"""Training data.
+
+From the user's data to a Kernel. None of it depends on C, ε or ν, so the pairs of classes, the
+folds of the probabilities, and a chain of C in `tune` all share it.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import (
+    NamedTuple,
+)
+
+import numpy as np
+
+from .. import thresholds
+from ..arrays import Array, Index, Values, sample_of, slices
+from ..data.reading import is_table, read_dense, read_items, read_rows
+from ..data.scaling import Scaling
+from ..data.sparse import Data, Sparse, Table, packed
+from ..kernels.by_row import Kernel, curved_kernel, plain_kernel
+from ..kernels.gram import BUILT_IN
+from ..kernels.linear import LinearKernel
+from ..kernels.routes import KernelFunction, LessonRoute, callable_route
+from ..lesson import svm
+from ..solvers.many import Answers, Problems
+from ..threads import Team
+
+KernelChoice = str | KernelFunction  # the user's `kernel`
+
+
+def has_formula(kernel: object) -> bool:
+    """Whether X is a table of features for this kernel, and γ applies."""
+    return not callable(kernel) and kernel != "precomputed"
+
+
+class Split(NamedTuple):
+    """The row numbers to fit on, and to judge by."""
+
+    train: Index
+    test: Index
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The user's data, checked."""
+
+    X: Data
+    y: Values
+    weight: Array
+    names: list[str]  # of X's columns, if it had any
+    by_column: Array | None  # Kᵀ, if it was given, or a callable has been asked for it
+    splits: Sequence[Split] = ()  # the user's own folds, if they gave `tune` any
+
+
+def read_training_rows(kernel: KernelChoice, X: object) -> tuple[Data, Array | None]:
+    """X as this kernel takes it, and Kᵀ if X is K."""
+    if callable(kernel):
+        return read_dense("X", X) if is_table(X) else read_items(X), None
+    if kernel == "precomputed":
+        K, is_skew = svm.checked_gram("X", X)
+        return K, svm.read_only(K.T) if is_skew else K
+    return read_rows("X", X), None
+
+
+def with_whole_gram(examples: Examples, kernel: KernelChoice, most_rows: int) -> Examples:
+    """A callable may be slow, so if K is small, ask for all of it once. Unweighted rows get 0."""
+    n = len(examples.weight)
+    if not callable(kernel) or n > most_rows:
+        return examples
+    rows = np.flatnonzero(examples.weight)
+    route = callable_route(kernel, examples.X)
+    columns = route.lay_out(rows)
+    K = np.zeros((n, n))
+    for part in slices(len(rows), thresholds.WHOLE_GRAM**2 // len(rows)):
+        K[np.ix_(rows[part], rows)] = route.function(route.lay_out(rows[part]), columns)
+    K, is_skew = svm.checked_gram("The kernel", K)
+    return replace(examples, by_column=svm.read_only(K.T) if is_skew else K)
+
+
+def is_narrow(X: Data) -> bool:
+    """Whether this is sparse data that a model keeps dense, and so can save in format 1."""
+    least_filled, most_cells = 1 / 32, 2**24
+    if not isinstance(X, Sparse):
+        return False
+    return math.prod(X.shape) <= min(len(X.values) / least_filled, most_cells)
+
+
+@dataclass(frozen=True)
+class Training:
+    """The rows that have any weight. Row i of the kernel is row rows[i] of the examples."""
+
+    examples: Examples
+    rows: Index
+    weight: Array
+    scaling: Scaling | None
+    choice: svm.Formula | KernelChoice  # the user's kernel, with γ settled
+    kernel: Kernel
+
+
+def formula_kernel(formula: svm.Formula, X: Table, may_move: bool, team: Team) -> Kernel:
+    if formula.kernel == "linear":
+        return LinearKernel(packed(X), may_move, team)
+    if formula.kernel in BUILT_IN:
+        return curved_kernel(formula, packed(X), team)
+    return plain_kernel(LessonRoute(formula, X), team)
+
+
+def callable_kernel(function: KernelFunction, X: Data, team: Team) -> Kernel:
+    kernel = plain_kernel(callable_route(function, X), team)
+    sample = sample_of(np.arange(len(X)))
+    svm.checked_gram(
+        "The kernel", kernel.block(sample, sample.copy())
+    )  # a copy, to get both halves
+    return kernel
+
+
+Solve = Callable[[Problems], Answers]
+
+
+class Fit(NamedTuple):
+    """A model's problems with their answers, and the way to solve others on the same kernel."""
+
+    training: Training
+    problems: Problems
+    answers: Answers
+    solve: Solve
+    C: float

@@ -1,0 +1,143 @@
+"""Solving by blocks.
+
+For a large problem, pick a block of promising variables, compute only their part of K, run SMO on
+it, update g for the βᵢ that moved, and repeat. That is a round. Now and then comes a check, which
+brings every variable's g up to date.
+"""
+
+import math
+from typing import cast
+
+import numpy as np
+
+from .. import thresholds
+from ..arrays import SINGLE_EPS, Array, Index
+from ..kernels.by_row import Kernel
+from ..lesson import svm
+from .problem import AIM, ROUND_GAIN, KernelProblem, Known, Progress, Report
+from .rounds import Pulls, Survey, choose_round, survey_pulls, ticket_of
+from .vector_steps import quickest_steps
+
+
+class BlockSolver:
+    """Takes a problem's β towards the optimum, by the values of `kernel`, which may be rough."""
+
+    _ROUNDS = 200  # the most between checks, in case we have stalled
+    _ROUGHLY = 0.05  # the share of the violation to leave, while more rows are still to be checked
+
+    def __init__(
+        self,
+        problem: KernelProblem,
+        kernel: Kernel,
+        start: Progress,
+        room: float,
+        report: Report,
+    ) -> None:
+        self.problem = problem
+        self.kernel = kernel
+        self.beta = start.beta.copy()
+        self.n_iter = start.n_iter
+        self.report = report
+        self.is_draft = kernel.dtype is not np.float64
+        self.every = np.arange(len(self.beta))
+        self.capacity = min(
+            math.isqrt(int(room) // np.dtype(kernel.dtype).itemsize), len(self.beta) + 2
+        )
+        self._room = np.empty(0, kernel.dtype)
+        self._share = self._ROUGHLY if len(self.beta) >= thresholds.FIRST_SAMPLE else 0.0
+
+    def rough_error(self) -> float:
+        """The usual size of float32's error in g, where its roundings add up at random."""
+        if not self.is_draft:
+            return 0.0
+        terms = self.beta * self.problem.norms
+        return SINGLE_EPS * self.problem.largest_norm * math.sqrt(svm.dot(terms, terms))
+
+    def samples(self) -> list[Index]:
+        """From a cold start, it pays to solve roughly on a small sample of the rows, then on twice
+        as many, and so on. Each model rules out most of the next sample as support vectors."""
+        halvings = (len(self.beta) // thresholds.FIRST_SAMPLE).bit_length()
+        if self.beta.any() or not halvings:
+            return []
+        lots = ticket_of(self.problem.rows)
+        return [np.flatnonzero(lots < 0.5**k) for k in range(halvings, 0, -1)]
+
+    def solve_sample(self, sample: Index) -> None:
+        g = self.problem.q.copy()
+        g[sample] -= self.problem.times(self.kernel, sample, self.every, self.beta)
+        self._rounds(sample, g, self._ROUGHLY)
+
+    def check(self, last: Known | None) -> Known:
+        """g for every variable: that of the last check, less K times what has moved since."""
+        problem = self.problem
+        self.beta = problem.feasible(self.beta)
+        if last is None or self._rounding_matters(last.beta):
+            last = Known(np.zeros_like(self.beta), problem.q)
+        g = last.g - problem.times(self.kernel, self.every, self.every, self.beta - last.beta)
+        return Known(self.beta.copy(), g, last.doubt)
+
+    def _rounding_matters(self, last_beta: Array) -> bool:
+        """Whether rounding in the last check's g could come near tol, or swamp this one's own."""
+        before, now = self.problem.most_noise(last_beta), self.problem.most_noise(self.beta)
+        allowed = 1e-4 * self.problem.stop.tol  # it adds up over many checks
+        has_shrunk = before > 10 * now  # as after a huge warm start
+        return has_shrunk or (before + now > allowed and not self.is_draft)
+
+    def improve(self, known: Known) -> None:
+        """Go on from a check."""
+        self._rounds(self.every, known.g.copy(), self._share)
+        self._share = 0.0
+
+    def _rounds(self, watched: Index, g: Array, share: float) -> None:
+        """Solve blocks of the watched variables, until `share` of their violation is left."""
+        problem, beta = self.problem, self.beta
+        aim = AIM * problem.stop.tol
+        if len(watched) <= min(thresholds.ONE_BLOCK, self.capacity):
+            self._solve_block(watched, g, aim)
+            return
+        for count in range(self._ROUNDS):
+            pulls = Pulls(*np.empty((4, len(watched))))
+            found = survey_pulls(watched, g, beta, problem.lo, problem.hi, self.n_iter, pulls)
+            survey = Survey(*found)
+            self.report(Progress(beta, self.n_iter, survey.violation, self.is_draft))
+            if count == 0:
+                aim = max(aim, share * survey.violation)
+            goal = max(aim, self.rough_error())
+            if not survey.violation > goal or self.n_iter >= problem.stop.limit:
+                return
+            if not self.is_draft:
+                problem.require_bounded(g, beta, count)
+            watched, block, outside = choose_round(watched, pulls, survey, self.capacity)
+            if len(outside):
+                goal = max(goal, survey.violation / ROUND_GAIN)
+            change = self._solve_block(block, g, goal)
+            if not (len(outside) and change.any()):
+                return
+            g[outside] -= problem.times(self.kernel, outside, block, change)
+
+    def _solve_block(self, block: Index, g: Array, tol: float) -> Array:
+        """Run SMO on these variables, which keeps their part of g up to date. Return β's change."""
+        problem, m = self.problem, len(block)
+        if len(self._room) < m * m:  # new memory costs more than kernel values do, so use it again
+            self._room = np.empty(0)  # let go of the old before taking the new
+            self._room = np.empty(min(4 * m, self.capacity) ** 2, self.kernel.dtype)
+        K = cast(Array, self._room[: m * m].reshape(m, m))  # these steps take float32 too
+        rows = problem.rows[block]
+        self.kernel.fill(rows, rows, K)
+        own_g, own_beta = g[block], self.beta[block]
+        enough_for_a_newton_step = m * m // 6 + 20_000
+        limit = min(problem.stop.limit - self.n_iter, enough_for_a_newton_step)
+        self.n_iter += svm.with_newton_steps(self._pair_steps)(
+            K, own_g, own_beta, problem.lo[block], problem.hi[block], tol, limit
+        )
+        change = own_beta - self.beta[block]
+        g[block], self.beta[block] = own_g, own_beta
+        return change
+
+    def _pair_steps(
+        self, K: Array, g: Array, beta: Array, lo: Array, hi: Array, tol: float, limit: int
+    ) -> int:
+        n_iter = quickest_steps(K, g, beta, lo, hi, tol, limit)
+        if n_iter == limit:  # a hard block can take long, so stay in touch
+            self.report(Progress(self.beta, self.n_iter, math.nan, self.is_draft))
+        return n_iter

@@ -1,0 +1,172 @@
+"""Choosing the variables of a round of blocks.py.
+
+gᵢ − b pulls βᵢ up or down, as in section 2. Here we count that pull as positive if βᵢ can move
+with it, and as negative if it presses βᵢ against a bound. One that is pressed hard will probably
+stay, so we stop watching it until the next check. That is called shrinking.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import thresholds
+from ..arrays import Array, Index
+from ..compiling import compiled, inner
+
+_DROPPED, _IN_VIEW, _IN_BLOCK = range(3)  # a variable's role in a round
+
+
+def ticket_of(i: Index) -> Array:
+    """A lot in (0, 1] for each integer. Multiples of the golden ratio spread most evenly."""
+    turns = i * 0.6180339887498949
+    lots: Array = 1 - (turns - np.floor(turns))
+    return lots
+
+
+inner(ticket_of)  # compiled code may call it too, with one integer
+
+
+@inner
+def _give_best(scores: Array, count: int, roles: Index, role: int) -> None:
+    """Give the role to `count` variables with about the highest scores, and none that has −∞.
+
+    Bisect for a score that about so many reach, which is much quicker than sorting.
+    """
+    low, high = np.inf, -np.inf
+    for score in scores:
+        if score > -np.inf:
+            low, high = min(low, score), max(high, score)
+    sure = 0  # how many are above `high`
+    for _ in range(40):  # after so many halvings, the rest are ties
+        middle = (low + high) / 2
+        above = 0
+        for k in range(len(scores)):
+            if scores[k] > middle:
+                above += 1
+        if above > count:
+            low = middle
+        else:
+            high, sure = middle, above
+        if sure >= 0.97 * count:  # close enough: any that come near make up the rest
+            break
+    spare = count - sure
+    for k in range(len(scores)):
+        if scores[k] > high:
+            roles[k] = role
+        elif scores[k] >= low and spare > 0:
+            roles[k] = role
+            spare -= 1
+
+
+class Pulls(NamedTuple):
+    """For each watched variable: its pull, and its claim to a place in the block, or else −∞."""
+
+    pull: Array
+    free: Array
+    rising: Array  # from its lower bound
+    falling: Array
+
+
+class Survey(NamedTuple):
+    violation: float
+    free: int  # the number of free variables
+    pulled: int  # and of those that are not pressed
+    riser: int  # with the faller, the worst pair
+    faller: int
+
+
+@compiled
+def survey_pulls(
+    watched: Index, g: Array, beta: Array, lo: Array, hi: Array, seed: int, out: Pulls
+) -> tuple[float, int, int, int, int]:
+    """Fill in the pulls, and return the fields of a Survey.
+
+    The most pulled are often near copies of each other. So those at a bound draw lots for the
+    block, with chances in proportion to the pull.
+    """
+    floor, ceiling, free_sum = -np.inf, np.inf, 0.0
+    riser = faller = free = pulled = 0
+    for k, v in enumerate(watched):
+        if beta[v] < hi[v] and g[v] > floor:
+            floor, riser = g[v], k
+        if beta[v] > lo[v] and g[v] < ceiling:
+            ceiling, faller = g[v], k
+        if lo[v] < beta[v] < hi[v]:
+            free_sum += g[v]
+            free += 1
+    b = free_sum / free if free else (floor + ceiling) / 2
+    for k, v in enumerate(watched):
+        up = g[v] - b if beta[v] < hi[v] else -np.inf
+        down = b - g[v] if beta[v] > lo[v] else -np.inf
+        is_free = lo[v] < beta[v] < hi[v]
+        lot = ticket_of(v + seed)
+        out.pull[k] = max(up, down)
+        out.free[k] = out.pull[k] if is_free else -np.inf
+        out.rising[k] = up / lot if up > 0 and not is_free else -np.inf
+        out.falling[k] = down / lot if down > 0 and not is_free else -np.inf
+        if out.pull[k] >= 0:
+            pulled += 1
+    return floor - ceiling, free, pulled, riser, faller
+
+
+class _Sizes(NamedTuple):
+    """How many variables to give each role."""
+
+    in_view: int
+    free: int  # with the newcomers, these make the block
+    newcomers: int
+    takes_all: bool  # whether the block has room for all that are in view
+
+
+def _round_sizes(watched: int, survey: Survey, capacity: int) -> _Sizes:
+    room = capacity - 2  # the worst pair has places of its own
+    in_view = min(2 * survey.pulled + thresholds.WATCHED, watched)
+    # A round also updates g and computes the free variables' K, so newcomers grow with those costs.
+    # Half or twice these shares measure about the same.
+    newcomers = max(thresholds.NEWCOMERS, in_view // 32, survey.free // 2)
+    # Mostly they get the room that is left, but they need some even if the free ones would fill it.
+    newcomers = min(newcomers, max(room - survey.free, room // 8))
+    takes_all = in_view <= min(survey.free + 2 * newcomers, room)
+    return _Sizes(in_view, room - newcomers, newcomers, takes_all)
+
+
+@compiled
+def _give_roles(pulls: Pulls, survey: Survey, sizes: _Sizes, roles: Index) -> None:
+    """Give each watched variable its role."""
+    for k in range(len(roles)):
+        roles[k] = _DROPPED
+    _give_best(pulls.pull, sizes.in_view, roles, _IN_BLOCK if sizes.takes_all else _IN_VIEW)
+    if not sizes.takes_all:
+        _give_best(pulls.free, sizes.free, roles, _IN_BLOCK)
+        _give_best(pulls.rising, sizes.newcomers // 2, roles, _IN_BLOCK)
+        _give_best(pulls.falling, sizes.newcomers // 2, roles, _IN_BLOCK)
+    roles[survey.riser] = roles[survey.faller] = _IN_BLOCK  # so that every round makes progress
+
+
+@compiled
+def _with_roles(watched: Index, roles: Index, least: int, most: int) -> Index:
+    """watched[(least <= roles) & (roles <= most)], in one call where NumPy would make four."""
+    chosen = np.empty(len(watched), np.intp)
+    count = 0
+    for k in range(len(watched)):
+        if least <= roles[k] <= most:
+            chosen[count] = watched[k]
+            count += 1
+    return chosen[:count]
+
+
+class _Round(NamedTuple):
+    watched: Index
+    block: Index
+    outside: Index  # watched, but not in the block
+
+
+def choose_round(watched: Index, pulls: Pulls, survey: Survey, capacity: int) -> _Round:
+    """Which variables to go on watching, and which of those, up to `capacity`, make the block."""
+    roles = np.empty_like(watched)
+    _give_roles(pulls, survey, _round_sizes(len(watched), survey, capacity), roles)
+    return _Round(
+        watched=_with_roles(watched, roles, _IN_VIEW, _IN_BLOCK),
+        block=_with_roles(watched, roles, _IN_BLOCK, _IN_BLOCK),
+        outside=_with_roles(watched, roles, _IN_VIEW, _IN_VIEW),
+    )

@@ -1,0 +1,241 @@
+"""Small problems in one loop.
+
+For a small pair of classes, NumPy's calls would cost more than the solving, and threads would
+queue for Python's lock. So one compiled loop takes many of them, and NumPy then proves them all
+at once. Any that it has not finished go on by blocks, from where they are.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import thresholds
+from ..arrays import Array, Index, Reals, edges_of, ranges_of
+from ..compiling import compiled, inner
+from ..kernels.by_row import Kernel, StoredKernel
+from ..kernels.dense_sweep import DenseColumns, DensePoints, dense_sweep, fill_dense_columns
+from ..kernels.tiles import Output
+from ..lesson import svm
+from ..threads import Team
+from .many import Answers, Flat, Layout, Problems
+from .problem import AIM, ROUND_GAIN
+from .proof import certify_each
+from .vector_steps import RowsOfK, vector_steps
+
+
+class _Pair(NamedTuple):
+    """One of those problems. Most of its variables never move, so they are let in only when they
+    are pulled. Until then a variable has no row of K, and a box of [0, 0]."""
+
+    rows: Index
+    q: Array
+    lo: Array
+    hi: Array
+    beta: Array
+    g: Array
+    K: RowsOfK
+    open_lo: Array  # the boxes so far
+    open_hi: Array
+
+
+class _Room(NamedTuple):
+    """Arrays that are long enough for the largest problem, and serve each in turn."""
+
+    values: Array
+    slots: Index
+    picks: Index
+    picked_rows: Index
+    lo: Array
+    hi: Array
+
+
+class _Sweeper(NamedTuple):
+    """What compiled code needs to sweep dense points by itself."""
+
+    numbers: svm.Numbers
+    points: DensePoints
+    columns: DenseColumns  # with room for the largest problem
+    nowhere: Output
+
+
+@inner
+def _pick_newcomers(pair: _Pair, used: int, picks: Index) -> tuple[int, float]:
+    """Choose some pulled variables that are not yet in. Return how many, and the violation.
+
+    Deal the variables into heats, and from each take the one most pulled up, and most pulled down.
+    """
+    g, beta, lo, hi = pair.g, pair.beta, pair.lo, pair.hi
+    floor, ceiling, b = -np.inf, np.inf, np.nan
+    for k in range(len(g)):
+        floor = max(floor, g[k] if beta[k] < hi[k] else -np.inf)
+        ceiling = min(ceiling, g[k] if beta[k] > lo[k] else np.inf)
+        b = g[k] if lo[k] < beta[k] < hi[k] else b
+    if math.isnan(b):  # none is free
+        b = (floor + ceiling) / 2
+    heats = 3 * max(used // 16, 2)  # for about a third as many as are in, in a sweep's sixes
+    count = 0
+    for heat in range(heats):
+        riser = faller = -1
+        highest = lowest = b
+        for k in range(heat, len(g), heats):
+            if g[k] > highest and pair.open_hi[k] < hi[k]:
+                riser, highest = k, g[k]
+            if g[k] < lowest and pair.open_lo[k] > lo[k]:
+                faller, lowest = k, g[k]
+        for k in riser, faller:
+            if k >= 0:
+                picks[count] = k
+                count += 1
+    return count, floor - ceiling
+
+
+@inner
+def _let_in(pair: _Pair, picks: Index, used: int, their_rows: Index) -> None:
+    """Open these variables' boxes, give them the next slots, and note their rows."""
+    for t in range(len(picks)):
+        k = picks[t]
+        pair.K.slots[k] = used + t
+        pair.open_lo[k], pair.open_hi[k] = pair.lo[k], pair.hi[k]
+        their_rows[t] = pair.rows[k]
+
+
+@inner
+def _pick_start(pair: _Pair, picks: Index) -> int:
+    """Shut every box, and choose the variables that a warm start has moved. Return how many."""
+    count = 0
+    for k in range(len(picks)):
+        pair.K.slots[k], pair.open_lo[k], pair.open_hi[k] = 0, 0.0, 0.0
+        if pair.beta[k] != 0:
+            picks[count] = k
+            count += 1
+    return count
+
+
+@inner
+def _set_downhill(pair: _Pair) -> None:
+    """g = q − Kβ. Compiled, K @ β would need SciPy. q comes last, or huge terms swallow it."""
+    g = pair.g
+    for i in range(len(g)):
+        g[i] = 0.0
+    for j, factor in enumerate(pair.beta):
+        if factor != 0:
+            row = pair.K.values[pair.K.slots[j]]
+            for i in range(len(g)):
+                g[i] -= factor * row[i]
+    for i in range(len(g)):
+        g[i] += pair.q[i]
+
+
+@compiled
+def _step_each(
+    flat: Flat, shared: Reals | None, sweeper: _Sweeper | None, stop: svm.Stop, room: _Room
+) -> None:
+    """Solve each problem in rounds: let some variables in, get their rows of K, and take steps.
+
+    The rows come from the `shared` K, or else from the `sweeper`. Numba leaves out the code for
+    whichever is None. It is all one function, as each level of calls compiles the sweep again.
+    """
+    aim = AIM * stop.tol
+    for k in range(len(flat.n_iter)):
+        v = slice(flat.edges[k], flat.edges[k + 1])
+        m, rows, beta, g = v.stop - v.start, flat.rows[v], flat.beta[v], flat.g[v]
+        K = RowsOfK(room.values[: m * m].reshape(m, m), room.slots[:m], flat.diagonal[v])
+        pair = _Pair(rows, flat.q[v], flat.lo[v], flat.hi[v], beta, g, K, room.lo[:m], room.hi[:m])
+        if sweeper is not None:
+            own = sweeper.columns
+            columns = DenseColumns(own.raw, rows, own.halves, own.panels, own.tile_width)
+            fill_dense_columns(sweeper.points, columns)
+        most_steps = 1000 + 4 * m  # a problem that needs more needs Newton's
+        steps_left = min(stop.limit, most_steps)
+        count = _pick_start(pair, room.picks[:m])
+        used = int(np.intp(0))  # for a plain 0, Numba would compile the helpers a second time
+        violation, is_first = np.inf, True
+        while violation > aim:
+            picked_rows, new_rows = room.picked_rows[:count], K.values[used : used + count]
+            _let_in(pair, room.picks[:count], used, picked_rows)
+            if shared is not None:
+                svm.gather(shared, picked_rows, rows, new_rows)
+            if sweeper is not None:
+                no = sweeper.nowhere
+                out = Output(new_rows, 0, no.coef, no.sums, no.row_coef, no.column_sums)
+                dense_sweep(sweeper.numbers, sweeper.points, picked_rows, columns, out)
+            used += count
+            if is_first:  # that round only finds g
+                _set_downhill(pair)
+                is_first = False
+            else:
+                tol = max(aim, violation / ROUND_GAIN) if count > 0 else aim
+                taken = vector_steps(K, g, beta, pair.open_lo, pair.open_hi, tol, steps_left)
+                flat.n_iter[k] += taken
+                steps_left -= taken
+                if steps_left == 0 or count == taken == 0:
+                    break
+            count, violation = _pick_newcomers(pair, used, room.picks)
+        _set_downhill(pair)
+
+
+def _neighbourhoods(layout: Layout) -> list[Index]:
+    """Cut the classes into runs, and group the small problems by the runs of their two classes."""
+    small = np.flatnonzero(layout.sizes <= thresholds.ONE_BLOCK)  # since all of their K is computed
+    counts = np.bincount(layout.classes[layout.classes >= 0])
+    run = edges_of(counts)[:-1] // thresholds.CLASS_RUN
+    first, second = np.triu_indices(len(counts), 1)
+    keys = run[first[small]] * (run[-1] + 1) + run[second[small]]
+    return [small[keys == key] for key in np.unique(keys)]
+
+
+def _batches(layout: Layout, cost: float, team: Team) -> list[Index]:
+    """The small problems, in batches that are short enough for Ctrl-C, and for sharing."""
+    small = np.flatnonzero(layout.sizes <= thresholds.SMALL_PAIR)
+    if not len(small):
+        return []
+    set_up = 1e5  # the work of any problem, however small
+    work = np.cumsum(layout.sizes[small] ** 2 * cost / 4 + set_up)  # a quarter of K is usual
+    most = min(thresholds.PIECE_WORK, max(work[-1] / team.size / 2, thresholds.SHARED_WORK))
+    return np.split(small, np.flatnonzero(np.diff(work // most)) + 1)
+
+
+def solve_small(
+    problems: Problems, kernel: Kernel, stop: svm.Stop, team: Team, out: Answers
+) -> None:
+    """Take the small problems as far as a few pair steps go. That is mostly all the way.
+
+    Compiled code can read a stored K, and sweep dense points, directly. For any other kernel,
+    neighbouring classes share a piece of K.
+    """
+    dual, layout, route = problems.dual, problems.layout, kernel.dense_route
+
+    def solve(k: Index) -> None:
+        sizes = layout.edges[k + 1] - layout.edges[k]
+        v = ranges_of(layout.edges[k], sizes)
+        rows = layout.rows[v]
+        flat = Flat(
+            edges=edges_of(sizes),
+            rows=rows,
+            diagonal=kernel.diagonal[rows],
+            q=dual.q[v],
+            lo=dual.lo[v],
+            hi=dual.hi[v],
+            beta=out.beta[v],
+            g=np.empty(len(v)),
+            n_iter=np.zeros_like(k),
+        )
+        m = sizes.max()
+        slots, picks, picked_rows = np.empty((3, m), np.intp)
+        room = _Room(np.empty(m * m), slots, picks, picked_rows, lo=np.empty(m), hi=np.empty(m))
+        if route is not None:
+            sweeper = _Sweeper(route.numbers, route.points, route.lay_out(rows[:m]), route.nowhere)
+            _step_each(flat, None, sweeper, stop, room)
+        elif isinstance(kernel, StoredKernel):
+            _step_each(flat._replace(rows=kernel.places[rows]), kernel.by_column, None, stop, room)
+        else:
+            members, places = np.unique(rows, return_inverse=True)
+            shared = svm.read_only(kernel.block(members, members))
+            _step_each(flat._replace(rows=places), shared, None, stop, room)
+        out.put(k, v, certify_each(flat, stop.tol))
+
+    if route is not None or isinstance(kernel, StoredKernel):
+        team.map(solve, _batches(layout, kernel.cost, team))
+    else:
+        team.map(solve, _neighbourhoods(layout))

@@ -1,0 +1,69 @@
+"""Solving one problem: draft, finish and prove.
+
+Whatever a draft has done, section 20 goes on from there in float64, and _judge sees a g for every
+variable. After a good draft it takes no steps, and all that is left is the proof.
+"""
+
+import math
+from dataclasses import replace
+
+from ..kernels.kept_rows import Cache
+from ..kernels.linear import LinearKernel
+from ..lesson import svm
+from .blocks import BlockSolver
+from .float32_draft import float32_draft, wants_float32
+from .linear_drafts import linear_draft
+from .problem import Draft, KernelProblem, Progress, Report
+from .proof import screened
+
+
+def _draft(problem: KernelProblem, start: Progress, cache: Cache, report: Report) -> Draft:
+    if isinstance(problem.kernel, LinearKernel):
+        return linear_draft(problem, problem.kernel, start, report)
+    if wants_float32(problem):
+        return float32_draft(problem, start, cache, report)
+    return Draft(start.beta, start.n_iter)
+
+
+def _finish(problem: KernelProblem, draft: Draft, cache: Cache, report: Report) -> svm.Checks:
+    """SMO by blocks as a solver, in float64."""
+    known = draft.known
+    # After a float32 draft few steps are left, and the cache holds its rows, for the next C.
+    kernel = cache.keeping(problem.kernel, problem.rows) if known is None else problem.kernel
+    start = Progress(draft.beta, draft.n_iter, math.nan)
+    solver = BlockSolver(problem, kernel, start, cache.block_room(), report)
+    for sample in solver.samples():
+        solver.solve_sample(sample)
+    while True:
+        known = screened(problem, solver.check(known))
+        yield solver.n_iter, known.beta, known.g
+        solver.improve(known)
+
+
+def _descend(problem: KernelProblem, draft: Draft, report: Report) -> svm.Checks:
+    """Projected gradient descent, which needs all of K."""
+    svm.require_room("solver='pgd'", len(problem.rows) ** 2, "Use solver='smo'.")
+    K = problem.kernel.block(problem.rows, problem.rows).astype(float, copy=False)
+    for n_iter, beta, g in svm.accelerated_descent(K.T, problem, draft.beta.copy()):
+        report(Progress(beta, draft.n_iter + n_iter, math.nan))
+        yield draft.n_iter + n_iter, beta, g
+
+
+def solve_one(
+    problem: KernelProblem, solver: str, start: Progress, cache: Cache, report: Report
+) -> tuple[svm.Answer, str]:
+    """The answer, and what to warn of. The problem may ask for a lower tol once it is close."""
+    asked = problem.stop.tol
+    draft = Draft(problem.feasible(start.beta), start.n_iter)
+    if solver == "smo":
+        draft = _draft(problem, start._replace(beta=draft.beta), cache, report)
+    while True:
+        if solver == "smo":
+            answer = problem.solve(_finish(problem, draft, cache, report))
+        else:
+            answer = problem.solve(_descend(problem, draft, report))
+        needed = problem.needed_tol(answer.beta, asked) if answer.converged else asked
+        if not needed < problem.stop.tol:
+            return answer, problem.complaint(answer)
+        problem = replace(problem, stop=problem.stop._replace(tol=needed))
+        draft = Draft(answer.beta, answer.n_iter)

@@ -1,0 +1,126 @@
+"""Pair steps in vectors.
+
+The lesson's svm.pair_steps, several times as fast. Its two searches for a largest score look at one
+variable at a time. A maximum of integers compiles to vectors, and floats sort as their bits do.
+So we turn each score into an integer key, whose lowest bits make way for its index. The pair
+that we find is then only within a thousandth of the best, which does no harm.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import thresholds
+from ..arrays import Array, Index, Real, Reals
+from ..compiling import compiled, inner
+from ..lesson import svm
+
+
+@inner
+def _key(score: Real, index: int, index_bits: np.int32) -> np.int32:
+    """The casts keep the arithmetic in 32 bits, where Numba would widen it to 64."""
+    bits = np.float32(score).view(np.int32)
+    flips = np.int32(bits >> 31) & np.int32(2**31 - 1)  # a negative float's bits sort backwards
+    return np.int32(np.int32(bits ^ flips) & ~index_bits | np.int32(index))
+
+
+class RowsOfK(NamedTuple):
+    """A problem's K, whose row i is values[slots[i]]. In section 25, many variables have none."""
+
+    values: Reals
+    slots: Index
+    diagonal: Reals
+
+
+class _Race(NamedTuple):
+    """What the searches read, in K's precision. A bar is 0, or ∞ where a bound is in the way."""
+
+    g: Reals
+    diagonal: Reals
+    rise_bar: Reals
+    fall_bar: Reals
+    index_bits: np.int32
+
+
+@inner
+def _update_and_find_riser(race: _Race, t: Real, K_i: Reals, K_j: Reals, near: Real) -> int:
+    """Take a step into g, and find the next i. Keys are finest for a g close to `near`."""
+    g = race.g
+    best = np.int32(-(2**31))
+    for k in range(len(g)):
+        g[k] -= t * (K_i[k] - K_j[k])
+        best = max(best, _key(g[k] - near - race.rise_bar[k], k, race.index_bits))
+    return int(best & race.index_bits)
+
+
+@inner
+def _find_partner(race: _Race, i: int, K_i: Reals, tol: float) -> int:
+    """The j that gains most by falling, or −1 if no gᵢ − gⱼ > tol."""
+    g_i, K_ii = race.g[i] - race.rise_bar[i], race.diagonal[i]
+    least_curvature = np.float32(np.finfo(K_i.dtype).eps * abs(K_ii) + 1e-30)
+    best = np.int32(0)
+    is_violated = False
+    for k in range(len(K_i)):
+        slope = max(np.float32(g_i - race.g[k] - race.fall_bar[k]), np.float32(0))
+        curvature = max(np.float32(K_ii + race.diagonal[k] - K_i[k] - K_i[k]), least_curvature)
+        best = max(best, _key(slope * slope / curvature, k, race.index_bits))
+        is_violated |= bool(slope > np.float32(tol))
+    return int(best & race.index_bits) if is_violated else -1
+
+
+@inner
+def _set_bars(race: _Race, k: int, beta: float, lo: float, hi: float) -> None:
+    race.rise_bar[k] = 0.0 if beta < hi else np.inf
+    race.fall_bar[k] = 0.0 if beta > lo else np.inf
+
+
+@compiled
+def vector_steps(
+    rows: RowsOfK, g: Array, beta: Array, lo: Array, hi: Array, tol: float, limit: int
+) -> int:
+    """svm.pair_steps, in either precision. It may stop early where float32 cannot rank the gains."""
+    K, slots, diagonal = rows
+    real, m = K.dtype.type, len(g)
+    room = np.empty((3, m), K.dtype)
+    index_bits = np.int32((2 << int(np.log2(m))) - 1)  # a run of ones that covers any index
+    race = _Race(room[0], diagonal, room[1], room[2], index_bits)
+    b = 0.0  # measure g from a free variable's, to save digits
+    for k in range(m):
+        if lo[k] < beta[k] < hi[k]:
+            b = g[k]
+    for k in range(m):
+        race.g[k] = g[k] - b
+        _set_bars(race, k, beta[k], lo[k], hi[k])
+    n_iter = i = j = 0
+    t = near = 0.0  # so the first update changes nothing
+    while True:
+        i = _update_and_find_riser(race, real(t), K[slots[i]], K[slots[j]], real(near))
+        near = race.g[i]
+        j = _find_partner(race, i, K[slots[i]], max(tol, 4 * svm.EPS * abs(near + b)))
+        if n_iter == limit or j < 0 or not race.g[i] > race.g[j] + race.fall_bar[j]:
+            break
+        K_ij = np.float64(K[slots[i], j])
+        curvature = svm.pair_curvature(np.float64(diagonal[i]), np.float64(diagonal[j]), K_ij)
+        t = min((near - race.g[j]) / curvature, hi[i] - beta[i], beta[j] - lo[j])
+        beta[i] = svm.towards(beta[i], t, hi[i])
+        beta[j] = svm.towards(beta[j], -t, lo[j])
+        _set_bars(race, i, beta[i], lo[i], hi[i])
+        _set_bars(race, j, beta[j], lo[j], hi[j])
+        n_iter += 1
+    for k in range(m):
+        g[k] = race.g[k] + b
+    return n_iter
+
+
+def quickest_steps(
+    K: Array, g: Array, beta: Array, lo: Array, hi: Array, tol: float, limit: int
+) -> int:
+    """Steps in vectors where they pay. In float64 the lesson's have the last word."""
+    is_exact = K.dtype == np.float64
+    n_iter = 0
+    if len(g) >= thresholds.VECTOR_STEPS or not is_exact:
+        rows = RowsOfK(K, np.arange(len(K)), K.diagonal().copy())
+        n_iter += vector_steps(rows, g, beta, lo, hi, tol, limit)
+    if is_exact and n_iter < limit:
+        n_iter += svm.pair_steps(svm.read_only(K), g, beta, lo, hi, tol, limit - n_iter)
+    return n_iter

@@ -1,0 +1,84 @@
+"""Threads that share the work of a fit, a prediction or a search.
+
+Compiled code lets go of Python's lock, so plain threads can share its work. (Numba's own
+parallel=True does not survive a fork, or calls from several threads at once.)
+"""
+
+import contextlib
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .arrays import Item, Result
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Team:
+    """This thread and size − 1 helpers. They stop when the `with` block ends, as on Ctrl-C."""
+
+    def __init__(self, size: int = 1) -> None:
+        self.size = size
+        self._pool = ThreadPoolExecutor(size)
+        self._is_busy = False
+        self._is_over = False
+
+    def __enter__(self) -> "Self":
+        return self
+
+    def __exit__(self, error_type: object, *details: object) -> None:
+        self._is_over = error_type is not None  # otherwise it can still work, on one thread
+        self._pool.shutdown()
+
+    def stop_if_over(self) -> None:
+        """Only the main thread hears Ctrl-C, so a helper's long task calls this now and then."""
+        if self._is_over:
+            raise KeyboardInterrupt
+
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """task(item) for each item. Work that a shared task shares again stays on its thread."""
+        if self._is_busy or min(self.size, len(items)) < 2:
+            results = []
+            for item in items:
+                self.stop_if_over()
+                results.append(task(item))
+            return results
+        return self._shared(task, items)
+
+    def _shared(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        waiting = deque(enumerate(items))  # whose popleft gives each item to one thread only
+        results: dict[int, Result] = {}
+
+        def work() -> None:
+            while True:
+                self.stop_if_over()
+                try:
+                    place, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[place] = task(item)
+
+        def assist() -> None:
+            try:
+                with np.errstate(all="ignore"):  # as on the main thread, we check the results
+                    work()
+            finally:
+                waiting.clear()  # after an error, so that it is soon heard
+
+        self._is_busy = True
+        futures = []
+        with contextlib.suppress(RuntimeError):  # no thread can start once the main one has ended
+            for _ in range(min(self.size, len(items)) - 1):
+                futures.append(self._pool.submit(assist))
+        work()
+        for future in futures:
+            future.result()
+        self._is_busy = False
+        return [results[place] for place in range(len(items))]
+
+
+ALONE = Team()  # it starts no thread and never ends, so anyone can use it

@@ -1,0 +1,74 @@
+"""scale=True."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from svm import SVC, SVR
+from test_svm import blobs, convex_kernels
+from tests.helpers import Sparse, all_models, output
+
+
+def standardised(X, weight):
+    mean = np.average(X, axis=0, weights=weight)
+    return mean, np.average((X - mean) ** 2, axis=0, weights=weight) ** 0.5
+
+
+@all_models
+@convex_kernels
+def test_scale_is_a_fit_to_standardised_data_in_the_users_units(Model, kernel):
+    X, y = blobs(60, 3, 3)
+    weight = np.arange(60) % 4
+    X, y = X * [1e-4, 1, 1e5] + [0, 1e6, 3], 1000 * y + 5
+    mean, unit = standardised(X, weight)
+    y_mean, y_unit = standardised(y, weight)
+    options = {"kernel": kernel, "gamma": 0.3, "coef0": 1, "tol": 1e-9}
+    y_mean, y_unit = (y_mean, y_unit) if Model is SVR else (0, 1)
+    plain = Model(**options).fit((X - mean) / unit, (y - y_mean) / y_unit, weight)
+    padded = np.c_[X, np.full(60, 0.1)]  # a constant column
+    model = Model(scale=True, **options).fit(padded, y, weight)
+    plain.decision_function_shape = model.decision_function_shape = "ovo"
+    f = y_mean + y_unit * output(plain, (X - mean) / unit)
+    assert_allclose(output(model, padded), f, atol=1e-6 * y_unit)
+    assert_allclose(output(model, padded + [0, 0, 0, 1e-12]), f, atol=1e-6 * y_unit)
+    assert_array_equal(model.support_vectors_, padded[model.support_])
+    if kernel == "linear":
+        assert_allclose(
+            (padded @ model.coef_.T + model.intercept_).squeeze(), f, atol=1e-6 * y_unit
+        )
+
+
+@pytest.mark.parametrize("width", [4, 2**24])
+def test_scale_does_not_centre_sparse_data(width):
+    X, y = blobs(60, 4)
+    weight = np.arange(60) % 3
+    X *= (np.random.default_rng(1).random(X.shape) < [0.3, 0.6, 1, 1]) * [1e-3, 1, 1e3, 1]
+    Z = X / standardised(X, weight)[1]
+    options = {"kernel": "poly", "gamma": 0.2, "tol": 1e-9}
+    model = SVC(scale=True, **options).fit(Sparse(X, width), y, weight)
+    expected = SVC(**options).fit(Z, y, weight).decision_function(Z)
+    assert_allclose(model.decision_function(Sparse(X, width)), expected, atol=1e-6)
+
+
+def test_scale_gives_sparse_data_the_same_rbf_model_even_with_a_far_or_constant_column():
+    X, y = blobs()
+    X = np.c_[X + [0, 2000], np.full(60, 1000)]
+    dense, sparse = (SVC(scale=True, tol=1e-9).fit(A, y) for A in (X, Sparse(X)))
+    assert dense.gamma_ == sparse.gamma_ == 1 / 2
+    assert_allclose(sparse.decision_function(Sparse(X)), dense.decision_function(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("hold", [np.array, Sparse])
+def test_scale_sees_a_small_spread_far_from_the_origin(hold):
+    """Such as times in nanoseconds."""
+    z = np.random.default_rng(0).normal(size=(400, 2))
+    X = z * [1e4, 1] + [1.7e18, 0]
+    assert SVC(scale=True).fit(hold(X), z[:, 0] > 0).score(hold(X), z[:, 0] > 0) > 0.95
+    assert SVR(scale=True).fit(hold(z), X[:, 0]).score(hold(z), X[:, 0]) > 0.95
+
+
+def test_scale_takes_a_column_that_varies_only_by_rounding_for_constant():
+    X, y = blobs()
+    shares = np.random.default_rng(0).dirichlet(np.ones(5), 60)
+    assert np.ptp(shares.sum(axis=1))
+    assert SVC(scale=True).fit(np.c_[X, shares.sum(axis=1)], y).gamma_ == 1 / 2

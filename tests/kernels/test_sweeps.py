@@ -1,0 +1,72 @@
+"""The compiled sweeps keep their digits."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_allclose
+
+import svm
+from svm import SVC
+from test_svm import (
+    all_kernels,
+    blobs,
+    coordinates,
+    datasets,
+    examples,
+    kernel_matrix,
+    kernel_parameters,
+)
+from tests.helpers import (
+    Sparse,
+    assert_classifier_is_optimal,
+    coefficients,
+    small_blocks,
+    thin_tables,
+)
+
+
+@pytest.mark.parametrize(("d", "zeros"), [(2, 0), (3, 6), (150, 0)])
+@pytest.mark.parametrize("block", [16, 2048])
+def test_rbf_model_is_exact_on_clusters_far_from_each_other(d, zeros, block):
+    X, y = blobs(60, d)
+    X[:20] += 1e7 * np.sqrt(d)
+    X = np.pad(X / np.sqrt(d), [(0, 0), (zeros, 0)])
+    with small_blocks(block):
+        assert_classifier_is_optimal(SVC(gamma=1.0, tol=1e-9).fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("block", [16, 2048])
+def test_rbf_model_is_exact_where_most_of_a_column_is_a_huge_placeholder(block):
+    X, y = blobs()
+    X[:40, 0] = 1e20
+    with small_blocks(block):
+        model = SVC(gamma=1.0, tol=1e-9).fit(X, y)
+    assert_classifier_is_optimal(model, X, y)
+    f = kernel_matrix(X, X, "rbf", 1.0) @ coefficients(model, 60) + model.intercept_
+    assert_allclose(model.decision_function(X), f, rtol=0, atol=1e-11)
+
+
+@all_kernels
+@examples(15)
+@given(rows=thin_tables())
+def test_sparse_gram_matches_the_formula(kernel, rows):
+    X = rows[0]
+    options = {"kernel": kernel, "gamma": 0.3, "coef0": 0.5}
+    expected = kernel_matrix(X, X[:5], **options)
+    assert_allclose(svm.gram(Sparse(X), Sparse(X[:5]), **options), expected, 1e-11, 1e-12)
+    assert_allclose(svm.gram(X, Sparse(X[:5], 12), **options), expected, 1e-11, 1e-12)
+    assert_allclose(svm.gram(Sparse(X, 12), X[:5], **options), expected, 1e-11, 1e-12)
+
+
+@all_kernels
+@examples(25)
+@given(data=st.data(), size=st.sampled_from([16, 2048]))
+def test_gram_matches_the_formula(kernel, data, size):
+    X, _ = data.draw(datasets())
+    parameters = data.draw(kernel_parameters(kernel))
+    Z = data.draw(arrays(float, (7, X.shape[1]), elements=coordinates))
+    with small_blocks(size):
+        K = svm.gram(X, Z, **parameters)
+    assert_allclose(K, kernel_matrix(X, Z, **parameters), 1e-12, 1e-12)

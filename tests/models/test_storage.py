@@ -1,0 +1,167 @@
+"""Saving, loading and pickling."""
+
+import json
+import os
+import pickle
+import stat
+from unittest import mock
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import svm
+from svm import SVC, SVR, OneClassSVM
+from test_svm import blobs
+from tests.helpers import Sparse, output, overlap
+
+
+def assert_same_model(a, b):
+    assert type(a) is type(b) and vars(a).keys() == vars(b).keys()
+    for name, value in vars(a).items():
+        assert type(vars(b)[name]) is type(value), name
+        assert np.asarray(vars(b)[name]).dtype == np.asarray(value).dtype, name
+        assert_array_equal(vars(b)[name], value)
+
+
+@pytest.mark.parametrize(
+    ("model", "labels"),
+    [
+        (SVC(class_weight={7: 2.0}), np.array([5, 7, 9])),
+        (SVC(kernel="linear", class_weight="balanced"), np.array(["a", "é", "$"])),
+        (SVC(kernel="precomputed"), np.array(["a", "b", "b"], object)),
+        (SVC(C=np.inf, gamma=9.0), np.array([True, False, True])),
+        (SVR(kernel="poly", coef0=1.0), np.array([0.5, 1, 2])),
+        (SVR(epsilon=9), np.array([0.5, 1, 2])),
+        (OneClassSVM(nu=0.2), np.zeros(3)),
+        (SVC(scale=True, probability=True), np.array([5, 7, 9])),
+        (SVR(scale=True, kernel="linear"), np.array([0.5, 1, 2])),
+    ],
+)
+def test_a_saved_or_pickled_model_comes_back_whole(model, labels, tmp_path):
+    X, y = blobs(classes=3)
+    X = X @ X.T if model.kernel == "precomputed" else X
+    model.fit(X, labels[y]).save(tmp_path / "model")
+    expected = output(model, X)
+    for again in svm.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
+        assert_same_model(model, again)
+        assert_array_equal(output(again, X), expected)
+
+
+def test_numpy_objects_are_saved_as_plain_values(tmp_path):
+    X, y = blobs()
+    text = getattr(getattr(np, "dtypes", None), "StringDType", lambda: str)()
+    model = SVC(C=np.longdouble(2), degree=np.int8(2), random_state=np.random.RandomState(0))
+    model.fit(X, np.array(["a", "b"], text)[y]).save(tmp_path / "model")
+    again = svm.load(tmp_path / "model")
+    assert repr(again) == "SVC(C=2.0, degree=2)"
+    assert again.predict(X).tolist() == model.predict(X).tolist()
+
+
+def test_a_failed_save_leaves_the_earlier_file(saved):
+    before = saved.read_bytes()
+    with pytest.raises(ValueError, match="callable kernel"):
+        SVC(kernel=np.inner).fit(*blobs()).save(saved)
+    with mock.patch("os.fsync", side_effect=OSError("disk full")), pytest.raises(OSError):
+        SVR().fit(*blobs()).save(saved)
+    assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+def test_what_was_assigned_is_saved_so_that_it_loads_or_else_refused(saved):
+    X, y = blobs()
+    model = SVC().fit(X, y)
+    model.intercept_ = 1
+    model.support_vectors_ = (2 * model.support_vectors_).tolist()
+    model.save(saved)
+    model.support_ = model.support_[1:]
+    with pytest.raises(ValueError, match="Cannot save .*support_"):
+        model.save(saved)
+    with pytest.raises(ValueError, match="callable kernel"):
+        SVC(kernel=overlap).fit(["ab", "cd"], [0, 1]).save(saved)
+    assert_array_equal(svm.load(saved).decision_function(X), model.decision_function(X))
+
+
+def test_a_model_is_written_beside_its_target_and_so_gets_that_folders_access(saved):
+    with mock.patch("os.replace", wraps=os.replace) as replace:
+        SVR().fit(*blobs()).save(saved)
+    assert os.path.dirname(replace.call_args.args[0]) == os.path.realpath(saved.parent)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="file modes are POSIX's")
+def test_saving_over_a_private_file_keeps_it_private(saved):
+    saved.chmod(0o600)
+    SVR().fit(*blobs()).save(saved)
+    assert stat.S_IMODE(saved.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize(
+    ("options", "hold", "version"),
+    [
+        ({}, np.array, 1),
+        ({}, lambda X: Sparse(X, 2), 1),
+        ({}, Sparse, 2),
+        ({"scale": True}, np.array, 2),
+        ({"probability": True}, np.array, 2),
+    ],
+)
+def test_only_new_state_makes_a_file_format_2(saved, options, hold, version):
+    X, y = blobs()
+    SVC(**options).fit(hold(X), y).save(saved)
+    with np.load(saved) as file:
+        header = json.loads(file["svm.py"].item())
+    assert header["format"] == version and ("scale" in header["params"]) == (version == 2)
+
+
+@pytest.mark.parametrize("name", ["support_vectors_", "_w"])
+@pytest.mark.parametrize(
+    ("field", "value", "message"),
+    [
+        ("row", -1, "out of range"),
+        ("row", 99, "out of range"),
+        ("feature", 2**24, "out of range"),
+        ("value", np.inf, "infinity"),
+    ],
+)
+def test_a_damaged_sparse_table_is_refused(saved, name, field, value, message):
+    X, y = blobs()
+    SVC(kernel="linear").fit(Sparse(X), y).save(saved)
+    with np.load(saved) as file:
+        parts = dict(file)
+    parts[name][field][-1] = value
+    np.savez(saved, **parts)
+    with pytest.raises(ValueError, match=f"not a whole.*{message}"):
+        svm.load(saved)
+
+
+def test_a_truncated_file_is_refused(saved):
+    whole = saved.read_bytes()
+    for size in range(0, len(whole), 97):
+        saved.write_bytes(whole[:size])
+        with pytest.raises(ValueError, match="not a whole svm.py model"):
+            svm.load(saved)
+
+
+def with_header(parts, **changes):
+    return parts | {"svm.py": json.dumps(json.loads(parts["svm.py"].item()) | changes)}
+
+
+DAMAGE = {
+    "no svm.py header": lambda parts: {"weights": parts["dual_coef_"]},
+    "format 3.*newer svm.py": lambda parts: with_header(parts, format=3),
+    "'Tree'": lambda parts: with_header(parts, model="Tree"),
+    "shape.*support_vectors_": lambda parts: parts | {"support_vectors_": np.zeros((3, 9))},
+    "unknown.*predict": lambda parts: parts | {"predict": 1},
+    "missing.*intercept_": lambda parts: {k: v for k, v in parts.items() if k != "intercept_"},
+    "intercept_ is invalid": lambda parts: parts | {"intercept_": [np.nan]},
+    "indices": lambda parts: parts | {"support_": parts["support_"] + 99},
+    "allow_pickle": lambda parts: parts | {"classes_": np.array([0, 1], object)},
+}
+
+
+@pytest.mark.parametrize("message", DAMAGE)
+def test_a_foreign_newer_or_inconsistent_file_is_refused(saved, message):
+    with np.load(saved) as file:
+        parts = DAMAGE[message](dict(file))
+    np.savez(saved, **parts)
+    with pytest.raises(ValueError, match=message):
+        svm.load(saved)

@@ -1,0 +1,35 @@
+"""Threads change only the time."""
+
+import threading
+from unittest import mock
+
+import pytest
+from numpy.testing import assert_array_equal
+
+from svm import SVC
+from test_svm import blobs
+from tests.helpers import with_helpers
+
+
+@pytest.mark.parametrize(("classes", "d"), [(2, 10), (4, 10), (2, 250), (4, 250), (30, 250)])
+@pytest.mark.parametrize("cache_size", [0.5, 10])
+def test_the_result_does_not_depend_on_the_threads(classes, d, cache_size):
+    X, y = blobs(2500, d, classes)
+    running = threading.active_count()
+    one, three = (SVC(n_jobs=n, cache_size=cache_size) for n in (1, 3))
+    assert with_helpers(one.fit, X, y)[1] == 0
+    assert with_helpers(three.fit, X, y)[1] > 0
+    assert_array_equal(one.dual_coef_, three.dual_coef_)
+    f, helpers = with_helpers(three.decision_function, X)
+    assert helpers > 0
+    assert_array_equal(one.decision_function(X), f)
+    assert threading.active_count() == running
+
+
+@pytest.mark.parametrize(("n_jobs", "threads"), [(None, 3), (-1, 3), (-2, 2), (-9, 1), (2, 2)])
+def test_n_jobs_counts_threads_as_scikit_learn_does(n_jobs, threads):
+    X, y = blobs(3000, 100)
+    model = SVC(n_jobs=n_jobs).fit(X, y)
+    with mock.patch("numba.config.NUMBA_NUM_THREADS", 3):
+        most = max(with_helpers(model.predict, X)[1] for _ in range(5))  # one may be quick enough
+    assert 1 + most == threads
