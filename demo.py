@@ -42,8 +42,12 @@ def make_data(name: str, seed: int) -> tuple[Array, Labels]:
     return np.where(y > 0, 2 * radius, 1.6 + radius)[:, None] * direction, y
 
 
+def fit(args: argparse.Namespace, X: Array, y: Labels, solver: str) -> svm.SimpleSVC:
+    """With the kernel and the C that the flags describe."""
+    return svm.SimpleSVC(args.kernel, args.C, args.gamma, solver, args.degree, args.coef0).fit(X, y)
+
+
 def gram(args: argparse.Namespace, X: Array, Z: Array | None = None) -> Array:
-    """By the kernel that the flags describe."""
     return svm.gram(
         X, Z, kernel=args.kernel, gamma=args.gamma, degree=args.degree, coef0=args.coef0
     )
@@ -84,19 +88,8 @@ def move_legends_below(figure: Figure) -> None:
 
 def run(args: argparse.Namespace) -> Figure:
     X, y = make_data(args.data, args.seed)
-    model = svm.SVC(
-        kernel=args.kernel,
-        C=args.C,
-        gamma=args.gamma,
-        degree=args.degree,
-        coef0=args.coef0,
-        tol=1e-6,
-    ).fit(X, y)
-    K = gram(args, X)
-    solutions = {
-        "SMO": svm.solve_smo(K, y, args.C, tol=1e-6),
-        "PGD": svm.solve_pgd(K, y, args.C, tol=1e-6),
-    }
+    model = fit(args, X, y, "smo")
+    solutions = {"SMO": model.solution_, "PGD": fit(args, X, y, "pgd").solution_}
     print(f"{len(X)} points, {describe(args)}")
     print_solutions(X, y, solutions)
     print(f"\n{(model.predict(X) == y).sum()} of {len(X)} points are on their own side")
@@ -105,10 +98,9 @@ def run(args: argparse.Namespace) -> Figure:
     svm.plot_decision_boundary(model, X, y, ax=left).set_title(f"{args.kernel} kernel")
     svm.plot_convergence(solutions, ax=right).set_title("convergence")
     C = args.C if args.data == "discs" or math.isfinite(args.C) else 10.0  # no hard margin exists
-    line = svm.solve_smo(svm.gram(X, kernel="linear"), y, C, tol=1e-6)
-    w = svm.recover_w(X, y, line.alpha)
-    print(f"\nLinear fit, C = {C:g}: w = ({w[0]:.4f}, {w[1]:.4f}), b = {line.b:.4f}")
-    linear = svm.SVC(kernel="linear", C=C, tol=1e-6).fit(X, y)
+    linear = svm.SimpleSVC("linear", C).fit(X, y)
+    w1, w2 = linear.w
+    print(f"\nLinear fit, C = {C:g}: w = ({w1:.4f}, {w2:.4f}), b = {linear.b:.4f}")
     svm.plot_decision_boundary(linear, X, y, ax=middle).set_title("linear kernel")
     move_legends_below(figure)
     return figure
@@ -119,7 +111,7 @@ def animate(args: argparse.Namespace, path: str) -> None:
     X, y = make_data(args.data, args.seed)
     K = gram(args, X)
     traces = {
-        "SMO": svm.solve_smo(K, y, args.C, trace=True).alphas,
+        "SMO": svm.solve_smo(K, y, args.C, trace=True, newton=False).alphas,
         "Projected gradient descent": svm.solve_pgd(K, y, args.C, trace=True).alphas,
     }
     figure, axes = plt.subplots(1, 2, figsize=(9, 4.4))
@@ -158,7 +150,7 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--data", choices=["discs", "ring"], default="discs", help="no line separates the ring")
     add("--seed", type=int, default=0, help="of the points (default 0)")
-    add("--kernel", choices=["rbf", "linear", "poly", "sigmoid"], default="rbf")
+    add("--kernel", choices=list(svm.Kind.__members__), default="rbf", help="(default rbf)")
     add("--C", type=float, default=10.0, help="the price of entering the margin (default 10)")
     add("--gamma", type=float, default=0.2, help="the kernel's gamma (default 0.2)")
     add("--degree", type=int, default=3, help="of the polynomial (default 3)")

@@ -1,12 +1,13 @@
 """svm.py: kernel support vector machines in one file, written to be read.
 
-To use it:  `SVC(C=10).fit(X, y).predict(X_new)`, as in scikit-learn. For the manual, see help() of
-SVC, SVR, OneClassSVM and tune. To learn from it, read on. Sections 1 to 7 are a lesson that ends in
-a classifier, and runs by itself. The library is built on it, and opens with a map of its own.
+To use it:  `SimpleSVC(C=10).fit(X, y).predict(X_new)`. To learn from it, read on. Sections 1 to 8
+are a lesson that ends in that classifier. A first reading can skip the rest.
 
-    1. The widest margin       4. Projected gradient descent         7. A classifier, and exercises
-    2. The dual problem        5. Sequential minimal optimisation
-    3. Kernels                 6. Three models, one dual
+    1. The widest margin                  6. Three models, one dual        11. Rounding
+    2. The dual problem                   7. Recovering b and w            12. Keeping a history
+    3. Kernels                            8. A classifier, and exercises   13. Checking input
+    4. Projected gradient descent         9. Plots                         14. The estimators
+    5. Sequential minimal optimisation   10. The Newton step
 
 Notation, for looking up. Sections 1 to 3 introduce each symbol.
 
@@ -19,47 +20,52 @@ Notation, for looking up. Sections 1 to 3 introduce each symbol.
     q, g      what f should come to (for a classifier, y) and what is left of that, g = q − Kβ
 
 It needs NumPy and Numba, and matplotlib to plot. With NUMBA_DISABLE_JIT=1 it is plain Python that a
-debugger can step through. Left out: ν-SVC and ν-SVR.
+debugger can step through. It holds all of K, so it suits up to some thousands of points. For more,
+or for sparse data or many classes, put svm_estimators/ beside it: that adds svm.SVC and its kin.
 """
 
-import importlib
+from __future__ import annotations
+
+import importlib.util
 import itertools
 import math
+import numbers
+import re
 import sys
 import warnings
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-__version__ = "1.2.0"
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+
+__version__ = "2.0.0"
 
 Array = NDArray[np.float64]
-_Function = TypeVar("_Function", bound=Callable[..., object])
+Function = TypeVar("Function", bound=Callable[..., object])
 EPS = sys.float_info.epsilon  # 2.2e-16: one operation rounds its result by up to this share
 TINY = 1e-200  # stands in for zero under a division
 
 
-def compiled(function: _Function, fastmath: str = "contract") -> _Function:
-    """numba.njit, which makes loops fast. Skip this, and read @compiled functions as Python."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    njit = partial(numba.njit, fastmath={"contract", fastmath}, **options)
+def compiled(function: Function, fastmath: str = "contract", **options: Any) -> Function:
+    """numba.njit, which makes loops fast. Skip this, and read compiled functions as Python."""
+    options |= {"nogil": True, "error_model": "numpy", "fastmath": {"contract", fastmath}}
     try:  # to keep the machine code on disk, apart for each name and each text of this file
-        text = Path(str(sys.modules[__name__].__file__)).read_bytes()
+        text = Path(__file__).read_bytes()
         function.__qualname__ = f"{__name__}.{zlib.crc32(text)}.{function.__qualname__}"
-        return cast(_Function, njit(function, cache=True))
-    except (AttributeError, KeyError, OSError, RuntimeError):  # no file, or no folder to write in
-        return cast(_Function, njit(function))
-
-
-_compiled_sum = partial(compiled, fastmath="reassoc")  # may add in any order, so several at once
+        return cast(Function, numba.njit(function, cache=True, **options))
+    except (NameError, OSError, RuntimeError):  # no file, or no folder to write in
+        return cast(Function, numba.njit(function, **options))
 
 
 # ==================================================================================================
@@ -137,59 +143,8 @@ _compiled_sum = partial(compiled, fastmath="reassoc")  # may add in any order, s
 #     0 < αᵢ < Cᵢ    yᵢ f(xᵢ) = 1    a free support vector, on the edge of the margin
 #     αᵢ = Cᵢ        yᵢ f(xᵢ) ≤ 1    a bounded support vector, in the margin or misclassified
 #
-# _gap shows that this f then meets the lower bound, so that no other model is better.
+# gap_of shows that this f then meets the lower bound, so that no other model is better.
 # ==================================================================================================
-
-
-def objective_of(g: Array, beta: Array, q: Array) -> float:
-    """½ βᵀKβ − qᵀβ, with q − g for Kβ."""
-    return float(-0.5 * (beta * (q + g)).sum())
-
-
-def bracket(g: Array, beta: Array, lo: Array, hi: Array) -> tuple[float, float]:
-    """The KKT conditions ask for floor ≤ b ≤ ceiling."""
-    floor = np.where(beta < hi, g, -np.inf).max()  # of those that can rise
-    ceiling = np.where(beta > lo, g, np.inf).min()  # of those that can fall
-    return float(floor), float(ceiling)
-
-
-def violation_of(g: Array, beta: Array, lo: Array, hi: Array) -> float:
-    """How far the KKT conditions are from leaving room for a b. It is zero at the optimum."""
-    floor, ceiling = bracket(g, beta, lo, hi)
-    return max(floor - ceiling, 0.0)
-
-
-def intercept_of(g: Array, beta: Array, lo: Array, hi: Array) -> float:
-    """The b of f. A free βᵢ can both rise and fall, so b = gᵢ, and we average over those.
-
-    With none free the conditions only bracket b. Take the middle, or the only finite end.
-    """
-    values = g[(lo < beta) & (beta < hi)]
-    if not len(values):
-        ends = np.array(bracket(g, beta, lo, hi))
-        values = ends[np.isfinite(ends)]
-    return float(values.sum() / max(len(values), 1))
-
-
-def _gap(g: Array, beta: Array, lo: Array, hi: Array, b: float) -> float:
-    """The duality gap: this model's primal value minus the lower bound.
-
-    So this model is within the gap of the best one. Call gᵢ − b the pull on βᵢ, and endᵢ the end of
-    the box that it is pulled to: yᵢCᵢ if the pull has yᵢ's sign, and otherwise 0. Point i falls
-    short by ξᵢ = max(0, 1 − yᵢ f(xᵢ)) = max(0, yᵢ · pullᵢ), so in both cases Cᵢξᵢ = pullᵢ · endᵢ.
-    Also βᵀKβ − qᵀβ = −Σ gᵢβᵢ = −Σ pullᵢ βᵢ, because Σβ = 0. Together,
-
-        gap = (½ βᵀKβ + Σ Cᵢξᵢ) − (qᵀβ − ½ βᵀKβ) = Σ pullᵢ (endᵢ − βᵢ).
-
-    Under the KKT conditions each βᵢ has no pull or is at that end, and the gap is zero. C = ∞
-    forbids any shortfall, even from rounding. There the largest α stands in for C.
-    """
-    end = np.where(g > b, hi, lo)
-    end = np.where(np.isinf(end), np.sign(end) * np.abs(beta).max(), end)
-    return float(((g - b) * (end - beta)).sum())
-
-
-SUM_ROUNDING = 1e-13  # the share of Σ|β| by which many steps' rounding may move Σβ
 
 
 @dataclass(frozen=True)
@@ -217,13 +172,100 @@ class Dual:
         return beta
 
 
+def dual_of(y: Array, C: Array, p: Array | float = -1.0, delta: float = 0.0) -> Dual:
+    """A classifier's dual, for labels y and limits C. Section 6 gives p and delta other values."""
+    return Dual(q=-y * p, lo=np.minimum(y * C, 0), hi=np.maximum(y * C, 0), delta=delta)
+
+
+def objective_of(g: Array, beta: Array, q: Array) -> float:
+    """½ βᵀKβ − qᵀβ, with q − g for Kβ."""
+    return float(-0.5 * (beta * (q + g)).sum())
+
+
+def bracket(g: Array, beta: Array, lo: Array, hi: Array) -> tuple[float, float]:
+    """The KKT conditions ask for floor ≤ b ≤ ceiling."""
+    floor = np.where(beta < hi, g, -np.inf).max()  # of those that can rise
+    ceiling = np.where(beta > lo, g, np.inf).min()  # of those that can fall
+    return float(floor), float(ceiling)
+
+
+def violation_of(g: Array, beta: Array, lo: Array, hi: Array) -> float:
+    """How far the KKT conditions are from leaving room for a b. It is zero at the optimum."""
+    floor, ceiling = bracket(g, beta, lo, hi)
+    return max(floor - ceiling, 0.0)
+
+
+def kkt_violation(
+    K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None = None
+) -> float:
+    """That violation, for any α. Here and below, C is a number, or one for each point.
+
+    >>> kkt_violation([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
+    0.0
+    """
+    problem, g, beta = _checked_point(K, y, alpha, C, p)
+    return violation_of(g, beta, problem.lo, problem.hi)
+
+
+def gap_of(g: Array, beta: Array, lo: Array, hi: Array, b: float) -> float:
+    """The duality gap: this model's primal value minus the lower bound.
+
+    So this model is within the gap of the best one. Call gᵢ − b the pull on βᵢ, and endᵢ the end of
+    the box that it is pulled to: yᵢCᵢ if the pull has yᵢ's sign, and otherwise 0. Point i falls
+    short by ξᵢ = max(0, 1 − yᵢ f(xᵢ)) = max(0, yᵢ · pullᵢ), so in both cases Cᵢξᵢ = pullᵢ · endᵢ.
+    Also βᵀKβ − qᵀβ = −Σ gᵢβᵢ = −Σ pullᵢ βᵢ, because Σβ = 0. Together,
+
+        gap = (½ βᵀKβ + Σ Cᵢξᵢ) − (qᵀβ − ½ βᵀKβ) = Σ pullᵢ (endᵢ − βᵢ).
+
+    Under the KKT conditions each βᵢ has no pull or is at that end, and the gap is zero. C = ∞
+    forbids any shortfall, even from rounding. There the largest α stands in for C.
+    """
+    end = np.where(g > b, hi, lo)
+    end = np.where(np.isinf(end), np.sign(end) * np.abs(beta).max(), end)
+    return float(((g - b) * (end - beta)).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """What solve_smo and solve_pgd return: an answer, and the proof of how good it is.
+
+    alpha, b        the model is f(x) = Σ αᵢyᵢ k(xᵢ, x) + b
+    objective       the dual's ½ βᵀKβ − qᵀβ
+    kkt_violation   zero at the optimum
+    duality_gap     the model's primal value is within this of the best
+    n_iter          the steps taken
+    converged       whether the violation is within tol
+    history         a row of (steps, objective, violation) for each check. Descent checks every
+                    step, and SMO at widening intervals
+    alphas          with trace=True, a row of α for the start and for each step. A Newton step shows
+                    as part of a pair's step
+    """
+
+    alpha: Array
+    b: float
+    objective: float
+    kkt_violation: float
+    duality_gap: float
+    n_iter: int
+    converged: bool
+    history: Array
+    alphas: Array | None = None
+
+
+class ConvergenceWarning(UserWarning):
+    """A solver stopped above `tol`, or rounding blurs its answer, which is still feasible."""
+
+
 class Stop(NamedTuple):
     tol: float  # the violation that is good enough
     limit: int  # the most steps to take
 
 
+STEP_LIMITS = {"smo": 10_000_000, "pgd": 300_000}  # where max_iter is not given
+
+
 class Answer(NamedTuple):
-    """A model's β and b, and the proof of how good they are."""
+    """A Solution in terms of β, without its history."""
 
     beta: Array
     b: float
@@ -236,29 +278,41 @@ class Answer(NamedTuple):
 
 
 # Sections 4 and 5 have two solvers. Each is a generator that improves β in place, and now and then
-# yields a check: its count of steps, β, and a g that it has found anew from β and K. _judge looks
-# only at those, so errors that build up during the steps cannot fool it.
+# yields a check: its count of steps, β, and a g that it has found anew from β and K. The judge
+# looks only at those, so errors that build up during the steps cannot fool it.
 Checks = Iterator[tuple[int, Array, Array]]
 
 
-def _judge(checks: Checks, dual: Dual, stop: Stop) -> Answer:
-    """Run a solver until β is optimal to within tol, the steps run out, or it stalls."""
+def judge(checks: Checks, problem: Problem, history: _History | None = None) -> Answer:
+    """Run a solver until β is optimal to within tol, the steps run out, or it stalls.
+
+    A Problem is a Dual with a Stop. It also knows what rounding does to g, which is section 11.
+    """
+    tol, limit = problem.stop
     best_objective = best_violation = math.inf
     last_gain = 0
-    for count, (n_iter, beta, g) in enumerate(checks, 1):
-        objective = objective_of(g, beta, dual.q)
-        violation = violation_of(g, beta, dual.lo, dual.hi)
+    for count, (n_iter, beta, g) in enumerate(checks):
+        problem.require_bounded(g, beta, count)
+        objective = objective_of(g, beta, problem.q)
+        violation = violation_of(g, beta, problem.lo, problem.hi)
+        if history is not None:
+            history.add_check(n_iter, beta, objective, violation)
         if objective < best_objective or violation < best_violation:
             best_objective = min(best_objective, objective)
             best_violation = min(best_violation, violation)
             last_gain = count
         # Rounding can put tol out of reach. Allow 30 checks with no gain, and more in a long run.
-        stalled = count - last_gain > 30 + last_gain / 4
-        converged = violation <= stop.tol and dual.drift(beta) == 0
-        if converged or stalled or n_iter >= stop.limit:
+        has_stalled = count - last_gain > 30 + last_gain / 4
+        is_feasible = problem.drift(beta) == 0
+        if (is_feasible and violation <= tol) or has_stalled or n_iter >= limit:
             break
-    b = intercept_of(g, beta, dual.lo, dual.hi)
-    gap = _gap(g, beta, dual.lo, dual.hi, b)
+    require(math.isfinite(objective), _NO_MINIMUM)
+    beta = problem.tidied(beta)
+    b = problem.intercept(g, beta)  # section 7
+    violation = violation_of(g, beta, problem.lo, problem.hi)
+    converged = is_feasible and violation <= tol
+    has_gap = converged or not problem.is_unlimited  # a hard margin that is not met has no price
+    gap = gap_of(g, beta, problem.lo, problem.hi, b) if has_gap else math.inf
     return Answer(beta, b, g, objective, violation, gap, n_iter, converged)
 
 
@@ -284,7 +338,7 @@ def _judge(checks: Checks, dual: Dual, stop: Stop) -> Answer:
 # others only rescale φ(x) and φ(z). The sigmoid only imitates a kernel, and may have false minima.
 #
 # To add a kernel, give it a name in Kind and a branch in _kernel_value. Every model then takes
-# that name. Leave these four as they are, as the library has a faster route to their values.
+# that name. svm_estimators/ has faster routes to these four, and would not see a change to them.
 # ==================================================================================================
 
 
@@ -306,25 +360,25 @@ class Formula(NamedTuple):
 
     def numbers(self) -> Numbers:
         """The form that compiled code takes."""
-        if self.kernel not in Kind.__members__ or not self.gamma >= 0:
-            raise ValueError(f"Need a kernel in {[*Kind.__members__]} and gamma ≥ 0; got {self}.")
         return Kind[self.kernel].value, float(self.gamma), int(self.degree), float(self.coef0)
 
 
-@compiled
+@partial(compiled, inline="always")  # a call for each value would take as long as the value
 def _kernel_value(numbers: Numbers, x: Array, z: Array) -> float:
     """k(x, z)."""
     kind, gamma, degree, coef0 = numbers
-    if kind == Kind.rbf:
-        return math.exp(-gamma * squared_distance(x, z))
+    if kind == Kind.linear:
+        return dot(x, z)
     if kind == Kind.poly:
         return (gamma * dot(x, z) + coef0) ** degree
+    if kind == Kind.rbf:
+        return math.exp(-gamma * squared_distance(x, z))
     if kind == Kind.sigmoid:
         return math.tanh(gamma * dot(x, z) + coef0)
-    return dot(x, z)
+    raise ValueError("This kernel has a name in Kind, but no formula in _kernel_value.")
 
 
-@_compiled_sum
+@partial(compiled, fastmath="reassoc")  # it may add in any order, and so several terms at once
 def dot(x: Array, z: Array) -> float:
     total = 0.0
     for k in range(len(x)):
@@ -332,7 +386,7 @@ def dot(x: Array, z: Array) -> float:
     return total
 
 
-@_compiled_sum
+@partial(compiled, fastmath="reassoc")
 def squared_distance(x: Array, z: Array) -> float:
     total = 0.0
     for k in range(len(x)):
@@ -341,18 +395,42 @@ def squared_distance(x: Array, z: Array) -> float:
 
 
 @compiled
-def _fill_gram(numbers: Numbers, X: Array, Z: Array, K: Array) -> None:
-    for i in range(len(X)):
-        for j in range(len(Z)):
-            K[i, j] = _kernel_value(numbers, X[i], Z[j])
+def _fill_gram(numbers: Numbers, X: Array, Z: Array, K: Array, left: int) -> None:
+    """Fill K from its column `left` on."""
+    for j in range(left, len(Z)):
+        z = Z[j]
+        for i in range(len(X)):
+            K[i, j] = _kernel_value(numbers, X[i], z)
 
 
-def lesson_gram(formula: Formula, X: Array, Z: Array) -> Array:
-    """Kᵢⱼ = k(xᵢ, zⱼ) for the rows of X and Z."""
-    if X.ndim != 2 or X.shape[1:] != Z.shape[1:]:  # compiled code would read past a row's end
-        raise ValueError(f"Need tables of points, of one width; got shapes {X.shape}, {Z.shape}.")
-    K = np.empty((len(X), len(Z)))
-    _fill_gram(Formula(*formula).numbers(), X, Z, K)  # a plain tuple will do for a Formula
+def gram(
+    X: ArrayLike,
+    Z: ArrayLike | None = None,
+    *,
+    kernel: str = "rbf",
+    gamma: float | None = None,
+    degree: int = 3,
+    coef0: float = 0.0,
+) -> Array:
+    """Kᵢⱼ = k(xᵢ, zⱼ) for the rows of X and Z. By default Z is X, and gamma is 1 / features.
+
+    `kernel` is "linear", "poly", "rbf" or "sigmoid". Sparse tables need svm_estimators/.
+
+    >>> gram([[1, 0], [1, 2]], kernel="linear").tolist()
+    [[1.0, 1.0], [1.0, 5.0]]
+    """
+    if is_scipy(X) or is_scipy(Z):
+        return cast(Array, _estimators().sparse_gram(X, Z, kernel, gamma, degree, coef0))
+    A = checked_table("X", X)
+    B = A if Z is None else checked_table("Z", Z)
+    formula = checked_gram_formula(A.shape, B.shape, kernel, gamma, degree, coef0)
+    K = np.empty((len(A), len(B)))
+    for top in range(0, len(A), 32):  # so few rows stay in the cache, and Ctrl-C is soon heard
+        rows = slice(top, top + 32)
+        if Z is None:  # K is symmetric, so what is left of the diagonal is known from above it
+            K[rows, :top] = K[:top, rows].T
+        _fill_gram(formula.numbers(), A[rows], B, K[rows], top if Z is None else 0)
+    require_no_overflow(K, formula)
     return K
 
 
@@ -399,14 +477,25 @@ def _price(v: Array, dual: Dual) -> float:
         v, lo, hi = v[is_open], lo[is_open], hi[is_open]
 
 
+def project(v: ArrayLike, y: ArrayLike, C: ArrayLike, delta: float = 0.0) -> Array:
+    """That projection in terms of α: the α nearest to v that has 0 ≤ α ≤ C and yᵀα = delta.
+
+    >>> project([3.0, 1.0, 0.0], [1, -1, -1], C=2).tolist()
+    [2.0, 1.5, 0.5]
+    """
+    v = checked_floats("v", v)
+    require(v.ndim == 1 and v.size, f"v must be a non-empty vector; got shape {v.shape}.")
+    y = _checked_signs(y, len(v))
+    return abs(nearest_feasible(y * v, _checked_dual(y, C, None, delta)))
+
+
 def _plain_descent(K: Array, dual: Dual, beta: Array, step: float) -> Checks:
     """β ← project(β + step · g).
 
     A move d changes the objective by −g·d + ½ dᵀKd. Every part s·d of it, for 0 ≤ s ≤ 1, is also
     feasible, and the projection chose s = 1 as the nearest to step · g. So ‖s·d − step · g‖² is not
     rising at s = 1, which says that g·d ≥ dᵀd / step. Call dᵀKd / dᵀd the curvature along d. Then
-    the move gains if step < 2 / curvature, and no curvature exceeds K's largest eigenvalue. To run
-    it, hand it to _judge, as _solve does with the other solvers.
+    the move gains if step < 2 / curvature, and no curvature exceeds K's largest eigenvalue.
     """
     beta[:] = dual.feasible(beta)
     for n_iter in itertools.count():
@@ -451,6 +540,47 @@ def accelerated_descent(K: Array, dual: Dual, beta: Array) -> Checks:
         z = new + momentum * (new - beta)
         g_z = g_new + momentum * (g_new - g)  # g is linear in β, so it needs no product with K
         beta[:], g = new, g_new
+
+
+def solve_pgd(
+    K: ArrayLike,
+    y: ArrayLike,
+    C: ArrayLike = 1.0,
+    *,
+    p: ArrayLike | None = None,
+    delta: float = 0.0,
+    tol: float = 1e-3,
+    max_iter: int | None = None,
+    alpha0: ArrayLike | None = None,
+    callback: Callable[[int, float, float], object] | None = None,
+    step: float | None = None,
+    trace: bool = False,
+) -> Solution:
+    """Solve the dual by projected gradient descent.
+
+    K, y       a Gram matrix, and a sign +1 or −1 for each of its rows
+    C          a number, or one for each row. It may be infinite
+    p, delta   for section 6's models: minimise ½ βᵀKβ + pᵀα with yᵀα = delta. p is −1 by default
+    tol        stop at this KKT violation
+    max_iter   or after this many steps, with a ConvergenceWarning
+    alpha0     a feasible start
+    callback   is called with (steps, objective, violation) at each check
+    step       a number gives plain descent at that rate. By default it is found, with momentum
+    trace      keep every step's α in the Solution
+
+    >>> K = gram([[0], [2]], kernel="linear")
+    >>> solve_pgd(K, [-1, 1], tol=1e-9).alpha.round(6).tolist()
+    [0.5, 0.5]
+    """
+    stop = checked_stop(tol, max_iter, STEP_LIMITS["pgd"])
+    K, problem, beta = _checked_problem(K, y, C, p, delta, alpha0, stop)
+    history = _History(callback, trace)
+    if step is None:
+        checks = accelerated_descent(K, problem, beta)
+    else:
+        checks = _plain_descent(K, problem, beta, checked_number("step", step, "(0, 1e100)"))
+    with np.errstate(all="ignore"):  # the judge sees any overflow
+        return history.solution(judge(checks, problem, history), problem)
 
 
 # ==================================================================================================
@@ -525,33 +655,50 @@ def towards(value: float, t: float, bound: float) -> float:
     return bound if abs(bound - value) - abs(t) <= rounding else value + t
 
 
-_Steps = Callable[[Array, Array, Array, Array, Array, float, int], int]  # like pair_steps
+Steps = Callable[[Array, Array, Array, Array, Array, float, int], int]  # like pair_steps
 
 
-def _smo(K: Array, dual: Dual, beta: Array, stop: Stop, steps: _Steps = pair_steps) -> Checks:
+def _smo(K: Array, problem: Problem, beta: Array, steps: Steps) -> Checks:
     """SMO as a solver. A check reads all of K and a step only two rows, so checks grow rarer."""
     n_iter = 0
     while True:
-        beta[:] = dual.feasible(beta)  # at the start, and in case rounding has moved Σβ
-        g = dual.q - K @ beta
+        beta[:] = problem.feasible(beta)  # at the start, and in case rounding has moved Σβ
+        g = problem.q - K @ beta
         yield n_iter, beta, g
-        limit = min(n_iter // 3 + 1, stop.limit - n_iter)
-        n_iter += steps(K, g, beta, dual.lo, dual.hi, stop.tol, limit)
+        limit = min(n_iter // 3 + 1, problem.stop.limit - n_iter)
+        n_iter += steps(K, g, beta, problem.lo, problem.hi, problem.stop.tol, limit)
 
 
-def _solve(K: Array, dual: Dual, solver: str = "smo", tol: float = 1e-6) -> Answer:
-    """Solve a dual from a cold start, by "smo" or by projected gradient descent, "pgd"."""
-    if solver not in ("smo", "pgd"):
-        raise ValueError(f"solver must be 'smo' or 'pgd'; got {solver!r}.")
-    if K.shape != (len(dual.q), len(dual.q)) or not np.isfinite(K).all():
-        raise ValueError(f"K must be finite, with a row for each of the {len(dual.q)} variables.")
-    beta = np.zeros(len(K))
-    stop = Stop(tol, limit=300_000)
-    checks = _smo(K, dual, beta, stop) if solver == "smo" else accelerated_descent(K, dual, beta)
-    answer = _judge(checks, dual, stop)
-    if not answer.converged:
-        warnings.warn(f"Stopped at violation {answer.violation:.3g}. Lower C.", stacklevel=2)
-    return answer
+def solve_smo(
+    K: ArrayLike,
+    y: ArrayLike,
+    C: ArrayLike = 1.0,
+    *,
+    p: ArrayLike | None = None,
+    delta: float = 0.0,
+    tol: float = 1e-3,
+    max_iter: int | None = None,
+    alpha0: ArrayLike | None = None,
+    callback: Callable[[int, float, float], object] | None = None,
+    trace: bool = False,
+    newton: bool = True,
+) -> Solution:
+    """Solve the dual by SMO. See solve_pgd for the arguments that the two share.
+
+    Pairs alone can take millions of steps on unscaled features or with a large C. So now and then
+    this also moves all free variables at once, by section 10's Newton step, which n_iter does not
+    count. With newton=False it takes the pair steps above and nothing else.
+
+    >>> solution = solve_smo(gram([[0], [2]], kernel="linear"), [-1, 1])
+    >>> solution.alpha.tolist(), solution.b  # so w = 1 and f(x) = x − 1
+    ([0.5, 0.5], -1.0)
+    """
+    stop = checked_stop(tol, max_iter, STEP_LIMITS["smo"])
+    K, problem, beta = _checked_problem(K, y, C, p, delta, alpha0, stop)
+    history = _History(callback, trace)
+    steps = in_bursts(history.traced(pair_steps), checked_switch("newton", newton))
+    with np.errstate(all="ignore"):  # the judge sees any overflow
+        return history.solution(judge(_smo(K, problem, beta, steps), problem, history), problem)
 
 
 # ==================================================================================================
@@ -567,21 +714,21 @@ def _solve(K: Array, dual: Dual, solver: str = "smo", tol: float = 1e-6) -> Answ
 #     minimise  ½‖w‖² + Σ Cᵢξᵢ + Δb    subject to  yᵢ f(xᵢ) ≥ −pᵢ − ξᵢ,  ξᵢ ≥ 0.
 #
 # The term Δb turns L's derivative by b into Σ αᵢyᵢ = Δ, and −pᵢ in place of 1 turns Σα into −pᵀα.
-# The three kinds of point carry over, with −pᵢ in place of 1. So does _gap: −Σ gᵢβᵢ is now
+# The three kinds of point carry over, with −pᵢ in place of 1. So does gap_of: −Σ gᵢβᵢ is now
 # −Σ pullᵢ βᵢ − Δb, and the primal's Δb cancels the last term. A new model need only fit this form.
 # ==================================================================================================
 
 
-def dual_of(y: Array, C: Array, p: Array | float = -1.0, delta: float = 0.0) -> Dual:
-    """The dual in α, as the dual in β. As they stand, p and Δ are those of a classifier."""
-    if y.ndim != 1 or not (abs(y) == 1).all():
-        raise ValueError(f"y must hold only +1 and -1, in a vector; got {np.unique(y)[:5]}.")
-    if not np.min(C) >= 0 or not np.isfinite(p).all():
-        raise ValueError("C must not be negative or NaN, and p or the targets must be finite.")
-    return Dual(q=-y * p, lo=np.minimum(y * C, 0), hi=np.maximum(y * C, 0), delta=delta)
+class Terms(TypedDict):
+    """A model in that form, as the keywords of solve_smo, solve_pgd and dual_of."""
+
+    y: Array
+    C: Array
+    p: Array
+    delta: float
 
 
-def regression_dual(target: Array, C: Array, epsilon: float) -> Dual:
+def regression_terms(target: Array, C: Array, epsilon: float) -> Terms:
     """Regression: keep f within ε of each target rᵢ, and pay Cᵢ for each unit outside that tube.
 
     Here a small ‖w‖ keeps f flat. The tube is two constraints for each point, so it gets two
@@ -594,16 +741,17 @@ def regression_dual(target: Array, C: Array, epsilon: float) -> Dual:
 
     >>> x = np.linspace(0, 6, 30)
     >>> X = x.repeat(2)[:, None]
-    >>> answer = _solve(lesson_gram(Formula("rbf"), X, X), regression_dual(np.sin(x), np.ones(30), 0.1))
-    >>> f = lesson_gram(Formula("rbf"), np.array([[1.57], [4.71]]), X) @ answer.beta + answer.b
+    >>> terms = regression_terms(np.sin(x), np.ones(30), epsilon=0.1)
+    >>> solution = solve_smo(gram(X), **terms)
+    >>> f = gram([[1.57], [4.71]], X) @ (terms["y"] * solution.alpha) + solution.b
     >>> f.round(1).tolist()
     [0.9, -0.9]
     """
     y = np.tile([1.0, -1.0], len(target))
-    return dual_of(y, C.repeat(2), p=epsilon - y * target.repeat(2))
+    return Terms(y=y, C=C.repeat(2), p=epsilon - y * target.repeat(2), delta=0.0)
 
 
-def one_class_dual(C: Array, nu: float) -> Dual:
+def one_class_terms(C: Array, nu: float) -> Terms:
     """Outliers: with no labels, find a plane with the points on one side and the origin far off.
 
     RBF puts every φ(x) on a sphere about the origin, and such a plane cuts off a small cap that
@@ -614,24 +762,67 @@ def one_class_dual(C: Array, nu: float) -> Dual:
     Williamson, "Estimating the support of a high-dimensional distribution", 2001)
 
     >>> X = np.append(np.linspace(0, 1, 19), 3)[:, None]
-    >>> K = lesson_gram(Formula("rbf"), X, X)
-    >>> answer = _solve(K, one_class_dual(np.ones(20), nu=0.15))
-    >>> X[K @ answer.beta + answer.b < -0.001].tolist()  # below 0 by more than the solver's error
+    >>> solution = solve_smo(gram(X), **one_class_terms(np.ones(20), nu=0.15), tol=1e-6)
+    >>> f = gram(X) @ solution.alpha + solution.b
+    >>> X[f < -0.001].tolist()  # below 0 by more than the solver's error
     [[0.0], [1.0], [3.0]]
     """
-    if not 0 < nu <= 1:
-        raise ValueError(f"nu must be a number in (0, 1]; got {nu!r}.")
-    return dual_of(np.ones(len(C)), C, p=0.0, delta=nu * C.sum())
+    nu = checked_number("nu", nu, "(0, 1]")
+    return Terms(y=np.ones(len(C)), C=C, p=np.zeros(len(C)), delta=nu * C.sum())
 
 
 # ==================================================================================================
-# 7. A classifier, and exercises
+# 7. Recovering b and w
+#
+# The dual has neither. The KKT conditions give b. And w = Σ βᵢφ(xᵢ) can be written out only for the
+# linear kernel, where φ(x) = x. With any other, f keeps its support vectors in place of w.
+# ==================================================================================================
+
+
+def intercept_of(g: Array, beta: Array, lo: Array, hi: Array) -> float:
+    """The b of f. A free βᵢ can both rise and fall, so b = gᵢ, and we average over those.
+
+    With none free the conditions only bracket b. Take the middle, or the only finite end.
+    """
+    values = g[(lo < beta) & (beta < hi)]
+    if not len(values):
+        ends = np.array(bracket(g, beta, lo, hi))
+        values = ends[np.isfinite(ends)]
+    return float(values.sum() / max(len(values), 1))
+
+
+def recover_b(
+    K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None = None
+) -> float:
+    """The b of f(x) = Σ αᵢyᵢ k(xᵢ, x) + b, which puts the free support vectors on the margin.
+
+    >>> recover_b([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
+    -1.0
+    """
+    problem, g, beta = _checked_point(K, y, alpha, C, p)
+    return problem.intercept(g, problem.tidied(beta))
+
+
+def recover_w(X: ArrayLike, y: ArrayLike, alpha: ArrayLike) -> Array:
+    """w = Σ αᵢyᵢxᵢ, for the linear kernel.
+
+    >>> recover_w([[0], [2]], [-1, 1], alpha=[0.5, 0.5]).tolist()
+    [1.0]
+    """
+    X = checked_table("X", X)
+    return (_checked_signs(y, len(X)) * checked_vector("alpha", alpha, len(X))) @ X
+
+
+# ==================================================================================================
+# 8. A classifier, and exercises
 # ==================================================================================================
 
 
 @dataclass(eq=False)
 class SimpleSVC:
-    """The lesson as a classifier, for labels +1 and −1. `solver` is "smo" or "pgd".
+    """The lesson as a classifier, for any two labels. f is positive for the larger, classes_[1].
+
+    `solver` is "smo", with plain pair steps, or "pgd". After a fit, `solution_` is its Solution.
 
     The nearest points of these two clusters are (1, 1) and (3, 3). They are the support vectors,
     and f(x) = ½ x₁ + ½ x₂ − 2 is −1 and +1 on them:
@@ -644,318 +835,233 @@ class SimpleSVC:
     A point inside a ring of others needs a curved boundary:
 
     >>> X = [[0, 0], [2, 0], [0, 2], [-2, 0], [0, -2]]
-    >>> model = SimpleSVC("rbf", C=10, solver="pgd").fit(X, [1, -1, -1, -1, -1])
+    >>> model = SimpleSVC("rbf", C=10, solver="pgd").fit(X, ["in"] + 4 * ["out"])
     >>> model.predict([[0.3, 0.3], [2, 2]]).tolist()
-    [1, -1]
+    ['in', 'out']
     """
 
     kernel: str = "rbf"
     C: float = 1.0
     gamma: float = 1.0
     solver: str = "smo"
+    degree: int = 3
+    coef0: float = 0.0
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> "SimpleSVC":
+    classes_ = np.array([-1, 1])  # until a fit finds its own. Pickles of version 1 have none
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> SimpleSVC:
         """Solve the dual, and keep b and the support vectors, with their β."""
-        X, y = np.array(X, float), np.array(y, float)
-        formula = Formula(self.kernel, self.gamma)
-        answer = _solve(
-            lesson_gram(formula, X, X), dual_of(y, np.full(y.shape, self.C)), self.solver
-        )
-        self._formula = formula
-        self.support_vectors_ = X[answer.beta != 0]
-        self.beta = answer.beta[answer.beta != 0]
-        self.b = answer.b
+        require_one_of("solver", self.solver, "smo", "pgd")
+        C = checked_number("C", self.C, "(0, inf]")
+        formula = Formula(self.kernel, self.gamma, self.degree, self.coef0)
+        X = checked_table("X", X)
+        classes, which = np.unique(checked_labels("y", y, len(X)), return_inverse=True)
+        require(len(classes) == 2, f"y must have two classes; got {classes[:5]}.")
+        signs = np.where(which == 1, 1, -1)
+
+        solve = partial(solve_smo, newton=False) if self.solver == "smo" else solve_pgd
+        solution = solve(gram(X, **formula._asdict()), signs, C, tol=1e-6)
+
+        self._formula, self.classes_, self.solution_ = formula, classes, solution
+        self.support_vectors_ = X[solution.alpha > 0]
+        self.beta = (signs * solution.alpha)[solution.alpha > 0]
+        self.b = solution.b
         return self
 
     @property
     def w(self) -> Array:
-        """w = Σ βᵢxᵢ. It describes the linear kernel alone, where φ(x) = x."""
+        """The w of f(x) = w·x + b. Only the linear kernel has one."""
         if self._formula.kernel != "linear":
             raise AttributeError("Only the linear kernel has a w among the x.")
-        return np.asarray(self.beta @ self.support_vectors_)
+        return recover_w(self.support_vectors_, np.sign(self.beta), abs(self.beta))
 
     def decision_function(self, X: ArrayLike) -> Array:
         """f(x) = Σ βᵢ k(xᵢ, x) + b for each row of X."""
-        points = np.asarray_chkfinite(X, float)
-        return np.asarray(
-            lesson_gram(self._formula, points, self.support_vectors_) @ self.beta + self.b
-        )
+        require(hasattr(self, "beta"), "This SimpleSVC is not fitted yet; call fit first.")
+        K = gram(checked_table("X", X), self.support_vectors_, **self._formula._asdict())
+        return K @ self.beta + self.b
 
-    def predict(self, X: ArrayLike) -> NDArray[np.int_]:
-        """The sign of f."""
-        return np.where(self.decision_function(X) > 0, 1, -1)
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The label on whose side of the boundary each row of X lies."""
+        return self.classes_[np.where(self.decision_function(X) > 0, 1, 0)]
 
 
-# Exercises. _solve warns if a change breaks the KKT conditions. For a harder trial of them, see the
-# property test_solution_satisfies_kkt_conditions_and_reports_the_truth in test_svm.py.
+# Exercises. After each edit, run `python demo.py --data ring`, and compare its counts of steps and
+# its picture. A solver warns if a change keeps it from the KKT conditions, and `pytest test_svm.py`
+# is a harder trial of them.
 #
 # 1. Count the three kinds of point as C grows from 0.01 to 1000. Then drop every point that has
 #    αᵢ = 0, and fit again. Why is f the same?
 # 2. First-order selection takes the j with the least gⱼ: in _choose_pair, let gain = slope. How
-#    many more steps (the n_iter of _solve's answer) does SMO take? docs/mathematics.md has a case.
+#    many more steps does SMO take? (Count them with newton=False, as SimpleSVC and the demo do.)
 # 3. In accelerated_descent, set the momentum to zero. Then keep it, but fix the step at safe_step.
 #    Which matters more? Does a large C change that?
-# 4. Add the Laplacian kernel, exp(−γ Σ|xₖ − zₖ|), and draw it with svm.plot_decision_boundary.
-
-# End of the lesson. Everything above runs by itself, and uses nothing below.
-
-import numbers
-import re
-from collections.abc import Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from matplotlib.artist import Artist
-    from matplotlib.axes import Axes
-
-__all__ = [
-    "gram",
-    "project",
-    "solve_pgd",
-    "solve_smo",
-    "Solution",
-    "ConvergenceWarning",
-    "kkt_violation",
-    "recover_b",
-    "recover_w",
-    "SimpleSVC",
-    "SVC",
-    "SVR",
-    "OneClassSVM",
-    "load",
-    "tune",
-    "plot_decision_boundary",
-    "plot_convergence",
-]
-
-_Index = NDArray[np.intp]
-_Mask = NDArray[np.bool_]
-_Float = np.floating[Any]  # float64, or float32 in a draft
-_Real = float | _Float
-_Reals = NDArray[_Float]
-_Values = NDArray[Any]  # the user's labels or items, of whatever type
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
-_Scalar = TypeVar("_Scalar", bound=np.generic)
-
-MAX_BYTES = 4 * 2**30  # the largest Gram matrix, trace or dense copy of sparse data that we build
-
-
-def require(condition: object, message: str) -> None:
-    if not condition:
-        raise ValueError(message)
-
-
-def require_room(what: str, count: int, advice: str) -> None:
-    size = 8 * count
-    if size > MAX_BYTES:
-        raise ValueError(f"{what} needs {size:,} bytes; the limit is {MAX_BYTES:,}. {advice}")
-
-
-def read_only(array: NDArray[_Scalar]) -> NDArray[_Scalar]:
-    """A view that protects the caller's data. Numba compiles again for each kind of array, so this
-    also makes those that might be the caller's one kind: plain, in C order, and read-only."""
-    array = np.asarray(array, order="C")
-    view = array.view() if array.flags.aligned else array.copy()
-    view.setflags(write=False)
-    return view
-
-
-def _slices(count: int, step: int) -> list[slice]:
-    return [slice(top, min(top + step, count)) for top in range(0, count, step)]
+# 4. Add the Laplacian kernel, exp(−γ Σ|xₖ − zₖ|), and draw it with `--kernel laplacian`.
 
 
 # ==================================================================================================
-# 9. Checking input
-#
-# Compiled code checks nothing, so every argument passes through one of these first.
+# 9. Plots
 # ==================================================================================================
 
-
-def require_one_of(name: str, value: object, *allowed: str) -> None:
-    if not (isinstance(value, str) and value in allowed):
-        raise ValueError(f"{name} must be one of {allowed}; got {value!r}.")
-
-
-def checked_switch(name: str, value: object) -> bool:
-    """Python would take "no" for true."""
-    if not (value is None or isinstance(value, numbers.Real | np.bool_) and value in (0, 1)):
-        raise ValueError(f"{name} must be True or False; got {value!r}.")
-    return bool(value)
+# The palette of Okabe and Ito, which colour-blind readers can tell apart.
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
+_MARKERS = "o^sDvP<X>*"
+_Legend = dict["Artist", object]  # each thing drawn, and its label
 
 
-def checked_number(name: str, value: object, allowed: str, noun: str = "number") -> float:
-    """`value`, if it lies in the interval `allowed`, which is written like "(0, 1]"."""
-    low, high = map(float, allowed[1:-1].split(","))
-    number = float(value) if isinstance(value, numbers.Real) else math.nan
-    is_above = number >= low if allowed.startswith("[") else number > low
-    is_below = number <= high if allowed.endswith("]") else number < high
-    if not (is_above and is_below):
-        raise ValueError(f"{name} must be a {noun} in {allowed}; got {value!r}.")
-    return number
+def _axes(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt
+
+    _, new = plt.subplots(layout="constrained")
+    return new
 
 
-def checked_whole(name: str, value: object, allowed: str) -> int:
-    number = checked_number(name, value, allowed, "whole number")
-    require(number.is_integer(), f"{name} must be a whole number in {allowed}; got {value!r}.")
-    return int(number)
+def _add_legend(ax: Axes, labels: _Legend) -> None:
+    """Labels stay as typed: matplotlib would hide "_a", and read "$a$" as mathematics."""
+    legend = ax.legend(labels, ["label"] * len(labels), fontsize="small")
+    for text, label in zip(legend.get_texts(), labels.values(), strict=True):
+        text.set(text=str(label), parse_math=False, usetex=False)
 
 
-def checked_formula(kernel: object, gamma: object, degree: object, coef0: object) -> Formula:
-    require_one_of("kernel", kernel, *Kind.__members__)
-    return Formula(
-        str(kernel),
-        checked_number("gamma", gamma, "[0, 1e300]"),
-        checked_whole("degree", degree, "[0, 1000]"),
-        checked_number("coef0", coef0, "(-inf, inf)"),
+def _support_points(model: Any, X: object, points: Array) -> Array:
+    """The support vectors. A Pipeline holds them transformed, so look for them among X's rows."""
+    model = getattr(model, "best_estimator_", model)
+    if not hasattr(model, "steps"):
+        return np.reshape(getattr(model, "support_vectors_", []), (-1, 2))
+    while hasattr(model, "steps"):
+        X = model[:-1].transform(X) if len(model) > 1 else X
+        model = model[-1]
+    rows = checked_floats("X", X)
+    support = getattr(model, "support_", [])
+    may_be_same = len(support) and len(rows) == model.shape_fit_[0]
+    is_same = may_be_same and np.allclose(rows[support], model.support_vectors_)
+    return points[support] if is_same else points[:0]
+
+
+class _Map(NamedTuple):
+    """A grid (u, v) around the points, and on it the model's f and its predicted labels."""
+
+    u: Array
+    v: Array
+    f: Array
+    labels: NDArray[Any]
+
+
+def _map(model: Any, X: Any, points: Array) -> _Map:
+    span = np.ptp(points, axis=0)
+    pad = 0.15 * np.where(span, span, 1)
+    u, v = np.meshgrid(*np.linspace(points.min(axis=0) - pad, points.max(axis=0) + pad, 300).T)
+    grid = np.column_stack([u.ravel(), v.ravel()])
+    if column_names(X):  # a Pipeline may pick its columns by name
+        make_frame = getattr(type(X), "from_pydict", type(X))  # pyarrow's way, or everyone else's
+        names = getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns")
+        grid = make_frame(dict(zip(names, grid.T, strict=True)))
+    return _Map(u, v, model.decision_function(grid), model.predict(grid).reshape(u.shape))
+
+
+@dataclass(frozen=True)
+class _PlainFunction:
+    """Lets a function f be drawn like a classifier."""
+
+    f: Callable[[Array], ArrayLike]
+    classes_: NDArray[Any]
+
+    def decision_function(self, X: object) -> Array:
+        points = checked_table("X", X)
+        return checked_vector("f(X)", self.f(points), len(points))
+
+    def predict(self, X: object) -> NDArray[Any]:
+        return self.classes_[np.where(self.decision_function(X) > 0, 1, 0)]
+
+
+def _draw_classes(
+    ax: Axes, area: _Map, points: Array, labels: NDArray[Any], classes: list[object]
+) -> _Legend:
+    legend: _Legend = {}
+    classes = classes + [label for label in np.unique(labels).tolist() if label not in classes]
+    for label, colour, marker in zip(classes, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS)):
+        inside = np.where(area.labels == label, 1.0, 0.0)
+        ax.contourf(area.u, area.v, inside, [0.5, 1.5], colors=[colour], alpha=0.12)
+        if area.f.ndim > 1:  # with several classes no single f has the boundary
+            ax.contour(area.u, area.v, inside, [0.5], colors="k", linewidths=0.8)
+        x0, x1 = points[labels == label].T
+        legend[ax.scatter(x0, x1, 22, colour, marker=marker, zorder=3)] = label
+    return legend
+
+
+def _draw_levels(ax: Axes, area: _Map, levels: list[int], style: str) -> Artist:
+    """Draw those contours of f, and return a line like them for the legend."""
+    f = area.f.reshape(area.u.shape)
+    ax.contour(area.u, area.v, f, levels, colors="k", linestyles=style, linewidths=1)
+    (line,) = ax.plot([], [], "k" + style, linewidth=1)
+    return line
+
+
+def plot_decision_boundary(
+    model: Any, X: object, y: ArrayLike | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Draw points X with two features, the boundary f = 0, the margins and the support vectors.
+
+    `model` is a fitted SimpleSVC, SVC or OneClassSVM, a Pipeline that ends in one, or a plain
+    function from a table of points to their f, which is positive for the larger label. Without y,
+    points take their predicted labels. A Pipeline's support vectors are ringed only if X is its
+    training set. It draws on `ax`, or on a new figure, and returns the Axes without showing them.
+    """
+    points = checked_table("X", X)
+    require(points.shape[1] == 2, f"A plot needs X with 2 features; got {points.shape[1]}.")
+    labels = None if y is None else checked_labels("y", y, len(points))
+    if callable(model) and not hasattr(model, "decision_function"):
+        model = _PlainFunction(model, np.unique([-1, 1] if labels is None else labels))
+        require(len(model.classes_) == 2, "To draw a plain function, y must have two classes.")
+    require(hasattr(model, "decision_function"), f"{model!r} has no decision boundary to draw.")
+    labels = model.predict(X) if labels is None else labels
+    area = _map(model, X, points)
+    is_classifier = hasattr(model, "classes_")
+    classes = model.classes_ if is_classifier else np.array([1, -1])  # inliers and outliers
+    ax = _axes(ax)
+    legend = _draw_classes(ax, area, points, labels, classes.tolist())
+    if area.f.ndim == 1:
+        legend[_draw_levels(ax, area, [0], "-")] = "f = 0"
+    if area.f.ndim == 1 and is_classifier:
+        legend[_draw_levels(ax, area, [-1, 1], "--")] = "f = ±1"
+    x0, x1 = _support_points(model, X, points).T
+    if len(x0):
+        rings = ax.scatter(x0, x1, 110, facecolors="none", edgecolors="k", linewidths=0.8, zorder=4)
+        legend[rings] = "support vectors"
+    x_name, y_name = column_names(X) or ["x₁", "x₂"]
+    ax.set_xlabel(x_name, parse_math=False)
+    ax.set_ylabel(y_name, parse_math=False)
+    _add_legend(ax, legend)
+    return ax
+
+
+def plot_convergence(solutions: Mapping[Any, Solution], *, ax: Axes | None = None) -> Axes:
+    """Draw the objective (left axis) and KKT violation (right) of each {label: Solution}, by step.
+
+    It draws on `ax`, or on a new figure, and returns the Axes without showing them.
+    """
+    require(
+        isinstance(solutions, Mapping)
+        and solutions
+        and all(hasattr(solution, "history") for solution in solutions.values()),
+        "solutions must be a dict like {'SMO': solve_smo(K, y)}.",
     )
-
-
-def column_names(X: Any) -> list[str]:
-    """A data frame's column labels as text. If all are integers they are positions, not names."""
-    is_arrow = hasattr(type(X), "column_names")  # whose `columns` are its data
-    labels = X.column_names if is_arrow else getattr(X, "columns", [])
-    if all(isinstance(label, numbers.Integral) for label in labels):
-        return []
-    return [str(label) for label in labels]
-
-
-def _not_numbers(name: str, value: object, column: int | None, found: object) -> ValueError:
-    """The error for text or a date, which says where it is."""
-    if column is not None:
-        names = column_names(value)
-        name = f"column {names[column] if names else column!r} of {name}"
-    return ValueError(
-        f"{name} holds text or dates or missing values ({found!r}); "
-        "replace them with numbers, or drop them."
-    )
-
-
-def _require_numeric_columns(name: str, frame: Any) -> None:
-    """Ask a polars or pyarrow table for its types. NumPy would be handed its dates as numbers."""
-    types = frame.schema.types if hasattr(frame.schema, "types") else frame.schema.dtypes()
-    for column, kind in enumerate(types):
-        if re.match("date|time|duration|string|categorical|enum", str(kind), re.IGNORECASE):
-            raise _not_numbers(name, frame, column, kind)
-
-
-def _require_numeric_items(name: str, value: object, array: _Values) -> None:
-    # NumPy turns any numbers beside text into text too, which would hide its column.
-    items = np.asarray(value, object) if array.dtype.kind in "US" else array
-    for kind, place in {type(item): place for place, item in enumerate(items.flat)}.items():
-        is_text = issubclass(kind, str | bytes)
-        is_date = issubclass(kind, np.datetime64 | np.timedelta64) or hasattr(kind, "resolution")
-        if is_text or is_date or kind.__name__ == "NAType":
-            column = place % items.shape[1] if items.ndim == 2 else None
-            raise _not_numbers(name, value, column, items.flat[place])
-
-
-def checked_array(name: str, value: object) -> _Values:
-    if isinstance(value, np.ndarray) and np.ma.is_masked(value):
-        raise ValueError(f"{name} has masked values; fill or drop them.")
-    try:
-        return np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"The rows of {name} must all have the same length.") from error
-
-
-def checked_floats(name: str, value: object, finite: bool = True) -> Array:
-    """Any array of numbers, as read-only float64."""
-    if is_scipy(value):
-        require_room("A dense copy of sparse data", math.prod(np.shape(value)), "Use fewer rows.")
-        value = cast(Any, value).toarray()
-    if hasattr(type(value), "schema") and hasattr(type(value), "columns"):
-        _require_numeric_columns(name, value)
-    array = checked_array(name, value)
-    require(array.dtype.kind != "c", f"Complex data not supported, but {name} is complex.")
-    if array.dtype.kind not in "biuf":
-        _require_numeric_items(name, value, array)
-    array = read_only(np.asarray(array, float, order="C"))
-    if finite and not np.isfinite(array).all():
-        place = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()
-        raise ValueError(f"{name}{place} is missing, NaN or infinity; fill or drop it.")
-    return array
-
-
-def checked_vector(name: str, value: object, n: int, finite: bool = True) -> Array:
-    v = checked_floats(name, value, finite)
-    require(v.shape == (n,), f"{name} must have length {n}, one per sample; got shape {v.shape}.")
-    return v.copy()
-
-
-def require_table_shape(name: str, shape: tuple[int, ...]) -> None:
-    if len(shape) != 2:
-        raise ValueError(f"{name} must be 2-D ({shape=}). Reshape your data to a row per sample.")
-    if 0 in shape:
-        what = "feature" if shape[0] else "sample"
-        raise ValueError(
-            f"{name} is empty: 0 {what}(s) ({shape=}) while a minimum of 1 is required."
-        )
-
-
-def is_scipy(value: object) -> bool:
-    return hasattr(type(value), "tocsr")  # of the type: a DataFrame may have such a column
-
-
-def _dense_table(name: str, value: object, finite: bool = True) -> Array:
-    X = checked_floats(name, value, finite)
-    require_table_shape(name, X.shape)
-    return X
-
-
-def largest_of(A: Array) -> float:
-    return float(max(A.max(initial=0), -A.min(initial=0)))
-
-
-def checked_gram(name: str, value: object) -> tuple[Array, bool]:
-    """A Gram matrix, and whether it is skew: nearly symmetric, but not to within rounding."""
-    K = _dense_table(name, value, finite=False)
-    require(len(K) == K.shape[1], f"{name} must be a square Gram matrix; got shape {K.shape}.")
-    # Reading down columns is slow. Ku = Kᵀu, for an irregular u, is a quick way to pass.
-    u = 2 + np.sin(np.arange(len(K)) ** 2)
-    rounding = 50 * EPS * len(K) * largest_of(K.diagonal())  # generously, of those sums
-    with np.errstate(all="ignore"):
-        if largest_of(K @ u - u @ K) <= rounding < math.inf:
-            return K, False
-    K = checked_floats(name, K)
-    skew = max(largest_of(K[i] - K[:, i].T) for i in _slices(len(K), 64))
-    float32_rounding = 1e-6 * largest_of(K)
-    require(skew <= float32_rounding, f"{name} must be symmetric; K − Kᵀ reaches {skew:.3g}.")
-    return K, skew > 0
-
-
-def sklearn_or(default: type[_Item], name: str) -> type[_Item]:
-    """scikit-learn's class of that name if the caller has loaded it, so that they can catch it."""
-    return getattr(sys.modules.get("sklearn.exceptions"), name, default)
-
-
-def checked_labels(name: str, value: object) -> _Values:
-    """An array of labels of one kind, with none missing."""
-    array = checked_array(name, value)
-    is_converted_text = array.dtype.kind in "US" and not isinstance(value, np.ndarray)
-    if is_converted_text or array.dtype.kind == "O":
-        items = set(np.asarray(value, object).flat)  # NumPy would turn [nan, "a"] into ["nan", "a"]
-        missing = any(v is None or type(v).__name__ == "NAType" or v != v for v in items)
-        require(not missing, f"{name} has missing values; drop those rows.")
-        kinds = {isinstance(v, str) for v in items}
-        require(len(kinds) < 2, f"{name} mixes text with other values.")
-    require(np.all(array == array), f"{name} has missing values (NaN); drop those rows.")
-    return array
-
-
-def checked_targets(y: object, n: int, stacklevel: int = 3) -> _Values:
-    require(y is not None, "This model requires y to be passed, but the target y is None.")
-    array = checked_labels("y", y)
-    if array.shape == (n, 1):
-        warnings.warn(
-            "A column-vector y was passed when a 1d array was expected; using y.ravel().",
-            sklearn_or(UserWarning, "DataConversionWarning"),
-            stacklevel=stacklevel,
-        )
-        array = array.ravel()
-    require(array.shape == (n,), f"y must have length {n}, like X; got shape {array.shape}.")
-    return array
+    ax = _axes(ax)
+    right = ax.twinx()
+    legend: _Legend = {}
+    colours = itertools.cycle(_COLOURS[2:])  # the first two stand for classes
+    for colour, (label, solution) in zip(colours, solutions.items(), strict=False):
+        steps, objective, violation = solution.history.T
+        (line,) = ax.plot(steps, objective, color=colour)
+        legend[line] = label
+        right.plot(steps, np.maximum(violation, EPS), ":", color=colour)
+    ax.set_xscale("symlog", linthresh=1, linscale=0.3)
+    ax.set(xlabel="iteration", ylabel="objective (solid)", xlim=(0, None))
+    right.set(yscale="log", ylabel="KKT violation (dotted)")
+    _add_legend(right, legend)
+    return ax
 
 
 # ==================================================================================================
@@ -969,24 +1075,6 @@ def checked_targets(y: object, n: int, stacklevel: int = 3) -> _Values:
 # So we factor H = RᵀR ourselves, with R triangular. The partner's own column of H would be zero, so
 # it carries g − gᵣ instead. Factoring turns that into a z with Rᵀz = g − gᵣ, which leaves Rd = z.
 # ==================================================================================================
-
-
-@compiled
-def gather(K: _Reals, i: _Index, j: _Index, out: _Reals) -> None:
-    """out = K[np.ix_(i, j)], which NumPy does several times more slowly."""
-    for r in range(len(i)):
-        row = K[i[r]]
-        for t in range(len(j)):
-            out[r, t] = row[np.uint64(j[t])]  # unsigned, or Numba would test for a negative index
-
-
-@compiled
-def add_rows(K: _Reals, i: _Index, coef: Array, out: Array) -> None:
-    """out += coef @ K[i], without copying those rows."""
-    for r in range(len(i)):
-        row, factor = K[i[r]], coef[r]
-        for t in range(len(out)):
-            out[t] += factor * row[t]
 
 
 @compiled
@@ -1010,8 +1098,9 @@ def _factor_rows(R: Array, first: int, last: int) -> None:
 
 def cholesky(H: Array) -> None:
     """Overwrite H's upper triangle with R, where RᵀR = H."""
-    for rows in _slices(len(H), 2**15 // len(H) + 1):
-        _factor_rows(H, rows.start, rows.stop)
+    rows = 2**15 // len(H) + 1  # as many as stay in the cache
+    for first in range(0, len(H), rows):
+        _factor_rows(H, first, min(first + rows, len(H)))
 
 
 @compiled
@@ -1058,16 +1147,15 @@ def _slide(R: Array, beta: Array, lo: Array, hi: Array, left: float) -> tuple[fl
     return t, first
 
 
-def _newton_step(K: _Reals, g: Array, beta: Array, lo: Array, hi: Array) -> bool:
+def _newton_step(K: Array, g: Array, beta: Array, lo: Array, hi: Array) -> bool:
     """Head for the minimum over the free variables. Return whether there is still a way to go."""
     room = np.minimum(hi - beta, beta - lo)
     free = room.argsort()[np.count_nonzero(room <= 0) :]
     if len(free) < 2:
         return False
     r = free[-1]  # the partner is the one with the most room
-    H = np.empty((len(free), len(free)))
-    K = read_only(K)
-    gather(K, free, free, H)
+    rows = K[free]
+    H = rows.take(free, axis=1).astype(float, copy=False)
     rounding = 50 * float(np.finfo(K.dtype).eps)  # generously, of H's entries
     ridge = rounding * abs(H.diagonal() + H[-1, -1]) + TINY
     H -= H[-1].copy()  # Kᵢⱼ − Kᵣⱼ
@@ -1083,7 +1171,7 @@ def _newton_step(K: _Reals, g: Array, beta: Array, lo: Array, hi: Array) -> bool
             break
         left *= 1 - t  # all of d would cancel every slope, so a share t of it cancels that share
         _hold(H, met)
-    add_rows(K, free, beta[free] - new, g)
+    g += np.einsum("i,ij->j", beta[free] - new, rows)
     beta[free] = new
     return met != -1  # the partner cannot be held, so it takes a new step with another
 
@@ -1092,20 +1180,21 @@ def _newton_step(K: _Reals, g: Array, beta: Array, lo: Array, hi: Array) -> bool
 _NEWTON_PRICE = 1 / 16
 
 
-def with_newton_steps(pair_steps: _Steps) -> _Steps:
-    """These pair steps, with a Newton step whenever they have done as much work as it will cost."""
+def in_bursts(take_steps: Steps, newton: bool) -> Steps:
+    """These pair steps, a few at a time, so that Ctrl-C is heard. With `newton`, a Newton step
+    comes between whenever they have done as much work as it will cost."""
 
     def steps(K: Array, g: Array, beta: Array, lo: Array, hi: Array, tol: float, limit: int) -> int:
         n_iter = work = 0
         while True:
             burst = min(max(len(g), 256), limit - n_iter)  # long enough to hide Python's time
-            taken = pair_steps(K, g, beta, lo, hi, tol, burst)
+            taken = take_steps(K, g, beta, lo, hi, tol, burst)
             n_iter += taken
             work += taken * len(g)
             if taken < burst or n_iter == limit:
                 return n_iter
             free = int(np.count_nonzero((lo < beta) & (beta < hi)))
-            if work > _NEWTON_PRICE * free**3:
+            if newton and work > _NEWTON_PRICE * free**3:
                 work = 0
                 while _newton_step(K, g, beta, lo, hi):
                     pass
@@ -1114,57 +1203,13 @@ def with_newton_steps(pair_steps: _Steps) -> _Steps:
 
 
 # ==================================================================================================
-# 11. The public solvers
+# 11. Rounding
 #
-# The lesson's solvers, for input of any kind, and with an eye on what rounding does to g.
+# float64 keeps 16 digits, and g = q − Kβ is a small difference of sums that may be huge. Here is
+# what keeps that from spoiling an answer, and what tells the user when it has.
 # ==================================================================================================
 
-STEP_LIMITS = {"smo": 10_000_000, "pgd": 300_000}  # where max_iter is not given
-_Callback = Callable[[int, float, float], object]
-
-
-class _Warning(UserWarning):
-    """A base that warn_if can exchange, which Python does not allow for a built-in class."""
-
-
-class ConvergenceWarning(_Warning):
-    """A solver stopped above `tol`, or rounding blurs its answer, which is still feasible."""
-
-
-def warn_if(message: str, stacklevel: int = 3) -> None:
-    """If there is a message, warn in a way that a filter on scikit-learn's class matches too."""
-    if message:
-        ConvergenceWarning.__bases__ = (sklearn_or(_Warning, "ConvergenceWarning"),)
-        warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel)
-
-
-@dataclass(frozen=True, eq=False)
-class Solution:
-    """What solve_smo and solve_pgd return: an answer, and the proof of how good it is.
-
-    alpha, b        the model is f(x) = Σ αᵢyᵢ k(xᵢ, x) + b
-    objective       ½ αᵀQα + pᵀα
-    kkt_violation   zero at the optimum
-    duality_gap     the model's primal value is within this of the best
-    n_iter          the steps taken
-    converged       whether the violation is within tol
-    history         a row of (steps, objective, violation) for each check. Descent checks every
-                    step, and SMO at widening intervals
-    alphas          with trace=True, a row of α for the start and for each step. Where SMO moves all
-                    free variables at once, that shows as part of a step
-    """
-
-    alpha: Array
-    b: float
-    objective: float
-    kkt_violation: float
-    duality_gap: float
-    n_iter: int
-    converged: bool
-    history: Array
-    alphas: Array | None = None
-
-
+SUM_ROUNDING = 1e-13  # the share of Σ|β| by which many steps' rounding may move Σβ
 _NO_MINIMUM = (
     "The dual has no minimum within float64: the data is not separable with this kernel (in "
     "regression, no f fits within epsilon). Use a smaller, finite C, or scale the features "
@@ -1181,10 +1226,13 @@ class Problem(Dual):
 
     def noise(self, beta: Array) -> Array:
         """The rounding in each gᵢ. It sums terms βⱼKᵢⱼ, and |Kᵢⱼ| ≤ normᵢ · normⱼ."""
-        return self.norms * (EPS * dot(abs(beta), self.norms))
+        return self.norms * self._unit_noise(beta)
 
     def most_noise(self, beta: Array) -> float:
-        return self.largest_norm * EPS * dot(abs(beta), self.norms)
+        return self.largest_norm * self._unit_noise(beta)
+
+    def _unit_noise(self, beta: Array) -> float:
+        return EPS * float((abs(beta) * self.norms).sum())
 
     def tidied(self, beta: Array) -> Array:
         """β, with each βᵢ that only rounding keeps from a bound put on it. Left free, it sets b.
@@ -1235,26 +1283,6 @@ class Problem(Dual):
         if not math.isfinite(w_squared) or (has_run_away and w_squared <= least_w**2):
             raise ValueError(_NO_MINIMUM)
 
-    def solve(self, checks: Checks) -> Answer:
-        """The lesson's _judge, with a b and a gap that allow for rounding."""
-
-        def bounded() -> Checks:
-            for rounds, (n_iter, beta, g) in enumerate(checks):
-                self.require_bounded(g, beta, rounds)
-                yield n_iter, beta, g
-
-        with np.errstate(all="ignore"):
-            answer = _judge(bounded(), self, self.stop)
-            require(math.isfinite(answer.objective), _NO_MINIMUM)
-            g, beta = answer.g, self.tidied(answer.beta)
-            b = self.intercept(g, beta)
-            gap = _gap(g, beta, self.lo, self.hi, b)
-            violation = violation_of(g, beta, self.lo, self.hi)
-        converged = answer.converged or (violation <= self.stop.tol and self.drift(beta) == 0)
-        if self.is_unlimited and not converged:
-            gap = math.inf
-        return answer._replace(beta=beta, b=b, violation=violation, gap=gap, converged=converged)
-
     def complaint(self, answer: Answer) -> str:
         """Why the solver stopped short, and what to do about it. Empty if it converged."""
         if answer.converged:
@@ -1276,11 +1304,306 @@ class Problem(Dual):
         )
 
 
+# ==================================================================================================
+# 12. Keeping a history
+# ==================================================================================================
+
+
+class _History:
+    """What a Solution keeps of the way there: each check, and if `trace` is set, each step's α."""
+
+    def __init__(self, callback: Callable[[int, float, float], object] | None, trace: bool) -> None:
+        require(callback is None or callable(callback), f"callback={callback!r} is not callable.")
+        self._callback = callback
+        self._checks: list[tuple[int, float, float]] = []
+        self._is_tracing = checked_switch("trace", trace)
+        self._alphas = bytearray()  # grows in place, where a list of rows would need a second copy
+
+    def add_check(self, n_iter: int, beta: Array, objective: float, violation: float) -> None:
+        self._checks.append((n_iter, objective, violation))
+        if self._is_tracing:
+            self._set_last_step(n_iter, beta)
+        if self._callback is not None:
+            self._callback(n_iter, objective, violation)
+
+    def traced(self, take_steps: Steps) -> Steps:
+        """SMO takes many steps between checks, so a trace has to take them one at a time."""
+
+        def steps(
+            K: Array, g: Array, beta: Array, lo: Array, hi: Array, tol: float, limit: int
+        ) -> int:
+            for n_iter in range(limit):
+                if take_steps(K, g, beta, lo, hi, tol, 1) == 0:
+                    return n_iter
+                self._add_step(beta)
+            return limit
+
+        return steps if self._is_tracing else take_steps
+
+    def _add_step(self, beta: Array) -> None:
+        require_room("trace=True", len(self._alphas) // 8 + len(beta), "Lower max_iter.")
+        self._alphas.extend(abs(beta).data)
+
+    def _set_last_step(self, n_iter: int, beta: Array) -> None:
+        """SMO has added this step already, but β may have moved since."""
+        del self._alphas[n_iter * beta.nbytes :]
+        self._add_step(beta)
+
+    def solution(self, answer: Answer, problem: Problem) -> Solution:
+        """The answer with its history. It warns if the solver stopped short."""
+        if not answer.converged:
+            warnings.warn(problem.complaint(answer), ConvergenceWarning, stacklevel=3)
+        alphas = None
+        if self._is_tracing:
+            self._set_last_step(answer.n_iter, answer.beta)
+            alphas = np.frombuffer(self._alphas).reshape(-1, len(answer.beta))
+        return Solution(
+            alpha=abs(answer.beta),
+            b=answer.b,
+            objective=answer.objective,
+            kkt_violation=answer.violation,
+            duality_gap=answer.gap,
+            n_iter=answer.n_iter,
+            converged=answer.converged,
+            history=np.array(self._checks),
+            alphas=alphas,
+        )
+
+
+# ==================================================================================================
+# 13. Checking input
+#
+# Compiled code checks nothing, so every argument passes through one of these first.
+# ==================================================================================================
+
+MAX_BYTES = 4 * 2**30  # the largest Gram matrix, trace or dense copy of sparse data that we build
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise ValueError(message)
+
+
+def require_room(what: str, count: int, advice: str) -> None:
+    size = 8 * count
+    if size > MAX_BYTES:
+        raise ValueError(f"{what} needs {size:,} bytes; the limit is {MAX_BYTES:,}. {advice}")
+
+
+def largest_of(A: Array) -> float:
+    return float(max(A.max(initial=0), -A.min(initial=0)))
+
+
+def require_no_overflow(values: Array, formula: Formula) -> None:
+    if not largest_of(values) < 1e300:  # more leaves no room to add others to it
+        name, gamma, degree, coef0 = formula
+        raise ValueError(
+            f"The {name} kernel with gamma={gamma:g}, degree={degree}, coef0={coef0:g} "
+            "overflows on this data. Scale X, or lower those values."
+        )
+
+
+# Parameters.
+
+
+def require_one_of(name: str, value: object, *allowed: str) -> None:
+    if not (isinstance(value, str) and value in allowed):
+        raise ValueError(f"{name} must be one of {allowed}; got {value!r}.")
+
+
+def checked_switch(name: str, value: object) -> bool:
+    """Python would take "no" for true."""
+    if not (value is None or isinstance(value, numbers.Real | np.bool_) and value in (0, 1)):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
+def checked_number(name: str, value: object, allowed: str, noun: str = "number") -> float:
+    """`value`, if it lies in the interval `allowed`, which is written like "(0, 1]"."""
+    low, high = map(float, allowed[1:-1].split(","))
+    number = float(value) if isinstance(value, numbers.Real) else math.nan
+    is_above = number >= low if allowed.startswith("[") else number > low
+    is_below = number <= high if allowed.endswith("]") else number < high
+    if not (is_above and is_below):
+        raise ValueError(f"{name} must be a {noun} in {allowed}; got {value!r}.")
+    return number
+
+
+def checked_whole(name: str, value: object, allowed: str) -> int:
+    number = checked_number(name, value, allowed, "whole number")
+    require(number.is_integer(), f"{name} must be a whole number in {allowed}; got {value!r}.")
+    return int(number)
+
+
 def checked_stop(tol: object, max_iter: object, default: int) -> Stop:
     limit = -1 if max_iter is None else checked_whole("max_iter", max_iter, "[-1, inf)")
     return Stop(
         checked_number("tol", tol, "(0, inf)"), default if limit == -1 else min(limit, sys.maxsize)
     )
+
+
+def checked_formula(kernel: object, gamma: object, degree: object, coef0: object) -> Formula:
+    require_one_of("kernel", kernel, *Kind.__members__)
+    return Formula(
+        str(kernel),
+        checked_number("gamma", gamma, "[0, 1e300]"),
+        checked_whole("degree", degree, "[0, 1000]"),
+        checked_number("coef0", coef0, "(-inf, inf)"),
+    )
+
+
+def checked_gram_formula(
+    X_shape: tuple[int, ...],
+    Z_shape: tuple[int, ...],
+    kernel: str,
+    gamma: float | None,
+    degree: int,
+    coef0: float,
+) -> Formula:
+    """The formula for `gram`, if tables of these shapes have a Gram matrix that we can hold."""
+    (rows, d), (columns, other_d) = X_shape, Z_shape
+    require(d == other_d, f"X has {d} features, but Z has {other_d}.")
+    require_room("The Gram matrix", rows * columns, "svm.SVC works without one.")
+    return checked_formula(kernel, 1 / d if gamma is None else gamma, degree, coef0)
+
+
+# Data, as people hold it.
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view that protects the caller's data. Numba compiles again for each kind of array, so this
+    also makes those that might be the caller's one kind: plain, in C order, and read-only."""
+    array = np.asarray(array, order="C")
+    view = array.view() if array.flags.aligned else array.copy()
+    view.setflags(write=False)
+    return view
+
+
+def is_scipy(value: object) -> bool:
+    return hasattr(type(value), "tocsr")  # of the type: a DataFrame may have such a column
+
+
+def column_names(X: Any) -> list[str]:
+    """A data frame's column labels as text. If all are integers they are positions, not names."""
+    is_arrow = hasattr(type(X), "column_names")  # whose `columns` are its data
+    labels = X.column_names if is_arrow else getattr(X, "columns", [])
+    if all(isinstance(label, numbers.Integral) for label in labels):
+        return []
+    return [str(label) for label in labels]
+
+
+def _not_numbers(name: str, value: object, column: int | None, found: object) -> ValueError:
+    """The error for text or a date, which says where it is."""
+    if column is not None:
+        names = column_names(value)
+        name = f"column {names[column] if names else column!r} of {name}"
+    return ValueError(
+        f"{name} holds text or dates or missing values ({found!r}); "
+        "replace them with numbers, or drop them."
+    )
+
+
+def _require_numeric_columns(name: str, frame: Any) -> None:
+    """Ask a polars or pyarrow table for its types. NumPy would be handed its dates as numbers."""
+    types = frame.schema.types if hasattr(frame.schema, "types") else frame.schema.dtypes()
+    for column, kind in enumerate(types):
+        if re.match("date|time|duration|string|categorical|enum", str(kind), re.IGNORECASE):
+            raise _not_numbers(name, frame, column, kind)
+
+
+def _require_numeric_items(name: str, value: object, array: NDArray[Any]) -> None:
+    # NumPy turns any numbers beside text into text too, which would hide its column.
+    items = np.asarray(value, object) if array.dtype.kind in "US" else array
+    for kind, place in {type(item): place for place, item in enumerate(items.flat)}.items():
+        is_text = issubclass(kind, str | bytes)
+        is_date = issubclass(kind, np.datetime64 | np.timedelta64) or hasattr(kind, "resolution")
+        if is_text or is_date or kind.__name__ == "NAType":
+            column = place % items.shape[1] if items.ndim == 2 else None
+            raise _not_numbers(name, value, column, items.flat[place])
+
+
+def checked_array(name: str, value: object) -> NDArray[Any]:
+    if isinstance(value, np.ndarray) and np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked values; fill or drop them.")
+    try:
+        return np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} must all have the same length.") from error
+
+
+def checked_floats(name: str, value: Any, finite: bool = True) -> Array:
+    """Any array of numbers, as read-only float64."""
+    if is_scipy(value):
+        require_room("A dense copy of sparse data", math.prod(value.shape), "Use fewer rows.")
+        value = value.toarray()
+    if hasattr(type(value), "schema") and hasattr(type(value), "columns"):
+        _require_numeric_columns(name, value)
+    array = checked_array(name, value)
+    require(array.dtype.kind != "c", f"Complex data not supported, but {name} is complex.")
+    if array.dtype.kind not in "biuf":
+        _require_numeric_items(name, value, array)
+    array = read_only(np.asarray(array, float, order="C"))
+    if finite and not np.isfinite(array).all():
+        place = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()
+        raise ValueError(f"{name}{place} is missing, NaN or infinity; fill or drop it.")
+    return array
+
+
+def checked_vector(name: str, value: object, n: int, finite: bool = True) -> Array:
+    v = checked_floats(name, value, finite)
+    require(v.shape == (n,), f"{name} must have length {n}, one per sample; got shape {v.shape}.")
+    return v.copy()
+
+
+def require_table_shape(name: str, shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise ValueError(f"{name} must be 2-D ({shape=}). Reshape your data to a row per sample.")
+    if 0 in shape:
+        what = "feature" if shape[0] else "sample"
+        raise ValueError(
+            f"{name} is empty: 0 {what}(s) ({shape=}) while a minimum of 1 is required."
+        )
+
+
+def checked_table(name: str, value: object, finite: bool = True) -> Array:
+    X = checked_floats(name, value, finite)
+    require_table_shape(name, X.shape)
+    return X
+
+
+def checked_labels(name: str, value: object, n: int) -> NDArray[Any]:
+    """n labels of one kind, with none missing. A column of them will do."""
+    array = checked_array(name, value)
+    is_converted_text = array.dtype.kind in "US" and not isinstance(value, np.ndarray)
+    if is_converted_text or array.dtype.kind == "O":
+        items = set(np.asarray(value, object).flat)  # NumPy would turn [nan, "a"] into ["nan", "a"]
+        missing = any(v is None or type(v).__name__ == "NAType" or v != v for v in items)
+        require(not missing, f"{name} has missing values; drop those rows.")
+        kinds = {isinstance(v, str) for v in items}
+        require(len(kinds) < 2, f"{name} mixes text with other values.")
+    require(np.all(array == array), f"{name} has missing values (NaN); drop those rows.")
+    require(array.shape in [(n,), (n, 1)], f"{name} must have length {n}; got shape {array.shape}.")
+    return array.reshape(n)
+
+
+# A dual problem.
+
+
+def checked_gram(name: str, value: object) -> tuple[Array, bool]:
+    """A Gram matrix, and whether it is skew: nearly symmetric, but not to within rounding."""
+    K = checked_table(name, value, finite=False)
+    require(len(K) == K.shape[1], f"{name} must be a square Gram matrix; got shape {K.shape}.")
+    # Reading down columns is slow. Ku = Kᵀu, for an irregular u, is a quick way to pass.
+    u = 2 + np.sin(np.arange(len(K), dtype=float) ** 2)
+    rounding = 50 * EPS * len(K) * largest_of(K.diagonal())  # generously, of those sums
+    with np.errstate(all="ignore"):
+        if largest_of(K @ u - u @ K) <= rounding < math.inf:
+            return K, False
+    K = checked_floats(name, K)
+    skew = max(largest_of(K[i : i + 64] - K[:, i : i + 64].T) for i in range(0, len(K), 64))
+    allowed = 1e-6 * largest_of(K)  # K may have been computed to only seven digits
+    require(skew <= allowed, f"{name} must be symmetric; K − Kᵀ reaches {skew:.3g}.")
+    return K, skew > 0
 
 
 def _checked_signs(y: ArrayLike, n: int) -> Array:
@@ -1297,6 +1620,7 @@ def _checked_dual(y: Array, C: ArrayLike, p: ArrayLike | None, delta: float) -> 
         )
 
     limits = one_each("C", C, finite=False)
+    require(limits.min() >= 0, f"C must not be negative or NaN; got {limits.min()}.")
     costs = one_each("p", -1 if p is None else p, finite=True)
     dual = dual_of(y, limits, costs, checked_number("delta", delta, "(-inf, inf)"))
     low, high = dual.lo.sum(), dual.hi.sum()
@@ -1307,393 +1631,94 @@ def _checked_dual(y: Array, C: ArrayLike, p: ArrayLike | None, delta: float) -> 
     return dual
 
 
-class _Given(NamedTuple):
-    """A problem that comes with its Gram matrix."""
-
-    K: Array
-    y: Array
-    problem: Problem
-
-
-def _checked_given(
-    K: ArrayLike, y: ArrayLike, C: ArrayLike, p: ArrayLike | None, delta: float, stop: Stop
-) -> _Given:
-    matrix, _ = checked_gram("K", K)
-    signs = _checked_signs(y, len(matrix))
-    dual = _checked_dual(signs, C, p, delta)
-    norms = np.sqrt(abs(matrix.diagonal()))
-    return _Given(matrix, signs, Problem(dual.q, dual.lo, dual.hi, dual.delta, norms, stop))
+def _checked_problem(
+    K: ArrayLike,
+    y: ArrayLike,
+    C: ArrayLike,
+    p: ArrayLike | None,
+    delta: float,
+    alpha0: ArrayLike | None,
+    stop: Stop,
+) -> tuple[Array, Problem, Array]:
+    """K, the problem, and the β to start from."""
+    K, _ = checked_gram("K", K)
+    y = _checked_signs(y, len(K))
+    dual = _checked_dual(y, C, p, delta)
+    problem = Problem(dual.q, dual.lo, dual.hi, dual.delta, np.sqrt(abs(K.diagonal())), stop)
+    if alpha0 is None:
+        return K, problem, np.zeros(len(K))
+    beta = y * checked_vector("alpha0", alpha0, len(K))
+    printing_error = 1e-8 * abs(beta).sum()  # α may have been written out to eight digits
+    require(
+        largest_of(problem.feasible(beta) - beta) <= printing_error,
+        "alpha0 is infeasible: it needs 0 ≤ α ≤ C and yᵀα = delta, which project() gives.",
+    )
+    return K, problem, beta
 
 
 def _checked_point(
     K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None
 ) -> tuple[Problem, Array, Array]:
     """The problem, and the g and β of this α."""
-    matrix, signs, problem = _checked_given(K, y, C, p, 0.0, Stop(tol=1e-3, limit=0))
-    beta = signs * checked_vector("alpha", alpha, len(signs))
+    K, problem, _ = _checked_problem(K, y, C, p, 0.0, None, Stop(tol=1e-3, limit=0))
+    beta = _checked_signs(y, len(K)) * checked_vector("alpha", alpha, len(K))
     require((beta == beta.clip(problem.lo, problem.hi)).all(), "alpha must lie between 0 and C.")
-    return problem, problem.q - matrix @ beta, beta
+    return problem, problem.q - K @ beta, beta
 
 
-def project(v: ArrayLike, y: ArrayLike, C: ArrayLike, delta: float = 0.0) -> Array:
-    """The α nearest to v that has 0 ≤ α ≤ C and yᵀα = delta.
+# ==================================================================================================
+# 14. The estimators
+#
+# svm_estimators/ solves these duals at any size, behind scikit-learn's interface. It is imported
+# when one of its names is first asked for here. Renamed, it is this file's name + "_estimators".
+#
+# __all__ is what is public. Other names without an underscore are there for that package.
+# ==================================================================================================
 
-    >>> project([3.0, 1.0, 0.0], [1, -1, -1], C=2).tolist()
-    [2.0, 1.5, 0.5]
-    """
-    v = checked_floats("v", v)
-    require(v.ndim == 1 and v.size, f"v must be a non-empty vector; got shape {v.shape}.")
-    y = _checked_signs(y, len(v))
-    return abs(nearest_feasible(y * v, _checked_dual(y, C, None, delta)))
+__all__ = [
+    "gram",
+    "project",
+    "solve_pgd",
+    "solve_smo",
+    "Solution",
+    "ConvergenceWarning",
+    "kkt_violation",
+    "recover_b",
+    "recover_w",
+    "SimpleSVC",
+    "plot_decision_boundary",
+    "plot_convergence",
+]
+_PACKAGE = f"{__name__}_estimators"
+if TYPE_CHECKING or importlib.util.find_spec(_PACKAGE):
+    __all__ += ["SVC", "SVR", "OneClassSVM", "load", "tune"]
 
-
-def kkt_violation(
-    K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None = None
-) -> float:
-    """max{gᵢ : βᵢ can rise} − min{gⱼ : βⱼ can fall}, or 0 if less. A feasible α is optimal at 0.
-
-    >>> kkt_violation([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
-    0.0
-    """
-    problem, g, beta = _checked_point(K, y, alpha, C, p)
-    return violation_of(g, beta, problem.lo, problem.hi)
-
-
-def recover_b(
-    K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None = None
-) -> float:
-    """The b of f(x) = Σ αᵢyᵢ k(xᵢ, x) + b, which puts the free support vectors on the margin.
-
-    >>> recover_b([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
-    -1.0
-    """
-    problem, g, beta = _checked_point(K, y, alpha, C, p)
-    return problem.intercept(g, problem.tidied(beta))
+_Formula = Formula  # its name in the pickles of version 1
 
 
-def recover_w(X: ArrayLike, y: ArrayLike, alpha: ArrayLike) -> Array:
-    """w = Σ αᵢyᵢxᵢ, for the linear kernel.
-
-    >>> recover_w([[0], [2]], [-1, 1], alpha=[0.5, 0.5]).tolist()
-    [1.0]
-    """
-    X = _dense_table("X", X)
-    return (_checked_signs(y, len(X)) * checked_vector("alpha", alpha, len(X))) @ X
-
-
-def _checked_start(given: _Given, alpha0: ArrayLike | None) -> Array:
-    if alpha0 is None:
-        return np.zeros(len(given.y))
-    guess = given.y * checked_vector("alpha0", alpha0, len(given.y))
-    printing_error = 1e-8 * abs(guess).sum()  # α may have been written out to eight digits
-    require(
-        largest_of(given.problem.feasible(guess) - guess) <= printing_error,
-        "alpha0 is infeasible: it needs 0 ≤ α ≤ C and yᵀα = delta, which project() gives.",
-    )
-    return guess
-
-
-class _Trace:
-    """α at the start and after every step."""
-
-    def __init__(self) -> None:
-        self._bytes = bytearray()  # grows in place, where a list of rows would need a second copy
-
-    def add(self, beta: Array) -> None:
-        require_room("trace=True", len(self._bytes) // 8 + len(beta), "Lower max_iter.")
-        self._bytes.extend(abs(beta).data)
-
-    def end_at(self, n_iter: int, beta: Array) -> None:
-        """Make this β the last row. SMO has added its step already, but it may have moved since."""
-        del self._bytes[n_iter * beta.nbytes :]
-        self.add(beta)
-
-    def pair_steps(
-        self, K: Array, g: Array, beta: Array, lo: Array, hi: Array, tol: float, limit: int
-    ) -> int:
-        """pair_steps, adding a row after each."""
-        for n_iter in range(limit):
-            if pair_steps(K, g, beta, lo, hi, tol, 1) == 0:
-                return n_iter
-            self.add(beta)
-        return limit
-
-    def table(self, answer: Answer) -> Array:
-        self.end_at(answer.n_iter, answer.beta)
-        return np.frombuffer(self._bytes).reshape(-1, len(answer.beta))
-
-
-def _solution(
-    problem: Problem, checks: Checks, callback: _Callback | None, trace: _Trace | None
-) -> Solution:
-    """Run a solver, and keep its history."""
-    require(callback is None or callable(callback), f"callback={callback!r} is not callable.")
-    history: list[tuple[int, float, float]] = []
-
-    def recorded() -> Checks:
-        for n_iter, beta, g in checks:
-            violation = violation_of(g, beta, problem.lo, problem.hi)
-            history.append((n_iter, objective_of(g, beta, problem.q), violation))
-            if trace is not None:
-                trace.end_at(n_iter, beta)
-            if callback is not None:
-                callback(*history[-1])
-            yield n_iter, beta, g
-
-    answer = problem.solve(recorded())
-    warn_if(problem.complaint(answer), stacklevel=4)
-    return Solution(
-        alpha=abs(answer.beta),
-        b=answer.b,
-        objective=answer.objective,
-        kkt_violation=answer.violation,
-        duality_gap=answer.gap,
-        n_iter=answer.n_iter,
-        converged=answer.converged,
-        history=np.array(history),
-        alphas=None if trace is None else trace.table(answer),
-    )
-
-
-def solve_smo(
-    K: ArrayLike,
-    y: ArrayLike,
-    C: ArrayLike = 1.0,
-    *,
-    p: ArrayLike | None = None,
-    delta: float = 0.0,
-    tol: float = 1e-3,
-    max_iter: int | None = None,
-    alpha0: ArrayLike | None = None,
-    callback: _Callback | None = None,
-    trace: bool = False,
-) -> Solution:
-    """Minimise ½ αᵀQα + pᵀα subject to yᵀα = delta and 0 ≤ α ≤ C, where Qᵢⱼ = yᵢyⱼKᵢⱼ, by SMO.
-
-    K, y       a Gram matrix, and a sign +1 or −1 for each of its rows
-    C, p       a number, or one for each variable. C may be infinite. p is −1 by default
-    tol        stop at this KKT violation
-    max_iter   or after this many steps, with a ConvergenceWarning
-    alpha0     a feasible start
-    callback   is called with (steps, objective, violation) at each check
-    trace      keep every step's α in the Solution
-
-    >>> solution = solve_smo([[0, 0], [0, 4]], [-1, 1])
-    >>> solution.alpha.tolist(), solution.b  # so w = 1 and f(x) = x − 1
-    ([0.5, 0.5], -1.0)
-    """
-    stop = checked_stop(tol, max_iter, STEP_LIMITS["smo"])
-    given = _checked_given(K, y, C, p, delta, stop)
-    kept = _Trace() if checked_switch("trace", trace) else None
-    steps = with_newton_steps(pair_steps if kept is None else kept.pair_steps)
-    checks = _smo(given.K, given.problem, _checked_start(given, alpha0), stop, steps)
-    return _solution(given.problem, checks, callback, kept)
-
-
-def solve_pgd(
-    K: ArrayLike,
-    y: ArrayLike,
-    C: ArrayLike = 1.0,
-    *,
-    p: ArrayLike | None = None,
-    delta: float = 0.0,
-    tol: float = 1e-3,
-    max_iter: int | None = None,
-    alpha0: ArrayLike | None = None,
-    callback: _Callback | None = None,
-    step: float | None = None,
-    trace: bool = False,
-) -> Solution:
-    """solve_smo's problem, with its arguments, by projected gradient descent.
-
-    It finds its own step and uses momentum. A number for `step` gives plain descent at that rate.
-
-    >>> solve_pgd([[0, 0], [0, 4]], [-1, 1], tol=1e-9).alpha.round(6).tolist()
-    [0.5, 0.5]
-    """
-    stop = checked_stop(tol, max_iter, STEP_LIMITS["pgd"])
-    given = _checked_given(K, y, C, p, delta, stop)
-    beta = _checked_start(given, alpha0)
-    if step is None:
-        checks = accelerated_descent(given.K, given.problem, beta)
-    else:
-        checks = _plain_descent(
-            given.K, given.problem, beta, checked_number("step", step, "(0, 1e100)")
+def _estimators() -> Any:
+    if not importlib.util.find_spec(_PACKAGE):
+        raise ImportError(
+            "The estimators and sparse tables need the folder svm_estimators/. "
+            f"Copy it beside this file, as {_PACKAGE.rpartition('.')[2]}/."
         )
-    return _solution(
-        given.problem, checks, callback, _Trace() if checked_switch("trace", trace) else None
-    )
-
-
-# ==================================================================================================
-# 39. Plots
-# ==================================================================================================
-
-# The palette of Okabe and Ito, which colour-blind readers can tell apart.
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
-_MARKERS = "o^sDvP<X>*"
-_Legend = dict["Artist", object]  # each thing drawn, and its label
-
-
-def _axes(ax: "Axes | None") -> "Axes":
-    if ax is not None:
-        return ax
-    import matplotlib.pyplot as plt
-
-    _, new = plt.subplots(layout="constrained")
-    return new
-
-
-def _add_legend(ax: "Axes", labels: _Legend) -> None:
-    """Labels stay as typed: matplotlib would hide "_a", and read "$a$" as mathematics."""
-    legend = ax.legend(labels, ["label"] * len(labels), fontsize="small")
-    for text, label in zip(legend.get_texts(), labels.values(), strict=True):
-        text.set(text=str(label), parse_math=False, usetex=False)
-
-
-def _support_points(model: Any, X: object, points: Array) -> Array:
-    """The support vectors. A Pipeline holds them transformed, so look for them among X's rows."""
-    model = getattr(model, "best_estimator_", model)
-    if not hasattr(model, "steps"):
-        return np.reshape(getattr(model, "support_vectors_", []), (-1, 2))
-    while hasattr(model, "steps"):
-        X = model[:-1].transform(X) if len(model) > 1 else X
-        model = model[-1]
-    rows = checked_floats("X", X)
-    support = getattr(model, "support_", [])
-    may_be_same = len(support) and len(rows) == model.shape_fit_[0]
-    is_same = may_be_same and np.allclose(rows[support], model.support_vectors_)
-    return points[support] if is_same else points[:0]
-
-
-class _Map(NamedTuple):
-    """A grid (u, v) around the points, and on it the model's f and its predicted labels."""
-
-    u: Array
-    v: Array
-    f: Array
-    labels: _Values
-
-
-def _map(model: Any, X: Any, points: Array) -> _Map:
-    span = np.ptp(points, axis=0)
-    pad = 0.15 * np.where(span, span, 1)
-    u, v = np.meshgrid(*np.linspace(points.min(axis=0) - pad, points.max(axis=0) + pad, 300).T)
-    grid = np.column_stack([u.ravel(), v.ravel()])
-    if column_names(X):  # a Pipeline may pick its columns by name
-        make_frame = getattr(type(X), "from_pydict", type(X))  # pyarrow's way, or everyone else's
-        names = getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns")
-        grid = make_frame(dict(zip(names, grid.T, strict=True)))
-    return _Map(u, v, model.decision_function(grid), model.predict(grid).reshape(u.shape))
-
-
-@dataclass(frozen=True)
-class _PlainFunction:
-    """Lets a function f be drawn like a classifier."""
-
-    f: Callable[[Array], ArrayLike]
-    classes_: _Values
-
-    def decision_function(self, X: object) -> Array:
-        points = _dense_table("X", X)
-        return checked_vector("f(X)", self.f(points), len(points))
-
-    def predict(self, X: object) -> _Values:
-        return self.classes_[np.where(self.decision_function(X) > 0, 1, 0)]
-
-
-def _draw_classes(
-    ax: "Axes", area: _Map, points: Array, labels: _Values, classes: list[object]
-) -> _Legend:
-    legend: _Legend = {}
-    classes = classes + [label for label in np.unique(labels).tolist() if label not in classes]
-    for label, colour, marker in zip(classes, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS)):
-        inside = np.where(area.labels == label, 1.0, 0.0)
-        ax.contourf(area.u, area.v, inside, [0.5, 1.5], colors=[colour], alpha=0.12)
-        if area.f.ndim > 1:  # with several classes no single f has the boundary
-            ax.contour(area.u, area.v, inside, [0.5], colors="k", linewidths=0.8)
-        x0, x1 = points[labels == label].T
-        legend[ax.scatter(x0, x1, 22, colour, marker=marker, zorder=3)] = label
-    return legend
-
-
-def _draw_levels(ax: "Axes", area: _Map, levels: list[int], style: str) -> "Artist":
-    """Draw those contours of f, and return a line like them for the legend."""
-    f = area.f.reshape(area.u.shape)
-    ax.contour(area.u, area.v, f, levels, colors="k", linestyles=style, linewidths=1)
-    (line,) = ax.plot([], [], "k" + style, linewidth=1)
-    return line
-
-
-def plot_decision_boundary(
-    model: Any, X: object, y: ArrayLike | None = None, *, ax: "Axes | None" = None
-) -> "Axes":
-    """Draw points X with two features, the boundary f = 0, the margins and the support vectors.
-
-    `model` is a fitted SimpleSVC, SVC or OneClassSVM, a Pipeline that ends in one, or a plain
-    function from a table of points to their f, which is positive for the larger label. Without y,
-    points take their predicted labels. A Pipeline's support vectors are ringed only if X is its
-    training set. It draws on `ax`, or on a new figure, and returns the Axes without showing them.
-    """
-    points = _dense_table("X", X)
-    require(points.shape[1] == 2, f"A plot needs X with 2 features; got {points.shape[1]}.")
-    labels = None if y is None else checked_targets(y, len(points))
-    if callable(model) and not hasattr(model, "decision_function"):
-        model = _PlainFunction(model, np.unique([-1, 1] if labels is None else labels))
-        require(len(model.classes_) == 2, "To draw a plain function, y must have two classes.")
-    require(hasattr(model, "decision_function"), f"{model!r} has no decision boundary to draw.")
-    labels = model.predict(X) if labels is None else labels
-    area = _map(model, X, points)
-    is_classifier = hasattr(model, "classes_") or isinstance(model, SimpleSVC)
-    classes = getattr(model, "classes_", np.array([-1, 1] if is_classifier else [1, -1]))
-    ax = _axes(ax)
-    legend = _draw_classes(ax, area, points, labels, classes.tolist())
-    if area.f.ndim == 1:
-        legend[_draw_levels(ax, area, [0], "-")] = "f = 0"
-    if area.f.ndim == 1 and is_classifier:
-        legend[_draw_levels(ax, area, [-1, 1], "--")] = "f = ±1"
-    x0, x1 = _support_points(model, X, points).T
-    if len(x0):
-        rings = ax.scatter(x0, x1, 110, facecolors="none", edgecolors="k", linewidths=0.8, zorder=4)
-        legend[rings] = "support vectors"
-    x_name, y_name = column_names(X) or ["x₁", "x₂"]
-    ax.set_xlabel(x_name, parse_math=False)
-    ax.set_ylabel(y_name, parse_math=False)
-    _add_legend(ax, legend)
-    return ax
-
-
-def plot_convergence(solutions: Mapping[Any, Solution], *, ax: "Axes | None" = None) -> "Axes":
-    """Draw the objective (left axis) and KKT violation (right) of each {label: Solution}, by step.
-
-    It draws on `ax`, or on a new figure, and returns the Axes without showing them.
-    """
-    require(
-        isinstance(solutions, Mapping)
-        and solutions
-        and all(hasattr(solution, "history") for solution in solutions.values()),
-        "solutions must be a dict like {'SMO': solve_smo(K, y)}.",
-    )
-    ax = _axes(ax)
-    right = ax.twinx()
-    legend: _Legend = {}
-    for colour, (label, solution) in zip(itertools.cycle(_COLOURS), solutions.items()):
-        steps, objective, violation = solution.history.T
-        (line,) = ax.plot(steps, objective, color=colour)
-        legend[line] = label
-        right.plot(steps, np.maximum(violation, EPS), ":", color=colour)
-    ax.set_xscale("symlog", linthresh=1, linscale=0.3)
-    ax.set(xlabel="iteration", ylabel="objective (solid)", xlim=(0, None))
-    right.set(yscale="log", ylabel="KKT violation (dotted)")
-    _add_legend(right, legend)
-    return ax
+    return importlib.import_module(_PACKAGE)
 
 
 if TYPE_CHECKING:
-    from svm_estimators import SVC, SVR, OneClassSVM, gram, load, tune
+    from svm_estimators import (  # type: ignore[import-not-found, unused-ignore]
+        SVC,
+        SVR,
+        OneClassSVM,
+        load,
+        tune,
+    )
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in ("SVC", "SVR", "OneClassSVM", "load", "tune", "gram", "_Sparse"):
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}_estimators"), name)
+        if name in ("SVC", "SVR", "OneClassSVM", "load", "tune", "_Sparse"):  # pickles name that
+            return getattr(_estimators(), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

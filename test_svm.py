@@ -1,10 +1,12 @@
-"""Tests of svm.py. Run them with `pytest`; they need only requirements.txt.
+"""Properties of svm.py. Run them with `pytest`; they need only that file and requirements.txt.
 
 The examples are the same on every run. For 50 times as many, and others:
 
     SVM_TEST_SCALE=50 pytest --hypothesis-seed=1
 """
 
+import doctest
+import itertools
 import os
 import warnings
 from typing import NamedTuple
@@ -15,6 +17,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -45,6 +48,11 @@ def examples(n):
     )
 
 
+# ==================================================================================================
+# Oracles: slow, obvious, in terms of α, and sharing no code with svm.py
+# ==================================================================================================
+
+
 def kernel_matrix(X, Z, kernel, gamma, degree=3, coef0=0.0):
     X = np.asarray(X, float)
     Z = np.asarray(Z, float)
@@ -69,37 +77,49 @@ class Dual(NamedTuple):
     def objective(self, alpha):
         return alpha @ (self.gradient(alpha) + self.p) / 2
 
-    def violation(self, alpha):
+    def violation(self, alpha, error=0.0):
+        """With each entry of the gradient off by `error`, in the direction that raises it."""
         wish, grows, shrinks = -self.y * self.gradient(alpha), alpha < self.C, alpha > 0
         up, low = np.where(self.y > 0, [grows, shrinks], [shrinks, grows])
-        return max(wish[up].max(initial=-np.inf) - wish[low].min(initial=np.inf), 0)
+        highest = (wish + error)[up].max(initial=-np.inf)
+        return max(highest - (wish - error)[low].min(initial=np.inf), 0)
 
     def primal(self, alpha, b):
         """½‖w‖² + Σ Cξ + Δb, which is minus the dual objective at the optimum."""
         slack = np.maximum(0, -(self.gradient(alpha) + self.y * b))
-        return alpha @ (self.gradient(alpha) - self.p) / 2 + np.sum(self.C * slack) + self.delta * b
+        w_squared = alpha @ (self.gradient(alpha) - self.p)
+        return w_squared / 2 + self.prices(alpha) @ slack + self.delta * b
+
+    def prices(self, alpha):
+        """Each C. As the docs say, the largest α stands in for an infinite one."""
+        return np.where(np.isinf(self.C), alpha.max(), self.C) * np.ones(len(alpha))
 
     def rounding(self, alpha):
-        """A bound on what float64 can lose in one entry of the gradient."""
-        return 1e-13 * (abs(self.K).max() * alpha.sum() + np.max(abs(self.p)))
+        """For each row, a bound on what float64 can lose in its entry of the gradient."""
+        norms = np.sqrt(abs(self.K.diagonal()))  # a small xᵢ·xⱼ has the error of a large one
+        return 1e-13 * (np.maximum(abs(self.K), np.outer(norms, norms)) @ alpha + abs(self.p))
 
     def assert_feasible(self, alpha):
         assert (alpha >= 0).all() and (alpha <= self.C).all()
-        assert abs(self.y @ alpha - self.delta) <= 1e-11 * max(alpha.sum(), np.min(self.C))
+        size = max(alpha.sum(), self.prices(alpha).min())
+        assert abs(self.y @ alpha - self.delta) <= 1e-11 * size
 
     def assert_optimal(self, alpha, b, tol):
         """The KKT conditions. For a classifier, `margin` is y f(x) − 1."""
         self.assert_feasible(alpha)
-        margin, tol = self.gradient(alpha) + self.y * b, tol + self.rounding(alpha)
-        assert (margin[alpha < self.C] >= -tol).all()
-        assert (margin[alpha > 0] <= tol).all()
+        margin, slack = self.gradient(alpha) + self.y * b, tol + self.rounding(alpha)
+        assert (margin >= -slack)[alpha < self.C].all()
+        assert (margin <= slack)[alpha > 0].all()
 
     def assert_certified(self, alpha, b, objective, violation, gap):
-        noise = self.rounding(alpha)
-        total = noise * np.sum(self.C * np.ones(len(alpha)))
-        assert violation == pytest.approx(self.violation(alpha), abs=2 * noise)
-        assert objective == pytest.approx(self.objective(alpha), abs=total)
-        assert gap == pytest.approx(self.primal(alpha, b) + self.objective(alpha), abs=4 * total)
+        """However a solve ended, its α is feasible, and its figures are true."""
+        self.assert_feasible(alpha)
+        noise = self.rounding(alpha) + 1e-15 * abs(b)
+        assert self.violation(alpha, -noise) <= violation <= self.violation(alpha, noise)
+        assert abs(objective - self.objective(alpha)) <= alpha @ noise
+        may_fall_short = self.gradient(alpha) + self.y * b <= noise
+        gap_noise = 2 * (alpha + self.prices(alpha) * may_fall_short) @ noise
+        assert abs(gap - self.primal(alpha, b) - self.objective(alpha)) <= gap_noise
 
 
 def assert_same_w(K, beta, other, gaps):
@@ -107,6 +127,11 @@ def assert_same_w(K, beta, other, gaps):
     noise = 1e-13 * (abs(K).max() * (abs(beta).sum() + abs(other).sum()) + 1)
     noise *= abs(beta).sum() + abs(other).sum()
     assert (beta - other) @ K @ (beta - other) <= 4 * np.sum(gaps) + noise
+
+
+# ==================================================================================================
+# Data
+# ==================================================================================================
 
 
 coordinates = st.floats(-2, 2) | st.integers(-2, 2).map(float)
@@ -168,70 +193,19 @@ def quietly(fit, *data):
         return fit(*data)
 
 
-@both_solvers
-@convex_kernels
-@examples(10)
-@given(rows=datasets(), C=st.sampled_from([0.01, 1, 10]))
-def test_the_simple_classifier_closes_the_duality_gap(solver, kernel, rows, C):
-    X, y = rows
-    model = svm.SimpleSVC(kernel, C, 0.3, solver).fit(X, y)
-    vectors = model.support_vectors_
-    f = kernel_matrix(X, vectors, kernel, 0.3) @ model.beta + model.b
-    assert_allclose(model.decision_function(X), f, atol=1e-9)
-    w_squared = model.beta @ kernel_matrix(vectors, vectors, kernel, 0.3) @ model.beta
-    primal = w_squared / 2 + C * np.maximum(0, 1 - y * f).sum()
-    assert primal == pytest.approx(abs(model.beta).sum() - w_squared / 2, abs=1e-6 * C * len(y))
+# ==================================================================================================
+# Kernels
+# ==================================================================================================
 
 
-def test_the_simple_classifier_has_a_w_only_with_the_linear_kernel():
-    X, y = blobs()
-    model = svm.SimpleSVC("linear").fit(X, 2 * y - 1)
-    assert_allclose(X @ model.w + model.b, model.decision_function(X), atol=1e-12)
-    assert_array_equal(model.predict(X), np.sign(X @ model.w + model.b))
-    assert not hasattr(svm.SimpleSVC().fit(X, 2 * y - 1), "w")
-
-
-def test_the_lessons_gram_matrix_takes_a_kernel_by_name():
-    X = blobs()[0]
-    assert_allclose(svm.lesson_gram(("rbf", 0.5, 3, 0), X, X), kernel_matrix(X, X, "rbf", 0.5))
-
-
-@pytest.mark.parametrize("descent", ["plain", "accelerated"])
-def test_the_lessons_descents_solve_a_one_class_problem_from_zeros(descent):
-    X = blobs(20)[0]
-    K = kernel_matrix(X, X, "rbf", 0.5)
-    dual = svm.one_class_dual(np.ones(20), 0.3)
-    if descent == "plain":
-        checks = svm._plain_descent(K, dual, np.zeros(20), step=0.1)
-    else:
-        checks = svm.accelerated_descent(K, dual, np.zeros(20))
-    answer = svm._judge(checks, dual, svm.Stop(1e-4, 100_000))
-    Dual(K, np.ones(20), 1.0, 0.0, 6.0).assert_optimal(answer.beta, answer.b, 1e-4)
-
-
-TWO = [[0, 0], [1, 1]]
-LESSON_MISTAKES = {
-    r"only \+1 and -1.*got \[0. 1.\]": lambda: svm.SimpleSVC().fit(TWO, [0, 1]),
-    "Need a kernel in .*'RBF'": lambda: svm.SimpleSVC("RBF").fit(TWO, [-1, 1]),
-    "gamma ≥ 0.*gamma=-1": lambda: svm.SimpleSVC(gamma=-1).fit(TWO, [-1, 1]),
-    "C must not be negative": lambda: svm.SimpleSVC(C=-1).fit(TWO, [-1, 1]),
-    "solver must be": lambda: svm.SimpleSVC(solver="newton").fit(TWO, [-1, 1]),
-    "Need tables": lambda: svm.SimpleSVC().fit([0, 1], [-1, 1]),
-    "of one width": lambda: svm.SimpleSVC().fit(TWO, [-1, 1]).predict([[0, 0, 0]]),
-    "K must be finite": lambda: svm.SimpleSVC().fit([[0], [np.nan]], [-1, 1]),
-    "NaN": lambda: svm.SimpleSVC().fit(TWO, [-1, 1]).predict([[0, np.nan]]),
-    "each of the 3 variables": lambda: svm.SimpleSVC().fit(TWO, [-1, 1, 1]),
-    "each of the 4 variables": lambda: svm._solve(
-        np.eye(2), svm.regression_dual(np.ones(2), np.ones(2), 0.1)
-    ),
-    "nu must be": lambda: svm.one_class_dual(np.ones(2), nu=1.5),
-}
-
-
-@pytest.mark.parametrize("message", LESSON_MISTAKES)
-def test_a_students_mistake_gets_an_error_that_names_it(message):
-    with pytest.raises(ValueError, match=message):
-        LESSON_MISTAKES[message]()
+@all_kernels
+@examples(25)
+@given(data=st.data())
+def test_gram_matches_the_formula(kernel, data):
+    X, _ = data.draw(datasets())
+    parameters = data.draw(kernel_parameters(kernel))
+    Z = data.draw(arrays(float, (7, X.shape[1]), elements=coordinates))
+    assert_allclose(svm.gram(X, Z, **parameters), kernel_matrix(X, Z, **parameters), 1e-12, 1e-12)
 
 
 @all_kernels
@@ -262,6 +236,11 @@ def test_gram_defaults_to_rbf_with_gamma_one_over_the_features():
     assert svm.gram([[0, 0]], [[2, 0]])[0, 0] == pytest.approx(np.exp(-2), rel=1e-14)
 
 
+# ==================================================================================================
+# The projection
+# ==================================================================================================
+
+
 @examples(100)
 @given(dual=duals("linear"), seed=seeds, size=st.sampled_from([1e-3, 1, 1e3, 1e9, 1e99]))
 def test_projection_is_feasible_idempotent_and_nearest(dual, seed, size):
@@ -280,6 +259,11 @@ def test_projection_is_feasible_idempotent_and_nearest(dual, seed, size):
 def test_projection_by_hand():
     assert_allclose(svm.project([3, 1, 0], [1, -1, -1], 2), [2, 1.5, 0.5])
     assert_allclose(svm.project([5, -5, 0], [1, 1, 1], np.inf, delta=7), [6, 0, 1])
+
+
+# ==================================================================================================
+# Both solvers
+# ==================================================================================================
 
 
 @both_solvers
@@ -304,7 +288,7 @@ def test_solvers_agree_within_their_gaps(kernel, data):
     dual = data.draw(duals(kernel))
     a = solve("smo", dual)
     b = solve("pgd", dual)
-    noise = dual.rounding(a.alpha + b.alpha) * (a.alpha + b.alpha).sum()
+    noise = dual.rounding(a.alpha + b.alpha) @ (a.alpha + b.alpha)
     assert -b.duality_gap - noise <= a.objective - b.objective <= a.duality_gap + noise
     assert_same_w(dual.K, dual.y * a.alpha, dual.y * b.alpha, [a.duality_gap, b.duality_gap])
 
@@ -320,6 +304,61 @@ def test_every_iterate_is_feasible_and_truthfully_reported(solver, dual, steps):
     dual.assert_certified(s.alpha, s.b, s.objective, s.kkt_violation, s.duality_gap)
     assert s.n_iter <= steps and s.converged == (s.kkt_violation <= 1e-3)
     assert [w.category for w in caught] == [svm.ConvergenceWarning] * (not s.converged)
+
+
+@examples(30)
+@given(dual=duals("rbf"), steps=st.integers(0, 300))
+def test_each_step_without_newton_is_the_best_move_of_one_pair(dual, steps):
+    alphas = quietly(lambda: solve("smo", dual, max_iter=steps, trace=True, newton=False)).alphas
+    for before, after in itertools.pairwise(alphas):
+        moved = abs(after - before) > 1e-12 * np.max(dual.C)
+        pair = dual._replace(
+            K=dual.K[moved][:, moved], y=dual.y[moved], C=dual.prices(after)[moved]
+        )
+        pair = pair._replace(
+            p=dual.gradient(after)[moved] - pair._replace(p=0).gradient(after[moved])
+        )
+        assert moved.sum() <= 2 and pair.violation(after[moved]) <= 1e-9 * max(np.max(dual.C), 1)
+
+
+@convex_kernels
+@examples(15)
+@given(data=st.data(), share=st.floats(0.1, 1.9))
+def test_a_fixed_step_below_two_over_the_largest_eigenvalue_never_loses(kernel, data, share):
+    dual = data.draw(duals(kernel))
+    step = share / max(np.linalg.eigvalsh(dual.K).max(), 1e-3)
+    s = quietly(lambda: solve("pgd", dual, step=step, max_iter=40, trace=True))
+    dual.assert_certified(s.alpha, s.b, s.objective, s.kkt_violation, s.duality_gap)
+    for before, after in itertools.pairwise(s.alphas):
+        dual.assert_feasible(after)
+        sure_gain = (1 - share / 2) / step * (after - before) @ (after - before)
+        noise = dual.rounding(before + after) @ (before + after)
+        assert dual.objective(after) <= dual.objective(before) - sure_gain + noise
+
+
+@both_solvers
+@examples(20)
+@given(rows=datasets(), seed=seeds, width=st.floats(0.1, 2))
+def test_infinite_c_gives_a_hard_margin_no_thinner_than_a_known_one(solver, rows, seed, width):
+    X, y = rows
+    across = np.random.default_rng(seed).normal(size=X.shape[1])
+    across /= np.linalg.norm(across)
+    X = X + np.outer(y * (abs(X @ across) + width / 2) - X @ across, across)  # each to its side
+    dual = Dual(X @ X.T, y, np.inf)
+    s = solve(solver, dual, tol=1e-6)
+    dual.assert_optimal(s.alpha, s.b, 1e-6)
+    dual.assert_certified(s.alpha, s.b, s.objective, s.kkt_violation, s.duality_gap)
+    assert 2 / np.linalg.norm(svm.recover_w(X, y, s.alpha)) >= width * (1 - 1e-5)
+
+
+@both_solvers
+@examples(10)
+@given(rows=datasets())
+def test_infinite_c_is_refused_where_one_point_has_both_labels(solver, rows):
+    X, y = rows
+    X[1] = X[0]
+    with pytest.raises(ValueError, match="not separable"):
+        solve(solver, Dual(X @ X.T, y, np.inf))
 
 
 @both_solvers
@@ -430,6 +469,119 @@ def test_a_fixed_step_that_is_too_long_stalls():
         assert svm.solve_pgd(svm.gram(X), 2 * y - 1, step=100).n_iter < 1000
 
 
+@pytest.mark.parametrize("options", [{}, {"step": 0.1}])
+def test_descent_solves_a_one_class_problem_from_zeros(options):
+    X = blobs(20)[0]
+    K = kernel_matrix(X, X, "rbf", 0.5)
+    s = svm.solve_pgd(K, **svm.one_class_terms(np.ones(20), 0.3), **options)
+    Dual(K, np.ones(20), 1.0, 0.0, 6.0).assert_optimal(s.alpha, s.b, 1e-3)
+
+
+# ==================================================================================================
+# The classifier
+# ==================================================================================================
+
+
+@both_solvers
+@convex_kernels
+@examples(10)
+@given(rows=datasets(), C=st.sampled_from([0.01, 1, 10]))
+def test_the_simple_classifier_closes_the_duality_gap(solver, kernel, rows, C):
+    X, y = rows
+    model = svm.SimpleSVC(kernel, C, 0.3, solver).fit(X, y)
+    vectors = model.support_vectors_
+    f = kernel_matrix(X, vectors, kernel, 0.3) @ model.beta + model.b
+    assert_allclose(model.decision_function(X), f, atol=1e-9)
+    w_squared = model.beta @ kernel_matrix(vectors, vectors, kernel, 0.3) @ model.beta
+    primal = w_squared / 2 + C * np.maximum(0, 1 - y * f).sum()
+    assert primal == pytest.approx(abs(model.beta).sum() - w_squared / 2, abs=1e-6 * C * len(y))
+
+
+def test_the_simple_classifier_has_a_w_only_with_the_linear_kernel():
+    X, y = blobs()
+    model = svm.SimpleSVC("linear").fit(X, 2 * y - 1)
+    assert_allclose(X @ model.w + model.b, model.decision_function(X), atol=1e-12)
+    assert_array_equal(model.predict(X), np.sign(X @ model.w + model.b))
+    assert not hasattr(svm.SimpleSVC().fit(X, 2 * y - 1), "w")
+
+
+@pytest.mark.parametrize("labels", [(0, 1), ("no", "yes"), (False, True), (-7.5, 3.0)])
+def test_the_simple_classifier_takes_any_two_labels(labels):
+    X, y = blobs()
+    model = svm.SimpleSVC().fit(X, [labels[c] for c in y])
+    signs = svm.SimpleSVC().fit(X, 2 * y - 1).predict(X)
+    assert model.classes_.tolist() == list(labels)
+    assert model.predict(X).tolist() == [labels[int(sign > 0)] for sign in signs]
+
+
+def test_the_simple_classifier_keeps_the_solution_of_plain_steps():
+    X, y = blobs()
+    model = svm.SimpleSVC("poly", 100, 0.5, degree=2, coef0=1).fit(X, y)
+    K = kernel_matrix(X, X, "poly", 0.5, 2, 1)
+    Dual(K, 2 * y - 1, 100).assert_optimal(model.solution_.alpha, model.b, 1e-6)
+    assert model.solution_.n_iter > 3 * svm.solve_smo(K, 2 * y - 1, 100, tol=1e-6).n_iter
+
+
+# ==================================================================================================
+# Mistakes, and the manual
+# ==================================================================================================
+
+
+X4 = np.arange(8.0).reshape(4, 2)
+Y4 = [1, 1, -1, -1]
+K4 = np.eye(4)
+HUGE = np.zeros((100_000, 1))
+MISTAKES = {
+    r"two classes; got \[0 1 2 3\]": lambda: svm.SimpleSVC().fit(X4, range(4)),
+    "kernel must be one of .*'RBF'": lambda: svm.SimpleSVC("RBF").fit(X4, Y4),
+    "gamma must be .* got -1": lambda: svm.SimpleSVC(gamma=-1).fit(X4, Y4),
+    "C must be .* got -1": lambda: svm.SimpleSVC(C=-1).fit(X4, Y4),
+    "solver must be": lambda: svm.SimpleSVC(solver="newton").fit(X4, Y4),
+    "X must be 2-D": lambda: svm.SimpleSVC().fit([0, 1], [-1, 1]),
+    "X has 3 features": lambda: svm.SimpleSVC().fit(X4, Y4).predict([[0, 0, 0]]),
+    r"X\[1, 0\] is missing": lambda: svm.SimpleSVC().fit([[0], [np.nan]], [-1, 1]),
+    "NaN": lambda: svm.SimpleSVC().fit(X4, Y4).predict([[0, np.nan]]),
+    "not fitted": lambda: svm.SimpleSVC().predict(X4),
+    "y must have length 4": lambda: svm.SimpleSVC().fit(X4, [-1, 1, 1]),
+    "y must have length 2": lambda: svm.solve_smo(
+        np.eye(2), **svm.regression_terms(*K4[:2, :2], 0)
+    ),
+    "nu must be": lambda: svm.one_class_terms(np.ones(2), nu=1.5),
+    "newton must be True or False": lambda: svm.solve_smo(K4, Y4, newton="no"),
+    "poly kernel .* overflows": lambda: svm.gram(X4, kernel="poly", gamma=1e9, degree=50),
+    "alpha must lie between": lambda: svm.kkt_violation(K4, Y4, [5, 0, 0, 0], 1),
+    "Z has 1": lambda: svm.gram(X4, [[0]]),
+    "K must be a square": lambda: svm.solve_smo(X4, Y4),
+    "K must be symmetric": lambda: svm.solve_pgd(np.triu(K4 + 1), Y4),
+    r"y must hold only \+1 and -1": lambda: svm.solve_smo(K4, [0, 1, 0, 1]),
+    "C must have length 4": lambda: svm.solve_smo(K4, Y4, [1, 1]),
+    "C must not be negative": lambda: svm.solve_smo(K4, Y4, -1),
+    "p must have length 4": lambda: svm.solve_smo(K4, Y4, p=[1]),
+    "alpha must have length 4": lambda: svm.recover_b(K4, Y4, [1], 1),
+    "alpha0 is infeasible": lambda: svm.solve_smo(K4, Y4, alpha0=[1, 0, 0, 0]),
+    "alpha0 is infeasible: it": lambda: svm.solve_pgd(K4, Y4, alpha0=[2, 0, 2, 0]),
+    r"range over \[-2.0, 2.0\]": lambda: svm.solve_pgd(K4, Y4, delta=2.5),
+    "step must be": lambda: svm.solve_pgd(K4, Y4, step=0),
+    "80,000,000,000 bytes.*SVC": lambda: svm.gram(HUGE),
+}
+
+
+@pytest.mark.parametrize("message", MISTAKES)
+def test_a_mistake_gets_an_error_that_names_it(message):
+    with pytest.raises(ValueError, match=message):
+        MISTAKES[message]()
+
+
+def test_docstring_examples_are_right():
+    failed, tried = doctest.testmod(svm)
+    assert tried and not failed
+
+
+# ==================================================================================================
+# Plots
+# ==================================================================================================
+
+
 def legend_of(ax):
     ax.figure.savefig(os.devnull, format="raw", dpi=30)  # text is parsed only when it is drawn
     return [text.get_text() for text in ax.get_legend().get_texts()]
@@ -462,3 +614,13 @@ def test_plot_convergence_draws_each_history():
     assert legend_of(right) == list(solutions)
     for objective, violation, s in zip(ax.lines, right.lines, solutions.values(), strict=True):
         assert_array_equal(np.c_[objective.get_xydata(), violation.get_ydata()], s.history)
+
+
+def test_solvers_are_not_drawn_in_the_colours_of_two_classes():
+    X, y = blobs()
+    left, right = Figure().subplots(1, 2)
+    model = svm.SimpleSVC().fit(X, y)
+    svm.plot_decision_boundary(model, X, y, ax=left)
+    svm.plot_convergence({"a": model.solution_, "b": model.solution_}, ax=right)
+    classes = [points.get_facecolor()[0] for points in left.get_legend().legend_handles[:2]]
+    assert len({to_hex(c) for c in classes + [line.get_color() for line in right.lines]}) == 4

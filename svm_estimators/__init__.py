@@ -5,7 +5,7 @@ Users write svm.SVC, and svm.py then imports this package.
 A fit starts at SVM.fit, in models/base.py. It takes these steps, and each hands a record on:
 
     check      the user's X, y and weights        →  Examples    data/reading.py, models/training.py
-    prepare    the scaling, γ, and a Kernel       →  Training    models/training.py, kernels/by_row.py
+    prepare    the scaling, γ, and a Kernel       →  Training    models/training.py
     state      the model's duals                  →  Problems    models/svc.py, svr.py, one_class.py
     solve      draft each, finish it and prove it →  Answers     solvers/solve_all.py
     record     the fitted attributes              →  a model     models/recording.py
@@ -26,7 +26,7 @@ To add a kernel, see section 3 of svm.py. To add a model, see SVM._problems.
 """
 
 from .data.sparse import Sparse
-from .kernels.gram import gram
+from .kernels.gram import sparse_gram
 from .lesson import svm
 from .models.one_class import OneClassSVM
 from .models.storage import load
@@ -34,10 +34,10 @@ from .models.svc import SVC
 from .models.svr import SVR
 from .tuning.tune import tune
 
-__all__ = ["SVC", "SVR", "OneClassSVM", "load", "tune", "gram"]
+__all__ = ["SVC", "SVR", "OneClassSVM", "load", "tune", "sparse_gram"]
 
 # A pickle names each class by its module. These names keep the package's layout out of it.
 _Sparse = Sparse
 Sparse.__qualname__ = "_Sparse"
-for _name in *__all__, "_Sparse":
-    globals()[_name].__module__ = svm.__name__
+for _public in SVC, SVR, OneClassSVM, load, tune, Sparse:
+    _public.__module__ = svm.__name__

@@ -1,8 +1,8 @@
 """How the package's loops are compiled, and their machine code kept.
 
-Ctrl-C is heard only when a compiled call returns, so each must be short. If Numba then has to
-hand back a NamedTuple, an array in a tuple or an argument, it crashes. So compiled functions that
-Python calls fill in what they are given, and return only numbers or a new array.
+Ctrl-C is heard only when a compiled call returns, so each must be short. If Numba then has to hand
+back a NamedTuple, an array in a tuple or an argument, it crashes. So compiled functions that Python
+calls fill in what they are given, and return only numbers or a new array.
 """
 
 import zlib
@@ -16,13 +16,21 @@ import numba
 from .lesson import svm
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
-_FINGERPRINT = zlib.crc32(
-    b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py"))))
-)
+_SOURCES = sorted(Path(__file__).parent.rglob("[!.]*.py"))  # an editor's lock files are hidden
+_FINGERPRINT = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
+
+
+def compiled(function: _Function, fastmath: str = "contract") -> _Function:
+    """svm.compiled, whose cache is apart for each text of svm.py, and here of this package too.
+
+    Numba builds a callee into its caller, but watches only the caller's file for edits.
+    """
+    function.__qualname__ = f"{_FINGERPRINT}.{function.__name__}"
+    return svm.compiled(function, fastmath, no_cfunc_wrapper=True)
 
 
 def inner(function: _Function, fastmath: str = "contract") -> _Function:
-    """Like compiled, for a helper of compiled code, which is then quicker to build and to call.
+    """Like `compiled`, for a helper of compiled code, which is then quicker to build and to call.
 
     It keeps no count of references to arrays (_nrt), so it must not make or return one.
     """
@@ -31,16 +39,6 @@ def inner(function: _Function, fastmath: str = "contract") -> _Function:
     return register(function)
 
 
+# These may add in any order, and so several terms at once.
+compiled_sum = partial(compiled, fastmath="reassoc")
 inner_sum = partial(inner, fastmath="reassoc")
-
-
-def compiled(function: _Function, fastmath: str = "contract") -> _Function:
-    """The lesson's decorator, with a cache of its own for each text of the package.
-
-    Numba builds a callee into its caller, but watches only the caller's file for edits.
-    """
-    function.__qualname__ = f"{_FINGERPRINT}.{function.__name__}"
-    return svm.compiled(function, fastmath)
-
-
-compiled_sum = partial(compiled, fastmath="reassoc")  # may add in any order, so several at once

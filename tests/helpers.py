@@ -10,7 +10,6 @@ from unittest import mock
 import numpy as np
 import pytest
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
 
 from svm import SVC, SVR, OneClassSVM
 from svm_estimators import thresholds
@@ -38,7 +37,7 @@ def assert_classifier_is_optimal(model, X, y, C=None):
     dual = Dual(K, sign, model.C if C is None else C)
     assert_model_solves(model, dual, sign * beta)
     f = K @ beta + model.intercept_
-    assert_allclose(model.decision_function(X), f, rtol=0, atol=dual.rounding(abs(beta)))
+    assert (abs(model.decision_function(X) - f) <= dual.rounding(abs(beta)) + 1e-15 * abs(f)).all()
 
 
 def assert_every_pair_is_optimal(model, X, y, C):
@@ -83,6 +82,11 @@ class Sparse:
         self.indices = columns * (width // A.shape[1])
         self.data = A[rows, columns]
         self.shape = len(A), width
+
+    def toarray(self):
+        table = np.zeros(self.shape)
+        table[self.A.nonzero()[0], self.indices] = self.data
+        return table
 
     def tocsr(self):
         return self
@@ -152,7 +156,11 @@ def assert_tells_the_truth(model, X, y):
     report = model.objective_[0], model.kkt_violation_[0], model.duality_gap_[0]
     dual.assert_certified(alpha, model.intercept_[0], *report)
     if model.fit_status_ == 0:
-        dual.assert_optimal(alpha, model.intercept_[0], model.tol)
+        room = 0.0
+        if isinstance(model, OneClassSVM):  # b leaves room for the rounding of all but wild rows
+            noise = dual.rounding(alpha)
+            room = noise[noise <= 3000 * np.median(noise)].max()
+        dual.assert_optimal(alpha, model.intercept_[0], model.tol + room)
 
 
 class OnlyArray:

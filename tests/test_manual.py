@@ -1,13 +1,23 @@
 """The docstrings are a whole and true manual."""
 
 import doctest
+import importlib
 import inspect
+import pkgutil
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import svm
+import svm_estimators
+from svm import SVC
 from test_svm import blobs
 from tests.helpers import all_models
+
+MODULES = [
+    found.name for found in pkgutil.walk_packages(svm_estimators.__path__, "svm_estimators.")
+]
 
 
 @all_models
@@ -30,6 +40,12 @@ def test_everything_public_has_a_docstring(name):
     assert [each for each in [public, *described] if not each.__doc__] == []
 
 
-def test_docstring_examples_are_right():
-    failed, tried = doctest.testmod(svm)
-    assert tried and not failed
+@pytest.mark.parametrize("name", MODULES)
+def test_each_file_says_its_job_and_its_examples_are_right(name):
+    """The public names call svm their module, so doctest would not take them for this file's."""
+    module = importlib.import_module(name)
+    assert len(module.__doc__) > 20
+    text = Path(module.__file__).read_text("utf-8").replace('"""', "\n")
+    examples = doctest.DocTestParser().get_doctest(text, dict(vars(module)), name, None, 0)
+    examples.globs |= {"SVC": SVC, "np": np}
+    assert doctest.DocTestRunner().run(examples).failed == 0

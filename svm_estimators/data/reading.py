@@ -1,6 +1,7 @@
 """Reading the user's tables, items and weights. svm.py reads dense arrays, and this the rest."""
 
 import itertools
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import (
     Any,
@@ -10,6 +11,7 @@ import numpy as np
 
 from .. import thresholds
 from ..arrays import Array, Values
+from ..exceptions import sklearn_or
 from ..lesson import svm
 from .sparse import Sparse, Table, to_dense
 
@@ -39,9 +41,7 @@ def read_rows(name: str, value: object, finite: bool = True) -> Table:
         return value
     if svm.is_scipy(value):
         return _from_scipy(name, value)
-    X = svm.checked_floats(name, value, finite)
-    svm.require_table_shape(name, X.shape)
-    return X
+    return svm.checked_table(name, value, finite)
 
 
 def read_dense(name: str, value: object, finite: bool = True) -> Array:
@@ -101,3 +101,15 @@ def in_pieces(X: Any, rows: int) -> Iterator[tuple[str, object]]:
         return
     for top, end in itertools.pairwise([*tops.tolist(), n]):
         yield f"X[{top}:]" if top else "X", getattr(X, "iloc", X)[top:end]
+
+
+def read_targets(y: object, n: int, stacklevel: int = 3) -> Values:
+    svm.require(y is not None, "This model requires y to be passed, but the target y is None.")
+    targets = svm.checked_labels("y", y, n)
+    if np.asarray(y).ndim == 2:
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected; using y.ravel().",
+            sklearn_or(UserWarning, "DataConversionWarning"),
+            stacklevel=stacklevel,
+        )
+    return targets

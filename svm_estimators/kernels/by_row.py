@@ -46,34 +46,13 @@ class Kernel(ABC):
 
     @property
     def rough(self) -> "Kernel":
-        """A twin in float32, for section 21, or this kernel itself if it has none."""
+        """A twin in float32, for a draft, or this kernel itself if it has none."""
         return self
 
     @property
     def dense_route(self) -> DenseRoute | None:
-        """The route to its values, if the compiled loop of section 25 can take it."""
+        """The route to its values, if the compiled loop of solvers/small.py can take it."""
         return None
-
-
-class StoredKernel(Kernel):
-    """Part of a Gram matrix that is there already. Row number i is its row places[i]."""
-
-    cost = 10
-
-    def __init__(self, by_column: Reals, places: Index, norms: Array | None = None) -> None:
-        self.by_column = by_column  # Kᵀ, so that the values that a βⱼ meets lie side by side
-        self.places = places
-        self.diagonal = by_column.diagonal()[places].astype(float)
-        self.norms = np.sqrt(abs(self.diagonal)) if norms is None else norms
-
-    def fill(self, i: Index, j: Index, K: Reals) -> None:
-        """A block only guides steps, so Kᵀ will do for K."""
-        svm.gather(self.by_column, self.places[i], self.places[j], K)
-
-    def sums(self, i: Index, j: Index, coef: Array) -> Array:
-        sums = np.zeros(len(self.by_column))
-        svm.add_rows(self.by_column, self.places[j], coef, sums)
-        return sums[self.places[i]]
 
 
 class ComputedKernel(Kernel):

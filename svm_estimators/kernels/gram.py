@@ -1,7 +1,6 @@
 """Whole tables of kernel values, by whichever route is quickest."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .. import thresholds
 from ..arrays import Array, Reals, slices
@@ -13,7 +12,7 @@ from ..threads import ALONE, Team
 from .routes import AnyRoute, LessonRoute
 from .sweep_routes import DenseRoute, SparseRoute
 
-BUILT_IN = ("linear", "poly", "rbf", "sigmoid")  # the kernels that section 14 knows
+BUILT_IN = ("linear", "poly", "rbf", "sigmoid")  # the kernels that the sweeps know
 
 
 def quickest_route(
@@ -51,47 +50,26 @@ def mirror(K: Reals, first: int, last: int) -> None:
                 K[np.uint64(r), np.uint64(t)] = K[np.uint64(t), np.uint64(r)]
 
 
-_OVERFLOW = 1e300  # a value beyond this leaves no room to add others to it
-
-
 def require_no_overflow(values: Array, kernel: object) -> None:
-    if not svm.largest_of(values) < _OVERFLOW:
-        if isinstance(kernel, svm.Formula):
-            name, gamma, degree, coef0 = kernel
-            raise ValueError(
-                f"The {name} kernel with gamma={gamma:g}, degree={degree}, coef0={coef0:g} "
-                "overflows on this data. Scale X, or lower those values."
-            )
-        raise ValueError("The kernel's values overflow. Scale them down.")
+    if isinstance(kernel, svm.Formula):
+        svm.require_no_overflow(values, kernel)
+    else:
+        svm.require(
+            svm.largest_of(values) < 1e300, "The kernel's values overflow. Scale them down."
+        )
 
 
-def gram(
-    X: ArrayLike,
-    Z: ArrayLike | None = None,
-    *,
-    kernel: str = "rbf",
-    gamma: float | None = None,
-    degree: int = 3,
-    coef0: float = 0.0,
+def sparse_gram(
+    X: object, Z: object, kernel: str, gamma: float | None, degree: int, coef0: float
 ) -> Array:
-    """Kᵢⱼ = k(xᵢ, zⱼ) for the rows of X and Z, dense or sparse.
-
-    By default Z is X, and gamma is 1 / features. See SVC for the kernels.
-
-    >>> gram([[1, 0], [1, 2]], kernel="linear").tolist()
-    [[1.0, 1.0], [1.0, 5.0]]
-    """
+    """svm.gram, where X or Z is one of SciPy's matrices."""
     A = read_rows("X", X)
     B = A if Z is None else read_rows("Z", Z)
-    svm.require(A.shape[1] == B.shape[1], f"X has {A.shape[1]} features, but Z has {B.shape[1]}.")
-    formula = svm.checked_formula(kernel, 1 / A.shape[1] if gamma is None else gamma, degree, coef0)
-    svm.require_room("The Gram matrix", len(A) * len(B), "SVC(solver='smo') works without one.")
+    formula = svm.checked_gram_formula(A.shape, B.shape, kernel, gamma, degree, coef0)
     with np.errstate(all="ignore"):
         K = routed_gram(formula, A, B, ALONE)
     if Z is None:
-        for strip in slices(
-            len(K), thresholds.STRIP
-        ):  # the two halves could differ in their last digits
+        for strip in slices(len(K), thresholds.STRIP):  # the halves can differ in their last digits
             mirror(K, strip.start, strip.stop)
-    require_no_overflow(K, formula)
+    svm.require_no_overflow(K, formula)
     return K

@@ -2,10 +2,10 @@
 
 A processor multiplies a run of numbers at once, in the lanes of a register. Numba uses that for a
 plain loop over an array, but then stores the results, and loading them again takes longer than
-the arithmetic. These four functions let the next section keep its running sums in registers.
+the arithmetic. These four functions let a sweep keep its running sums in registers.
 
 Each is written here as NumPy, which is what it means, and what runs under NUMBA_DISABLE_JIT=1.
-The rest of the section tells Numba the same, in LLVM's terms, which hold for any processor.
+The rest of the file tells Numba the same, in LLVM's terms, which hold for any processor.
 """
 
 from typing import Any

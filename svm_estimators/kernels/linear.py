@@ -135,7 +135,7 @@ class LinearKernel(Kernel):
         return out
 
     def moments(self, i: Index) -> Array:
-        """The upper triangle of AᵀA, for section 22. A has a row (x, 1) for each of these x."""
+        """The upper triangle of AᵀA, where A has a row (x, 1) for each of these x."""
         total = np.zeros((self.features + 1, self.features + 1))
         for part in slices(len(i), int(4 * thresholds.SMALL_PIECE / self.cost) + 1):
             if isinstance(self.points, Entries):

@@ -109,11 +109,11 @@ class LessonRoute(PlainRoute):
     """By the lesson's Gram matrix, which knows any kernel that has been added to it."""
 
     def __init__(self, formula: svm.Formula, X: Table) -> None:
-        super().__init__(partial(svm.lesson_gram, formula), X, self.cost_for(X))
+        super().__init__(partial(svm.gram, **formula._asdict()), X, self.cost_for(X))
 
     @staticmethod
     def cost_for(X: Table) -> float:
-        exp_cost, feature_cost = 250, 4  # without section 14
+        exp_cost, feature_cost = 250, 4  # without the sweeps
         return exp_cost + feature_cost * X.shape[1]
 
 

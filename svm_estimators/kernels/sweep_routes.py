@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class FastRoute(Route[Points, Columns]):
-    """By section 14. Moving the origin leaves RBF as it is, so if the points lie far from it, we
+    """By a sweep. Moving the origin leaves RBF as it is, so if the points lie far from it, we
     measure from a centre among them, which saves digits."""
 
     _EXP_COST = 25

@@ -1,1 +1,1 @@
-"""models"""
+"""The estimators. Start at base.py."""

@@ -23,9 +23,11 @@ from ..data.reading import read_weights
 from ..data.scaling import find_scaling, standardised
 from ..data.sparse import Table, to_dense
 from ..data.spreads import scale_gamma
-from ..kernels.by_row import Kernel, StoredKernel
+from ..exceptions import warn_of
+from ..kernels.by_row import Kernel
 from ..kernels.gram import require_no_overflow
 from ..kernels.kept_rows import Cache
+from ..kernels.stored import StoredKernel
 from ..lesson import svm
 from ..solvers.many import Problems
 from ..solvers.solve_all import Method, solve_all
@@ -111,7 +113,7 @@ class SVM(Fitted):
         """The duals to solve. This is all that a new model must state. Quantile regression is
 
             def _problems(self, training):
-                y = np.tile([1.0, -1.0], len(training.rows))  # as in svm.regression_dual
+                y = np.tile([1.0, -1.0], len(training.rows))  # as in svm.regression_terms
                 C = self.C * training.weight.repeat(2) * np.where(y > 0, self.tau, 1 - self.tau)
                 dual = svm.dual_of(y, C, p=-y * training.examples.y[training.rows].repeat(2))
                 return Problems(dual, single_layout(len(training.rows), repeats=2))
@@ -138,7 +140,7 @@ class SVM(Fitted):
             training = self._prepare(examples, team)
             fit = self._solve(training, team)
             attributes, complaint = self._attributes(fit)
-        svm.warn_if(complaint)
+        warn_of(complaint)
         self._record(attributes)
         return self
 
@@ -268,7 +270,7 @@ class SVM(Fitted):
         self._require_fitted()
         from .storage import save_model
 
-        save_model(self, os.path.realpath(path))  # of section 38, which needs to know every model
+        save_model(self, os.path.realpath(path))
 
 
 Model = TypeVar("Model", bound=SVM)

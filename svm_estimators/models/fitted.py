@@ -23,6 +23,7 @@ from ..arrays import Array, Scalar, Values, edges_of, slices
 from ..data.reading import in_pieces, read_items, read_rows
 from ..data.scaling import Scaling, divided, standardised
 from ..data.sparse import Data, Sparse, Table, to_dense
+from ..exceptions import sklearn_or
 from ..lesson import svm
 from ..threads import ALONE, Team
 from .prediction import LaidOut, Predictor, normals_of
@@ -116,7 +117,7 @@ class Fitted(Estimator):
 
     def _require_fitted(self, attribute: str = "support_", how: str = "yet") -> None:
         if not hasattr(self, attribute):
-            error = svm.sklearn_or(ValueError, "NotFittedError")
+            error = sklearn_or(ValueError, "NotFittedError")
             raise error(f"This {type(self).__name__} is not fitted {how}; call fit first.")
 
     @property

@@ -71,7 +71,7 @@ class _OneClassProblem(KernelProblem):
 @with_shared_manual
 @dataclass(kw_only=True, eq=False, repr=False)
 class OneClassSVM(SVM):
-    """Outlier detection: a boundary around most of the points. See svm.one_class_dual.
+    """Outlier detection: a boundary around most of the points. See svm.one_class_terms.
 
     >>> X = np.random.default_rng(0).normal(size=(200, 2))
     >>> OneClassSVM(nu=0.1).fit(X).predict([[0, 0], [5, 5]]).tolist()
@@ -94,7 +94,7 @@ class OneClassSVM(SVM):
     _estimator_type = "outlier_detector"
 
     def _problems(self, training: Training) -> Problems:
-        dual = svm.one_class_dual(training.weight, svm.checked_number("nu", self.nu, "(0, 1]"))
+        dual = svm.dual_of(**svm.one_class_terms(training.weight, self.nu))
         return Problems(dual, single_layout(len(training.rows)), _OneClassProblem)
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, Index, Values
-from ..data.reading import read_weights
+from ..data.reading import read_targets, read_weights
 from ..lesson import svm
 from ..solvers.many import Problems, pairs_layout
 from .base import SVM, with_shared_manual
@@ -25,7 +25,7 @@ class _ProbabilityMethod(Protocol):
 @with_shared_manual
 @dataclass(kw_only=True, eq=False, repr=False)
 class SVC(SVM):
-    """A classifier. It solves section 2's dual for each pair of classes, which then vote.
+    """A classifier. It solves svm.py's dual for each pair of classes, which then vote.
 
     >>> X = [[0, 0], [0, 1], [3, 3], [3, 4]]
     >>> model = SVC(C=10).fit(X, ["near", "near", "far", "far"])
@@ -65,7 +65,7 @@ class SVC(SVM):
     _sums_to_zero = True
 
     def _checked_y(self, y: object, n: int) -> Values:
-        labels = svm.checked_targets(y, n, stacklevel=5)
+        labels = read_targets(y, n, stacklevel=5)
         if labels.dtype.kind in "fO":
             distinct = np.unique(labels).tolist()
             if any(isinstance(label, float) and not label.is_integer() for label in distinct):
@@ -179,7 +179,7 @@ class SVC(SVM):
     def score(self, X: object, y: object, sample_weight: ArrayLike | None = None) -> float:
         """The share of the rows of X whose label in y it predicts."""
         guess = self.predict(X)
-        labels = svm.checked_targets(y, len(guess))
+        labels = read_targets(y, len(guess))
         if isinstance(labels[0], str) != isinstance(guess[0], str):
             raise ValueError(
                 f"y holds labels like {labels[0]!r}, but the classes are {self.classes_}."

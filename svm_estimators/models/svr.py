@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, Values
-from ..data.reading import read_weights
+from ..data.reading import read_targets, read_weights
 from ..data.spreads import mean_and_unit
 from ..lesson import svm
 from ..solvers.many import Problems, single_layout
@@ -18,7 +18,7 @@ from .training import Training
 @with_shared_manual
 @dataclass(kw_only=True, eq=False, repr=False)
 class SVR(SVM):
-    """Regression: the flattest f that stays within epsilon of most targets. See svm.regression_dual.
+    """Regression: the flattest f that stays within epsilon of most targets.
 
     >>> model = SVR(kernel="linear", C=10, epsilon=1).fit([[0], [2], [4]], [0, 4, 8])
     >>> model.predict([[0], [4]]).round(2).tolist()
@@ -41,16 +41,18 @@ class SVR(SVM):
     _sums_to_zero = True
 
     def _checked_y(self, y: object, n: int) -> Values:
-        return svm.checked_floats("y", svm.checked_targets(y, n, stacklevel=5))
+        return svm.checked_floats("y", read_targets(y, n, stacklevel=5))
 
     def _problems(self, training: Training) -> Problems:
         y = training.examples.y[training.rows]
         offset, unit = mean_and_unit(y, training.weight) if self.scale else (0.0, 1.0)
         epsilon = svm.checked_number("epsilon", self.epsilon, "[0, inf)")
-        dual = svm.regression_dual(
+        terms = svm.regression_terms(
             (y - offset) / unit, self._checked_C() * training.weight, epsilon
         )
-        return Problems(dual, single_layout(len(y), repeats=2), offset=offset, unit=unit)
+        return Problems(
+            svm.dual_of(**terms), single_layout(len(y), repeats=2), offset=offset, unit=unit
+        )
 
     def predict(self, X: object) -> Array:
         """f(x) for each row of X."""
@@ -59,7 +61,7 @@ class SVR(SVM):
     def score(self, X: object, y: object, sample_weight: ArrayLike | None = None) -> float:
         """R²: the share of y's variance that the model explains."""
         f = self.predict(X)
-        targets = svm.checked_floats("y", svm.checked_targets(y, len(f)))
+        targets = svm.checked_floats("y", read_targets(y, len(f)))
         weight = read_weights(sample_weight, len(f))
         left = np.average((targets - f) ** 2, weights=weight)
         total = np.average((targets - np.average(targets, weights=weight)) ** 2, weights=weight)

@@ -127,7 +127,7 @@ class BlockSolver:
         own_g, own_beta = g[block], self.beta[block]
         enough_for_a_newton_step = m * m // 6 + 20_000
         limit = min(problem.stop.limit - self.n_iter, enough_for_a_newton_step)
-        self.n_iter += svm.with_newton_steps(self._pair_steps)(
+        self.n_iter += svm.in_bursts(self._pair_steps, newton=True)(
             K, own_g, own_beta, problem.lo[block], problem.hi[block], tol, limit
         )
         change = own_beta - self.beta[block]

@@ -1,8 +1,8 @@
 """Drafts in float32.
 
 A draft finds a good β quickly, by any means. It has no say in the proof, so it may cut corners,
-and it gives up where they cost too much. This one is section 20 with float32's values, which take
-less than half the time to compute and to step through.
+and it gives up where they cost too much. This one solves by blocks with float32's values, which
+take less than half the time to compute and to step through.
 """
 
 import itertools

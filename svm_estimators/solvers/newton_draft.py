@@ -50,7 +50,7 @@ class _Leash:
         """Newton's step for (w, b), given the unclipped β, and its Xᵀβ − w and Σβ."""
         problem, d = self.problem, len(w_error)
         is_free = (problem.lo < wanted) & (wanted < problem.hi)
-        H = np.zeros((d + 2, d + 2))  # as in section 10, its last column is the right-hand side
+        H = np.zeros((d + 2, d + 2))  # as in svm.py, its last column is the right-hand side
         H[:-1, :-1] = self.sigma * self.kernel.moments(problem.rows[is_free])
         H[range(d), range(d)] += 1
         H[d, d] += 1e-3 * self.sigma  # in case no βᵢ is free

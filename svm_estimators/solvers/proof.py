@@ -48,7 +48,7 @@ def screened(problem: KernelProblem, known: Known) -> Known:
 
 
 def certify_each(flat: Flat, tol: float) -> Answers:
-    """Section 2's proof, for all these problems at once. Each has Δ = 0."""
+    """The proof of svm.judge, for all these problems at once. Each has Δ = 0."""
     q, lo, hi, beta, g = flat.q, flat.lo, flat.hi, flat.beta, flat.g
     starts, sizes = flat.edges[:-1], np.diff(flat.edges)
 

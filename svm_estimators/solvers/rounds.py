@@ -1,6 +1,6 @@
 """Choosing the variables of a round of blocks.py.
 
-gᵢ − b pulls βᵢ up or down, as in section 2. Here we count that pull as positive if βᵢ can move
+gᵢ − b pulls βᵢ up or down, as in svm.gap_of. Here we count that pull as positive if βᵢ can move
 with it, and as negative if it presses βᵢ against a bound. One that is pressed hard will probably
 stay, so we stop watching it until the next check. That is called shrinking.
 """

@@ -1,6 +1,6 @@
 """Solving one problem: draft, finish and prove.
 
-Whatever a draft has done, section 20 goes on from there in float64, and _judge sees a g for every
+Whatever a draft has done, blocks go on from there in float64, and svm.judge sees a g for every
 variable. After a good draft it takes no steps, and all that is left is the proof.
 """
 
@@ -59,9 +59,9 @@ def solve_one(
         draft = _draft(problem, start._replace(beta=draft.beta), cache, report)
     while True:
         if solver == "smo":
-            answer = problem.solve(_finish(problem, draft, cache, report))
+            answer = svm.judge(_finish(problem, draft, cache, report), problem)
         else:
-            answer = problem.solve(_descend(problem, draft, report))
+            answer = svm.judge(_descend(problem, draft, report), problem)
         needed = problem.needed_tol(answer.beta, asked) if answer.converged else asked
         if not needed < problem.stop.tol:
             return answer, problem.complaint(answer)

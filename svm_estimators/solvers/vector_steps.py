@@ -25,7 +25,7 @@ def _key(score: Real, index: int, index_bits: np.int32) -> np.int32:
 
 
 class RowsOfK(NamedTuple):
-    """A problem's K, whose row i is values[slots[i]]. In section 25, many variables have none."""
+    """A problem's K, whose row i is values[slots[i]]. In small.py, many variables have none."""
 
     values: Reals
     slots: Index
@@ -78,7 +78,7 @@ def _set_bars(race: _Race, k: int, beta: float, lo: float, hi: float) -> None:
 def vector_steps(
     rows: RowsOfK, g: Array, beta: Array, lo: Array, hi: Array, tol: float, limit: int
 ) -> int:
-    """svm.pair_steps, in either precision. It may stop early where float32 cannot rank the gains."""
+    """svm.pair_steps, in either precision. It may stop early if float32 cannot rank the gains."""
     K, slots, diagonal = rows
     real, m = K.dtype.type, len(g)
     room = np.empty((3, m), K.dtype)

@@ -20,7 +20,7 @@ def _checked_rows(name: str, value: object, weight: Array) -> Index:
         is_valid and weight[rows].any(),
         f"Each {name} in folds must be row numbers from 0 to {n - 1}, some of them with weight.",
     )
-    return rows[weight[rows] > 0].astype(np.intp)
+    return np.asarray(rows[weight[rows] > 0], np.intp)
 
 
 def checked_splits(folds: object, examples: Examples) -> list[Split]:
@@ -40,8 +40,9 @@ def checked_splits(folds: object, examples: Examples) -> list[Split]:
             Split(_checked_rows("train", train, weight), _checked_rows("test", test, weight))
             for train, test in given
         ]
-    labels = svm.checked_labels("folds", given)
-    svm.require(labels.shape == (n,) and len(np.unique(labels[weight > 0])) > 1, wrong)
+    svm.require(len(given) == n, wrong)
+    labels = svm.checked_labels("folds", given, n)
+    svm.require(len(np.unique(labels[weight > 0])) > 1, wrong)
     _, fold = np.unique(labels, return_inverse=True)
     return splits_by_label(np.where(weight > 0, fold, -1))
 

@@ -20,8 +20,9 @@ import numpy as np
 
 from .. import thresholds
 from ..arrays import Array, Index, Values
-from ..kernels.by_row import ComputedKernel, StoredKernel
+from ..kernels.by_row import ComputedKernel
 from ..kernels.kept_rows import Cache
+from ..kernels.stored import StoredKernel
 from ..lesson import svm
 from ..models.probabilities import fit_sigmoids
 from ..models.recording import fitted_attributes

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
+from ..exceptions import warn_of
 from ..lesson import svm
 from ..models.base import SVM
 from ..models.fitted import Results
@@ -121,7 +122,7 @@ def tune(
         tuned = unfitted(model, candidates[best])
         training = tuned._prepare(search.examples_for(tuned, examples), team)
         attributes, own_complaint = tuned._attributes(tuned._solve(training, team))
-    svm.warn_if(own_complaint or complaint)
+    warn_of(own_complaint or complaint)
     _warn_of_edges(candidates, scores, best)
     results = Results(params=candidates, mean_test_score=means)
     tuned._record(attributes | {"cv_results_": results})

@@ -36,7 +36,7 @@ def test_regression_satisfies_kkt_conditions(solver, data, rows, C, epsilon):
     dual = Dual(np.tile(K, (2, 2)), sign, C, epsilon - sign * np.tile(y, 2))
     assert_model_solves(model, dual, alpha)
     f = K @ beta + model.intercept_
-    assert_allclose(model.predict(X), f, rtol=0, atol=dual.rounding(alpha))
+    assert (abs(model.predict(X) - f) <= dual.rounding(alpha)[: len(y)] + 1e-15 * abs(f)).all()
 
 
 def test_regression_by_hand():
