@@ -6,6 +6,7 @@ brings every variable's g up to date.
 """
 
 import math
+from collections.abc import Iterator
 from typing import cast
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..arrays import SINGLE_EPS, Array, Index
 from ..kernels.by_row import Kernel
 from ..lesson import svm
 from .problem import AIM, ROUND_GAIN, KernelProblem, Known, Progress, Report
+from .proof import screened
 from .rounds import Pulls, Survey, choose_round, survey_pulls, ticket_of
 from .vector_steps import quickest_steps
 
@@ -53,7 +55,21 @@ class BlockSolver:
         terms = self.beta * self.problem.norms
         return SINGLE_EPS * self.problem.largest_norm * math.sqrt(svm.dot(terms, terms))
 
-    def samples(self) -> list[Index]:
+    def checks(self, known: Known | None = None) -> Iterator[Known]:
+        """Solve the samples. Then check β and improve it by turns, for as long as the caller asks.
+
+        `known` is an earlier β with its g, from which the first check need only find the change.
+        """
+        for sample in self._samples():
+            if self.n_iter < self.problem.stop.limit:
+                self._solve_sample(sample)
+        while True:
+            known = screened(self.problem, self._check(known))
+            yield known
+            self._rounds(self.every, known.g.copy(), self._share)
+            self._share = 0.0
+
+    def _samples(self) -> list[Index]:
         """From a cold start, it pays to solve roughly on a small sample of the rows, then on twice
         as many, and so on. Each model rules out most of the next sample as support vectors."""
         halvings = (len(self.beta) // thresholds.FIRST_SAMPLE).bit_length()
@@ -62,12 +78,12 @@ class BlockSolver:
         lots = ticket_of(self.problem.rows)
         return [np.flatnonzero(lots < 0.5**k) for k in range(halvings, 0, -1)]
 
-    def solve_sample(self, sample: Index) -> None:
+    def _solve_sample(self, sample: Index) -> None:
         g = self.problem.q.copy()
         g[sample] -= self.problem.times(self.kernel, sample, self.every, self.beta)
         self._rounds(sample, g, self._ROUGHLY)
 
-    def check(self, last: Known | None) -> Known:
+    def _check(self, last: Known | None) -> Known:
         """g for every variable: that of the last check, less K times what has moved since."""
         problem = self.problem
         self.beta = problem.feasible(self.beta)
@@ -82,11 +98,6 @@ class BlockSolver:
         allowed = 1e-4 * self.problem.stop.tol  # it adds up over many checks
         has_shrunk = before > 10 * now  # as after a huge warm start
         return has_shrunk or (before + now > allowed and not self.is_draft)
-
-    def improve(self, known: Known) -> None:
-        """Go on from a check."""
-        self._rounds(self.every, known.g.copy(), self._share)
-        self._share = 0.0
 
     def _rounds(self, watched: Index, g: Array, share: float) -> None:
         """Solve blocks of the watched variables, until `share` of their violation is left."""

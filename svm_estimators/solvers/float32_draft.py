@@ -5,7 +5,6 @@ and it gives up where they cost too much. This one solves by blocks with float32
 take less than half the time to compute and to step through.
 """
 
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +13,7 @@ from .. import thresholds
 from ..kernels.kept_rows import Cache
 from ..lesson import svm
 from .blocks import BlockSolver
-from .problem import Draft, KernelProblem, Progress, Report
+from .problem import Draft, KernelProblem, Known, Progress, Report
 
 
 def wants_float32(problem: KernelProblem) -> bool:
@@ -33,21 +32,15 @@ def float32_draft(problem: KernelProblem, start: Progress, cache: Cache, report:
     stop = svm.Stop(problem.stop.tol, min(problem.stop.limit, start.n_iter + most_steps))
     kernel = cache.keeping(problem.kernel.rough, problem.rows)
     solver = BlockSolver(replace(problem, stop=stop), kernel, start, cache.block_room(), report)
-    samples = solver.samples()
-    known = solver.check(None)
-    worthless = max(svm.violation_of(known.g, known.beta, problem.lo, problem.hi), stop.tol) / 10
-    for sample in samples:
-        if solver.rough_error() < worthless:
-            solver.solve_sample(sample)
-    for count in itertools.count():
+    g = problem.q - problem.times(kernel, solver.every, solver.every, start.beta)
+    worthless = max(svm.violation_of(g, start.beta, problem.lo, problem.hi), stop.tol) / 10
+    for count, known in enumerate(solver.checks(Known(start.beta, g))):
         if not solver.rough_error() < worthless:
             return Draft(start.beta, solver.n_iter)
-        known = solver.check(known)
         violation = svm.violation_of(known.g, known.beta, problem.lo, problem.hi)
         is_spent = solver.n_iter >= stop.limit or count == most_checks
         if is_spent or not violation > max(stop.tol, 2 * solver.rough_error()):
             break
-        solver.improve(known)
     if not np.isfinite(known.g).all():
         return Draft(start.beta, solver.n_iter)
     doubt = problem.kernel.rough.roughness[problem.rows] * problem.noise(known.beta) / svm.EPS

@@ -5,6 +5,7 @@ and a pass over all rows costs one pass over X. These two drafts need a few doze
 many rows there are. Each counts a pass as a step.
 """
 
+import itertools
 from dataclasses import replace
 
 from .. import thresholds
@@ -18,22 +19,16 @@ from .problem import Draft, KernelProblem, Progress, Report
 
 
 def _try_blocks(problem: KernelProblem, start: Progress, steps: int, report: Report) -> Draft:
-    """Section 20, for no more than so many steps."""
+    """Solve by blocks, for no more than so many steps."""
     stop = svm.Stop(problem.stop.tol, min(problem.stop.limit, start.n_iter + steps))
     solver = BlockSolver(
         replace(problem, stop=stop), problem.kernel, start, thresholds.BLOCK_BYTES, report
     )
-    for sample in solver.samples():
-        if solver.n_iter < stop.limit:
-            solver.solve_sample(sample)
-    known = None
     most_checks = 10
-    for _ in range(most_checks):
-        known = solver.check(known)
+    for known in itertools.islice(solver.checks(), most_checks):
         is_optimal = svm.violation_of(known.g, known.beta, problem.lo, problem.hi) <= stop.tol
         if is_optimal or solver.n_iter >= stop.limit:
             break
-        solver.improve(known)
     return Draft(solver.beta, solver.n_iter)
 
 

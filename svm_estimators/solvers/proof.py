@@ -1,4 +1,8 @@
-"""The proof that an answer is optimal, for one large problem and for many small ones."""
+"""The proof that an answer is optimal, for one problem and for many small ones.
+
+For one, svm.judge is shown a g that `screened` has made exact. For many, `certify_each` does what
+the judge does, for all of them at once. tests/solvers/test_proof.py holds the two to one result.
+"""
 
 import numpy as np
 

@@ -14,7 +14,6 @@ from .blocks import BlockSolver
 from .float32_draft import float32_draft, wants_float32
 from .linear_drafts import linear_draft
 from .problem import Draft, KernelProblem, Progress, Report
-from .proof import screened
 
 
 def _draft(problem: KernelProblem, start: Progress, cache: Cache, report: Report) -> Draft:
@@ -27,17 +26,12 @@ def _draft(problem: KernelProblem, start: Progress, cache: Cache, report: Report
 
 def _finish(problem: KernelProblem, draft: Draft, cache: Cache, report: Report) -> svm.Checks:
     """SMO by blocks as a solver, in float64."""
-    known = draft.known
     # After a float32 draft few steps are left, and the cache holds its rows, for the next C.
-    kernel = cache.keeping(problem.kernel, problem.rows) if known is None else problem.kernel
+    kernel = problem.kernel if draft.known else cache.keeping(problem.kernel, problem.rows)
     start = Progress(draft.beta, draft.n_iter, math.nan)
     solver = BlockSolver(problem, kernel, start, cache.block_room(), report)
-    for sample in solver.samples():
-        solver.solve_sample(sample)
-    while True:
-        known = screened(problem, solver.check(known))
-        yield solver.n_iter, known.beta, known.g
-        solver.improve(known)
+    for beta, g, _ in solver.checks(draft.known):
+        yield solver.n_iter, beta, g
 
 
 def _descend(problem: KernelProblem, draft: Draft, report: Report) -> svm.Checks:

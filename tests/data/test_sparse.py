@@ -10,8 +10,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import svm
 from svm import SVC, OneClassSVM
-from test_svm import all_kernels, blobs, convex_kernels, examples
-from tests.helpers import Sparse, all_models, output, small_blocks, thin_tables
+from test_svm import all_kernels, blobs, convex_kernels, examples, penalties, seeds
+from tests.helpers import (
+    Sparse,
+    all_models,
+    assert_every_pair_is_optimal,
+    output,
+    small_blocks,
+    thin_tables,
+)
 
 
 @all_models
@@ -56,3 +63,16 @@ def test_a_wide_model_is_as_small_as_its_non_zeros(kernel, tmp_path):
     for name in ["support_vectors_"] + ["coef_"] * (kernel == "linear"):
         with pytest.raises(ValueError, match=r"limit is .* X\[model.support_\]"):
             getattr(model, name)
+
+
+@all_kernels
+@examples(10)
+@given(seed=seeds, k=st.integers(4, 9), C=penalties, size=st.sampled_from([16, 2048]))
+def test_every_pair_of_many_sparse_classes_meets_the_kkt_conditions(kernel, seed, k, C, size):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(70, 40)) * (rng.random((70, 40)) < 0.1)
+    y = np.append(range(k), rng.geometric(0.3, 70 - k) % k)
+    weight = np.append(np.ones(k), rng.choice([0, 0.3, 1], 70 - k))
+    with small_blocks(size):
+        model = SVC(kernel=kernel, C=C, gamma=0.3, coef0=0.5).fit(Sparse(X), y, weight)
+    assert_every_pair_is_optimal(model, X, y, C * weight)
