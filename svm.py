@@ -1505,26 +1505,32 @@ def _not_numbers(name: str, value: object, column: int | None, found: object) ->
 
 def _require_numeric_columns(name: str, frame: Any) -> None:
     """Ask a polars or pyarrow table for its types. NumPy would be handed its dates as numbers."""
-    types = frame.schema.types if hasattr(frame.schema, "types") else frame.schema.dtypes()
-    for column, kind in enumerate(types):
+    is_arrow = hasattr(frame.schema, "types")
+    for column, kind in enumerate(frame.schema.types if is_arrow else frame.schema.dtypes()):
+        kind = getattr(kind, "value_type", kind)  # of a dictionary's categories
         if re.match("date|time|duration|string|categorical|enum", str(kind), re.IGNORECASE):
             raise _not_numbers(name, frame, column, kind)
+        if is_arrow and frame.column(column).null_count:
+            raise _not_numbers(name, frame, column, None)
 
 
 def _require_numeric_items(name: str, value: object, array: NDArray[Any]) -> None:
     # NumPy turns any numbers beside text into text too, which would hide its column.
     items = np.asarray(value, object) if array.dtype.kind in "US" else array
     for kind, place in {type(item): place for place, item in enumerate(items.flat)}.items():
-        is_text = issubclass(kind, str | bytes)
-        is_date = issubclass(kind, np.datetime64 | np.timedelta64) or hasattr(kind, "resolution")
-        if is_text or is_date or kind.__name__ == "NAType":
+        looks_numeric = issubclass(kind, str | bytes | np.datetime64 | np.timedelta64)
+        is_left_to_numpy = kind in (type(None), dict)  # it makes NaN of one, and refuses the other
+        if looks_numeric or not (hasattr(kind, "__float__") or is_left_to_numpy):
             column = place % items.shape[1] if items.ndim == 2 else None
             raise _not_numbers(name, value, column, items.flat[place])
 
 
-def checked_array(name: str, value: object) -> NDArray[Any]:
+def checked_array(name: str, value: Any) -> NDArray[Any]:
     if isinstance(value, np.ndarray) and np.ma.is_masked(value):
         raise ValueError(f"{name} has masked values; fill or drop them.")
+    for part in value.columns if hasattr(type(value), "column_names") else [value]:
+        if isinstance(nulls := getattr(part, "null_count", 0), int):  # pyarrow may fill them in
+            require(not nulls, f"{name} has missing values; drop those rows.")
     try:
         return np.asarray(value)
     except ValueError as error:

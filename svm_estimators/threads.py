@@ -5,11 +5,15 @@ parallel=True does not survive a fork, or calls from several threads at once.)
 """
 
 import contextlib
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numba
 import numpy as np
 
 from .arrays import Item, Result
@@ -82,3 +86,19 @@ class Team:
 
 
 ALONE = Team()  # it starts no thread and never ends, so anyone can use it
+
+
+def usable_cores() -> int:
+    """NUMBA_NUM_THREADS, which is every core unless joblib lowers it, within any CPU quota."""
+    cores: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    return min(cores, cpu_quota(Path("/sys/fs/cgroup")) or cores)
+
+
+@cache
+def cpu_quota(cgroup: Path) -> int | None:
+    """The cores' worth of time that Linux allows a container, by either version of its files."""
+    for names in ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]:
+        with contextlib.suppress(OSError, ValueError):  # no such file, or a quota of "max"
+            quota, period = map(int, " ".join((cgroup / n).read_text() for n in names).split())
+            return math.ceil(quota / period) if quota > 0 else None
+    return None

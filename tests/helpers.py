@@ -148,7 +148,7 @@ def assert_tells_the_truth(model, X, y):
         alpha = abs(beta)
     elif isinstance(model, SVR):
         sign = np.repeat([1, -1], n)
-        dual = Dual(np.tile(K, (2, 2)), sign, model.C, model.epsilon - sign * np.tile(y, 2))
+        dual = Dual(np.tile(K, (2, 2)), sign, model.C_, model.epsilon_ - sign * np.tile(y, 2))
         alpha = np.maximum(np.append(beta, -beta), 0)
     else:
         dual = Dual(K, np.ones(n), 1.0, 0.0, model.nu * n)
@@ -198,3 +198,21 @@ def small_blocks(size=8):
         WHOLE_GRAM=size,
         TILE_PANELS=4,
     )
+
+
+def noisy_plane(n, seed=0):
+    """Five normal columns, of which two set the label. The best accuracy is 0.89."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 5))
+    return X, X[:, 0] + X[:, 1] + 0.5 * rng.normal(size=n) > 0
+
+
+@st.composite
+def wild_tables(draw, n=200):
+    """Positive rows of any scale: plain, heavy-tailed, or with one wild cell."""
+    rng = np.random.default_rng(draw(seeds))
+    style = draw(st.sampled_from(["plain", "tail", "cell"]))
+    X = rng.lognormal(0, 2, (n, 3)) if style == "tail" else 1 + abs(rng.normal(size=(n, 3)))
+    if style == "cell":
+        X[draw(st.integers(0, n - 1)), 0] *= 10.0 ** draw(st.integers(2, 8))
+    return X * 10.0 ** draw(st.integers(-8, 4))

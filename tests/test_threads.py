@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from svm import SVC
+from svm_estimators import threads
 from test_svm import blobs
 from tests.helpers import with_helpers
 
@@ -26,10 +27,39 @@ def test_the_result_does_not_depend_on_the_threads(classes, d, cache_size):
     assert threading.active_count() == running
 
 
-@pytest.mark.parametrize(("n_jobs", "threads"), [(None, 3), (-1, 3), (-2, 2), (-9, 1), (2, 2)])
-def test_n_jobs_counts_threads_as_scikit_learn_does(n_jobs, threads):
+@pytest.mark.parametrize(("n_jobs", "count"), [(None, 3), (-1, 3), (-2, 2), (-9, 1), (2, 2)])
+def test_n_jobs_counts_threads_as_scikit_learn_does(n_jobs, count):
     X, y = blobs(3000, 100)
     model = SVC(n_jobs=n_jobs).fit(X, y)
-    with mock.patch("numba.config.NUMBA_NUM_THREADS", 3):
+    with (
+        mock.patch("numba.config.NUMBA_NUM_THREADS", 3),
+        mock.patch.object(threads, "cpu_quota", return_value=None),
+    ):
         most = max(with_helpers(model.predict, X)[1] for _ in range(5))  # one may be quick enough
-    assert 1 + most == threads
+    assert 1 + most == count
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({}, None),
+        ({"cpu.max": "max 100000\n"}, None),
+        ({"cpu.max": "150000 100000\n"}, 2),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, None),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+    ],
+)
+def test_a_containers_quota_is_read_as_whole_cores(files, cores, tmp_path):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert threads.cpu_quota(tmp_path) == cores
+
+
+@pytest.mark.parametrize(("n_jobs", "most_helpers"), [(None, 1), (-2, 0)])
+def test_the_default_keeps_to_the_quota(n_jobs, most_helpers):
+    with (
+        mock.patch("numba.config.NUMBA_NUM_THREADS", 32),
+        mock.patch.object(threads, "cpu_quota", return_value=2),
+    ):
+        assert with_helpers(SVC(n_jobs=n_jobs).fit, *blobs(3000, 100))[1] == most_helpers

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Index, sample_of
 from .sparse import Sparse, Table, Vocabulary, to_dense
-from .spreads import dense_moments, sparse_moments
+from .spreads import mean_and_spread, moments_of
 
 
 class Scaling(NamedTuple):
@@ -19,16 +19,27 @@ class Scaling(NamedTuple):
 
 
 def find_scaling(X: Table, weight: Array) -> tuple[Scaling, int]:
-    """The scaling, and how many columns vary. Sparse data is not centred, so that it stays so."""
+    """The scaling, and how many columns vary. A sparse table is not centred, and stays so."""
+    moments = moments_of(X, weight)
+    mean, spread = moments.mean, np.sqrt(moments.variance)
     if isinstance(X, Sparse):
-        vocabulary = Vocabulary(X.features, X.shape[1])
-        variance = sparse_moments(X, weight, vocabulary).variance
-        used, offset = vocabulary.used, np.zeros(len(vocabulary))
+        used, mean = Vocabulary(X.features, X.shape[1]).used, np.zeros(len(mean))
     else:
         used = np.arange(X.shape[1])
-        offset, variance = dense_moments(X, weight)
-    divisor = np.where(variance > 0, np.sqrt(variance), 1)
-    return Scaling(used.astype(float), offset, divisor), int(np.count_nonzero(variance))
+        for column in _crowded(X, mean, spread):  # a long tail is ordinary, so this asks for more
+            mean[column], spread[column] = mean_and_spread(X[:, column], weight, misleading=100)
+    divisor = np.where(spread > 0, spread, 1)
+    return Scaling(used.astype(float), mean, divisor), int(np.count_nonzero(spread))
+
+
+def _crowded(X: Array, mean: Array, spread: Array) -> Index:
+    """The columns that a wild value may have squeezed: most of a sample varies, but by little."""
+    sample = sample_of(X)
+    is_near = abs(sample - mean) < spread / 2
+    columns = np.flatnonzero(np.count_nonzero(is_near, axis=0) > 0.8 * len(sample))
+    ordered = np.sort(sample[:, columns], axis=0)
+    tenth = len(sample) // 10
+    return np.asarray(columns[ordered[tenth] < ordered[-1 - tenth]])
 
 
 def divided(X: Table, scaling: Scaling | None) -> Table:

@@ -60,7 +60,7 @@ def from_entries(shape: tuple[int, ...], rows: Index, features: Index, values: A
 
 def from_places(shape: tuple[int, ...], places: Index, values: Array) -> Sparse:
     """Entries by their places in the flattened table, in order."""
-    starts = places.searchsorted(np.arange(shape[0] + 1) * shape[1])
+    starts = places.searchsorted(np.arange(shape[0] + 1, dtype=np.int64) * shape[1])
     return Sparse(starts, places % shape[1], values, shape)
 
 

@@ -1,7 +1,11 @@
-"""Where data lies and how widely it varies, which sets γ and the units of X and y."""
+"""Where data lies and how widely it varies, which sets γ and the units of X and y.
+
+One wild value can make a variance say nothing of the other rows. So there is also an *inner*
+variance, which leaves out the 1% of the weight that lies farthest from the mean. On ordinary data
+the two are close, and we keep the usual one, as scikit-learn does.
+"""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,6 +15,8 @@ from .. import thresholds
 from ..arrays import Array, sample_of, slices
 from ..lesson import svm
 from .sparse import Sparse, Table, Vocabulary, from_places, row_sums, squares_of, to_dense
+
+_MISLEADING = 10  # a usual variance of over this times the inner one is not used
 
 
 def median_point(X: Table) -> Sparse:
@@ -31,77 +37,132 @@ def typical_square(X: Table) -> float:
     return float(squares[len(squares) // 2])
 
 
-class _Moments(NamedTuple):
-    """Of each column, counting each row as often as its weight."""
+class Moments(NamedTuple):
+    """Of each column, counting each row as often as its weight. Sparse, of each that is in use.
 
-    mean: Array
-    variance: Array
-
-
-def _moments(about: Callable[[Array, int], Array], origin: Array) -> _Moments:
-    """Given about(centre, power), each column's mean of (x − centre)^power.
-
-    Far from zero a mean of x loses the digits that vary, so measure from an origin in the data.
+    Far from zero a sum of x loses the digits that vary. So the mean is an origin in the data, and a
+    shift from there.
     """
-    mean = origin + about(origin, 1)
-    variance = about(mean, 2)
-    svm.require(np.isfinite(variance).all(), "The variance of X or y overflows; scale it down.")
-    is_only_rounding = np.sqrt(variance) <= 2 * svm.EPS * abs(mean)
-    return _Moments(mean, np.where(is_only_rounding, 0, variance))
+
+    origin: Array
+    shift: Array
+    variance: Array
+    distances: Array  # each row's ‖x − mean‖²
+
+    @property
+    def mean(self) -> Array:
+        return self.origin + self.shift
 
 
-def dense_moments(X: Array, weight: Array) -> _Moments:
+def moments_of(X: Table, weight: Array) -> Moments:
     share = weight / weight.sum()
-
-    def about(centre: Array, power: int) -> Array:
-        total = np.zeros(X.shape[1])
-        for part in slices(len(X), thresholds.SMALL_PIECE // X.shape[1] + 1):
-            total += np.einsum("i,if", share[part], (X[part] - centre) ** power)
-        return total
-
-    return _moments(about, X[weight.argmax()])
+    found = _sparse_moments(X, share) if isinstance(X, Sparse) else _dense_moments(X, share)
+    svm.require(
+        np.isfinite(found.variance).all(), "The variance of X or y overflows; scale it down."
+    )
+    is_only_rounding = np.sqrt(found.variance) <= 2 * svm.EPS * abs(found.mean)
+    return found._replace(variance=np.where(is_only_rounding, 0, found.variance))
 
 
-def sparse_moments(X: Sparse, weight: Array, vocabulary: Vocabulary) -> _Moments:
-    """Of the columns that are in use."""
-    columns = vocabulary.find(X.features).astype(np.intp)
-    share = (weight / weight.sum()).repeat(np.diff(X.starts))
-    has_zeros = np.bincount(columns) < len(X)
-    share_of_zeros = np.where(has_zeros, 1 - np.bincount(columns, share), 0)
+def _dense_moments(X: Array, share: Array) -> Moments:
+    parts = slices(len(X), thresholds.SMALL_PIECE // X.shape[1] + 1)
+    origin = X[share.argmax()]
+    shift, variance, distances = np.zeros(len(origin)), np.zeros(len(origin)), np.empty(len(X))
+    for part in parts:
+        shift += np.einsum("i,if", share[part], X[part] - origin)
+    mean = origin + shift
+    for part in parts:
+        squares = X[part] - mean
+        squares *= squares
+        variance += np.einsum("i,if", share[part], squares)
+        distances[part] = np.einsum("if->i", squares)
+    return Moments(origin, shift, variance, distances)
 
-    def about(centre: Array, power: int) -> Array:
-        terms = share * (X.values - centre[columns]) ** power
-        return np.bincount(columns, terms) + share_of_zeros * (-centre) ** power
 
-    any_value = np.zeros(len(vocabulary))
-    any_value[columns] = X.values
-    return _moments(about, np.where(has_zeros, 0, any_value))
+def _sparse_moments(X: Sparse, share: Array) -> Moments:
+    columns = Vocabulary(X.features, X.shape[1]).find(X.features).astype(np.intp)
+    shares = share.repeat(np.diff(X.starts))
+    counts = shares > 0
+    has_zeros = np.bincount(columns, counts) < np.count_nonzero(share)
+    share_of_zeros = np.where(has_zeros, 1 - np.bincount(columns, shares), 0)
+    origin = np.zeros(len(has_zeros))
+    is_origin = counts & ~has_zeros[columns]
+    origin[columns[is_origin]] = X.values[is_origin]
+    shift = np.bincount(columns, shares * (X.values - origin[columns])).astype(float)
+    mean = origin + shift
+    squares = (X.values - mean[columns]) ** 2
+    variance = np.bincount(columns, shares * squares) + share_of_zeros * mean**2
+    if_zero = np.where(has_zeros, mean**2, 0)  # what a zero in each column adds to a distance
+    distances = row_sums(X, squares - if_zero[columns]) + if_zero.sum()
+    return Moments(origin, shift, variance, distances.clip(0))
 
 
-def scale_gamma(X: Table, weight: Array) -> float:
-    """1 / (features · the variance of all X's entries)."""
-    share, d = weight / weight.sum(), X.shape[1]
+def _inner_weight(distances: Array, weight: Array) -> Array:
+    """The weights, less the farthest 1% of their sum. From 20 rows on, that is a row at least."""
+    total = weight.sum()
+    cut = max(total / 100, min(weight.min(), 1, total / 20))
+    order = np.argsort(-distances)
+    kept = np.empty(len(weight))
+    kept[order] = np.minimum(weight[order].cumsum() - cut, weight[order])
+    return np.where(kept > 1e-9 * cut, kept, 0)  # rounding must leave nothing of a wild row
 
-    def dense_about(X: Array, centre: float, power: int) -> float:
-        parts = slices(len(X), thresholds.SMALL_PIECE // d + 1)
-        return sum(float(np.einsum("i,if->", share[i], (X[i] - centre) ** power)) for i in parts)
 
-    def sparse_about(X: Sparse, centre: float, power: int) -> float:
-        zeros = d - np.diff(X.starts)
-        sums = row_sums(X, (X.values - centre) ** power) + zeros * (-centre) ** power
-        return float(np.einsum("i,i", share, sums))
+def _least_inner_sum(usual: Moments, weight: Array) -> float:
+    """A lower bound on the sum of the inner variances, which takes no pass over X.
 
-    def about(centre: Array, power: int) -> Array:
-        if isinstance(X, Sparse):
-            return np.array([sparse_about(X, centre[0], power) / d])
-        return np.array([dense_about(X, centre[0], power) / d])
+    It is the inner rows' mean ‖x − mean‖², less the most that their own mean can have moved.
+    """
+    kept = _inner_weight(usual.distances, weight)
+    most_moved = ((weight - kept) * np.sqrt(usual.distances)).sum() / kept.sum()
+    return float(np.average(usual.distances, weights=kept) * (1 - 1e-9) - most_moved**2)
 
-    origin = np.zeros(1) if isinstance(X, Sparse) else X[weight.argmax(), :1]
-    variance = float(_moments(about, origin).variance[0])
+
+def _inner_moments(X: Table, weight: Array, usual: Moments) -> Moments:
+    """A very wild row drags the mean along, and hides less wild ones. So repeat from each mean."""
+    last = usual
+    for _ in range(10):
+        inner = moments_of(X, _inner_weight(last.distances, weight))
+        if 2 * inner.variance.sum() >= last.variance.sum():
+            break
+        last = inner
+    return inner
+
+
+def _variance_of_entries(moments: Moments, d: int) -> float:
+    """Over d columns: the mean of their variances, plus the variance of their means."""
+    unused = d - len(moments.origin)
+    base = 0.0 if unused else moments.origin[0]
+    means = moments.origin - base + moments.shift
+    mean = means.sum() / d
+    total = moments.variance.sum() + ((means - mean) ** 2).sum() + unused * mean**2
+    svm.require(math.isfinite(total), "The variance of X overflows; scale it down.")
+    return float(total / d) if math.sqrt(total / d) > 2 * svm.EPS * abs(base + mean) else 0.0
+
+
+def scale_gamma(X: Table, weight: Array, kernel: str) -> float:
+    """1 / (features · the variance of all X's entries), or the inner one if that misleads.
+
+    RBF does not see where each column lies, so its inner variance is only that within the columns.
+    """
+    d = X.shape[1]
+    usual = moments_of(X, weight)
+    variance = _variance_of_entries(usual, d)
+    if kernel != "linear" and variance * d > _MISLEADING * _least_inner_sum(usual, weight):
+        found = _inner_moments(X, weight, usual)
+        inner = found.variance.sum() / d if kernel == "rbf" else _variance_of_entries(found, d)
+        if variance > _MISLEADING * inner > 0:
+            variance = float(inner)
     return 1 / (d * variance) if variance else 1.0
 
 
-def mean_and_unit(y: Array, weight: Array) -> tuple[float, float]:
-    """The unit is the standard deviation, or 1 if y is constant."""
-    mean, variance = dense_moments(y[weight > 0, None], weight[weight > 0])
-    return float(mean[0]), math.sqrt(variance[0]) if variance[0] else 1.0
+def mean_and_spread(
+    x: Array, weight: Array, misleading: float = _MISLEADING
+) -> tuple[float, float]:
+    """The mean and standard deviation, or the inner ones if the usual variance misleads."""
+    column, weight = x[weight > 0, None], weight[weight > 0]
+    moments = moments_of(column, weight)
+    if moments.variance[0] > misleading * _least_inner_sum(moments, weight):
+        inner = _inner_moments(column, weight, moments)
+        if moments.variance[0] > misleading * inner.variance[0] > 0:
+            moments = inner
+    return float(moments.mean[0]), math.sqrt(moments.variance[0])

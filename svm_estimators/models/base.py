@@ -4,6 +4,7 @@ import inspect
 import math
 import numbers
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,6 @@ from typing import (
     TypeVar,
 )
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -31,7 +31,7 @@ from ..kernels.stored import StoredKernel
 from ..lesson import svm
 from ..solvers.many import Problems
 from ..solvers.solve_all import Method, solve_all
-from ..threads import Team
+from ..threads import Team, usable_cores
 from .fitted import Fitted
 from .recording import fitted_attributes
 from .training import (
@@ -62,8 +62,8 @@ class SVM(Fitted):
                       "precomputed"  a row of X is that point's value with every training point
                       or a function that returns the Gram matrix of its two arguments. It gets
                       float64 tables if X is a table of numbers, and otherwise lists of X's items
-    gamma="scale"     a number. "scale" is 1 / (features · the variance of X), and "auto" is
-                      1 / features
+    gamma="scale"     a number. "auto" is 1 / features. "scale" is 1 / (features · the variance of
+                      X), unless wild values or far-off columns inflate that variance tenfold
     degree=3          a whole number up to 1000
     coef0=0.0
     scale=False       standardise the columns inside the model. Not for TF-IDF or one-hot columns
@@ -72,8 +72,8 @@ class SVM(Fitted):
                       million, or 100 a row if that is more, and 300,000 for "pgd"
     solver="smo"      or "pgd", projected gradient descent, which builds the whole Gram matrix
     warm_start=False  start from the last fit's coefficients, scaled by the change in C
-    n_jobs=None       threads. None and −1 mean NUMBA_NUM_THREADS, normally every core, and −2 is
-                      one fewer. A callable kernel gets one. The result does not depend on it
+    n_jobs=None       threads. None and −1 mean every core, within NUMBA_NUM_THREADS and any CPU
+                      quota, and −2 one fewer. A callable gets one. The result does not depend on it
     cache_size=200    megabytes of kernel values to hold, for each problem that is being solved
     verbose=False     print progress on stderr, about once a second
     shrinking=True    unused, but scikit-learn's scripts pass it
@@ -113,13 +113,14 @@ class SVM(Fitted):
         """The duals to solve. This is all that a new model must state. Quantile regression is
 
             def _problems(self, training):
-                y = np.tile([1.0, -1.0], len(training.rows))  # as in svm.regression_terms
-                C = self.C * training.weight.repeat(2) * np.where(y > 0, self.tau, 1 - self.tau)
-                dual = svm.dual_of(y, C, p=-y * training.examples.y[training.rows].repeat(2))
+                target = training.examples.y[training.rows]
+                terms = svm.regression_terms(target, self.C * training.weight, epsilon=0)
+                terms["C"] *= np.where(terms["y"] > 0, self.tau, 1 - self.tau)
+                dual = svm.dual_of(**terms)
                 return Problems(dual, single_layout(len(training.rows), repeats=2))
 
-        in a subclass of SVR. If p needs K's diagonal, that is training.kernel.diagonal. A subclass
-        of SVM itself reads its f by self._evaluate(X, np.ravel), and its y by _checked_y.
+        in a subclass of SVR with a number for C. K's diagonal is training.kernel.diagonal. A
+        subclass of SVM itself reads its f by self._evaluate(X, np.ravel), and its y by _checked_y.
         """
         raise NotImplementedError
 
@@ -141,6 +142,8 @@ class SVM(Fitted):
             fit = self._solve(training, team)
             attributes, complaint = self._attributes(fit)
         warn_of(complaint)
+        if caution := self._caution(fit):
+            warnings.warn(caution, stacklevel=2)
         self._record(attributes)
         return self
 
@@ -149,8 +152,7 @@ class SVM(Fitted):
         svm.require(n != 0, "n_jobs must not be 0: use 1 for one thread, or -1 for all.")
         if callable(self.kernel):  # which may not expect threads
             return Team(1)
-        cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]  # joblib lowers it
-        return Team(n if n > 0 else max(cores + 1 + n, 1))
+        return Team(n if n > 0 else max(usable_cores() + 1 + n, 1))
 
     # Check.
 
@@ -191,8 +193,9 @@ class SVM(Fitted):
             if callable(self.kernel):
                 kernel = callable_kernel(self.kernel, X, team)
             else:
+                X = to_dense(X) if is_narrow(examples.X) else X
                 scaling, varying = find_scaling(X, weight) if self.scale else (None, None)
-                X = standardised(to_dense(X) if is_narrow(examples.X) else X, scaling)
+                X = standardised(X, scaling)
                 choice = self._settled_formula(X, weight, varying)
                 kernel = formula_kernel(choice, X, self._sums_to_zero, team)
         require_no_overflow(kernel.norms**2, choice)
@@ -206,7 +209,7 @@ class SVM(Fitted):
             if gamma == "auto":
                 gamma = 1 / X.shape[1]
             elif varying is None:
-                gamma = scale_gamma(X, weight)
+                gamma = scale_gamma(X, weight, str(self.kernel))
             else:  # 1 / the sum of the variances, which ignores a sparse X's means
                 gamma = 1 / max(varying, 1)
         return svm.checked_formula(self.kernel, gamma, self.degree, self.coef0)
@@ -220,15 +223,16 @@ class SVM(Fitted):
             problems.dual.delta == 0 or not self._sums_to_zero,
             "A model whose dual has Δ ≠ 0 must set _sums_to_zero = False.",
         )
+        stop = method.stop._replace(tol=problems.tol_for(method.stop.tol))
         solve = partial(
             solve_all,
             kernel=training.kernel,
-            method=method,
+            method=method._replace(stop=stop),
             team=team,
             cache=cache or Cache(method.cache_size),
         )
         answers = solve(problems, start=self._start(training, problems))
-        return Fit(training, problems, answers, solve, self._checked_C())
+        return Fit(training, problems, answers, solve)
 
     def _start(self, training: Training, problems: Problems) -> Array | None:
         """For a warm start, the last fit's β, rescaled with C."""
@@ -239,21 +243,20 @@ class SVM(Fitted):
             or len(last) != layout.coef_rows.max() + 1
         ):
             return None
-        C = self._checked_C()
-        ratio = C / self._C if max(C, self._C) < math.inf else 1 / problems.unit
+        ratio = problems.C / self._C if max(problems.C, self._C) < math.inf else 1 / problems.unit
         coef = np.zeros((len(last), max(len(training.examples.X), self.shape_fit_[0])))
         coef[:, self.support_] = last
         return np.clip(ratio * coef[layout.coef_rows, training.rows[layout.rows]], dual.lo, dual.hi)
-
-    def _checked_C(self) -> float:
-        """C, or 1 for a model that has none."""
-        return svm.checked_number("C", getattr(self, "C", 1.0), "(0, inf]")
 
     # Record.
 
     def _attributes(self, fit: Fit) -> tuple[dict[str, object], str]:
         """The fitted attributes, and what to warn of."""
         return fitted_attributes(fit), fit.answers.complaint
+
+    def _caution(self, fit: Fit) -> str:
+        """Why this model may be useless, though it is optimal."""
+        return ""
 
     def _record(self, attributes: Mapping[str, object]) -> None:
         vars(self).update(attributes)

@@ -76,7 +76,7 @@ def fitted_attributes(fit: Fit) -> dict[str, object]:
         "gamma_": choice.gamma if isinstance(choice, svm.Formula) else 0.0,
         "shape_fit_": X.shape,
         "_kernel": tuple(choice) if isinstance(choice, svm.Formula) else (choice, 0.0, 0, 0.0),
-        "_C": fit.C * problems.unit,
+        "_C": problems.C * problems.unit,
         "_w": w,
     }
     if len(X.shape) == 2:

@@ -13,9 +13,12 @@ from ..data.reading import read_targets, read_weights
 from ..lesson import svm
 from ..solvers.many import Problems, pairs_layout
 from .base import SVM, with_shared_manual
+from .calibration import fit_sigmoids
 from .prediction import count_votes
-from .probabilities import coupled_probabilities, fit_sigmoids
+from .sigmoids import coupled_probabilities
 from .training import Examples, Fit, Training
+
+_MOST_CLASSES = 5000  # which make 12 million problems
 
 
 class _ProbabilityMethod(Protocol):
@@ -104,14 +107,19 @@ class SVC(SVM):
         is_present = np.bincount(classes, weight, len(labels)) > 0
         k = int(np.count_nonzero(is_present))
         svm.require(k > 1, f"SVC needs two classes or more, but y has {k} class with any weight.")
+        svm.require(
+            k <= _MOST_CLASSES,
+            f"y has {k:,} classes; the limit is {_MOST_CLASSES:,}. If y is an amount, use SVR.",
+        )
         classes = np.where(weight > 0, is_present.cumsum()[classes] - 1, -1)
         layout = pairs_layout(classes, k)
         # As in scikit-learn, f is positive for the first of a pair, but for the second of only two.
         is_first = classes[layout.rows] <= layout.coef_rows  # see the table in pairs_layout
         signs = np.where(is_first, 1.0, -1.0) if k > 2 else np.where(is_first, -1.0, 1.0)
-        dual = svm.dual_of(signs, self._checked_C() * weight[layout.rows])
+        C = svm.checked_number("C", self.C, "(0, inf]")
+        dual = svm.dual_of(signs, C * weight[layout.rows])
         attributes = {"classes_": labels[is_present], "class_weight_": factors[is_present]}
-        return Problems(dual, layout, attributes=attributes)
+        return Problems(dual, layout, C=C, attributes=attributes)
 
     def _wants_probabilities(self) -> bool:
         is_default = str(self.probability) == "deprecated"  # scikit-learn's word for False

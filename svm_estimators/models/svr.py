@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array, Values
 from ..data.reading import read_targets, read_weights
-from ..data.spreads import mean_and_unit
+from ..data.spreads import mean_and_spread
 from ..lesson import svm
 from ..solvers.many import Problems, single_layout
 from .base import SVM, with_shared_manual
-from .training import Training
+from .training import Fit, Training
 
 
 @with_shared_manual
@@ -25,16 +25,26 @@ class SVR(SVM):
     [1.0, 7.0]
 
     Its own parameters. With scale=True it standardises y too, and then these, tol and the proof
-    are in standard deviations of y:
+    are in units of its spread:
 
-    C=1.0             the price of each unit of error beyond epsilon. It may be inf
-    epsilon=0.1       errors up to this size are free
+    C="scale"         the price of each unit of error beyond epsilon. It may be inf
+    epsilon="scale"   errors up to this size are free
+
+    "scale" means C = 1 and epsilon = 0.1 where y's spread is from 0.2 to 100, and elsewhere that
+    spread and a tenth of it. The spread is the standard deviation, less any wild targets. tol
+    shrinks with a spread below 1.
+
+    Its own attributes:
+
+    C_, epsilon_      the C and epsilon that were used
     """
 
-    C: float = 1.0
-    epsilon: float = 0.1
+    C: str | float = "scale"
+    epsilon: str | float = "scale"
 
     if TYPE_CHECKING:
+        C_: float = field(init=False)
+        epsilon_: float = field(init=False)
         n_iter_: int = field(init=False)
 
     _estimator_type = "regressor"
@@ -45,13 +55,41 @@ class SVR(SVM):
 
     def _problems(self, training: Training) -> Problems:
         y = training.examples.y[training.rows]
-        offset, unit = mean_and_unit(y, training.weight) if self.scale else (0.0, 1.0)
-        epsilon = svm.checked_number("epsilon", self.epsilon, "[0, inf)")
-        terms = svm.regression_terms(
-            (y - offset) / unit, self._checked_C() * training.weight, epsilon
-        )
+        mean, spread = mean_and_spread(y, training.weight)
+        spread = spread or 1.0
+        offset, unit = (mean, spread) if self.scale else (0.0, 1.0)
+        C, epsilon = self._settled(spread / unit)
+        terms = svm.regression_terms((y - offset) / unit, C * training.weight, epsilon)
         return Problems(
-            svm.dual_of(**terms), single_layout(len(y), repeats=2), offset=offset, unit=unit
+            svm.dual_of(**terms),
+            single_layout(len(y), repeats=2),
+            C=C,
+            spread=spread / unit,
+            offset=offset,
+            unit=unit,
+            attributes={"C_": C, "epsilon_": epsilon},
+        )
+
+    def _settled(self, spread: float) -> tuple[float, float]:
+        """C and ε, for targets of this spread. scikit-learn's suit those from 0.2 to 100."""
+        size = 1.0 if 0.2 <= spread <= 100 else spread
+
+        def settle(name: str, value: object, by_scale: float, allowed: str) -> float:
+            if isinstance(value, str) and value == "scale":
+                return by_scale
+            return svm.checked_number(name, value, allowed)
+
+        C = settle("C", self.C, size, "(0, inf]")
+        return C, settle("epsilon", self.epsilon, size / 10, "[0, inf)")
+
+    def _caution(self, fit: Fit) -> str:
+        y = fit.training.examples.y[fit.training.rows]
+        is_constant = not fit.answers.beta.any() and not fit.answers.complaint
+        if not (is_constant and mean_and_spread(y, fit.training.weight)[1]):
+            return ""
+        return (
+            f"epsilon={self.epsilon} is so wide that one constant fits every target, from "
+            f"{y.min():g} to {y.max():g}. Lower it, or leave it at 'scale'."
         )
 
     def predict(self, X: object) -> Array:

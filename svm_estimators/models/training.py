@@ -79,7 +79,7 @@ def with_whole_gram(examples: Examples, kernel: KernelChoice, most_rows: int) ->
 
 
 def is_narrow(X: Data) -> bool:
-    """Whether this is sparse data that a model keeps dense, and so can save in format 1."""
+    """Whether this is sparse data that is small and full enough to be held densely."""
     least_filled, most_cells = 1 / 32, 2**24
     if not isinstance(X, Sparse):
         return False
@@ -125,4 +125,3 @@ class Fit(NamedTuple):
     problems: Problems
     answers: Answers
     solve: Solve
-    C: float

@@ -62,9 +62,15 @@ class Problems:
     dual: svm.Dual
     layout: Layout
     kind: type[KernelProblem] = KernelProblem  # which has the rules for tol and b
+    C: float = 1.0  # what the boxes are a multiple of, so that a warm start can rescale its β
+    spread: float = 1.0  # of the targets, which tol follows
     offset: float = 0.0  # if the targets were scaled, the user's f is offset + unit · f
     unit: float = 1.0
     attributes: Mapping[str, object] = field(default_factory=dict)  # to record beside the answers
+
+    def tol_for(self, asked: float) -> float:
+        """Small targets need a smaller tol. Huge ones could not meet one past their ninth digit."""
+        return max(asked * min(self.spread, 1), min(asked, 1e-9) * self.spread)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, Index, Values
 from ..lesson import svm
-from ..models.probabilities import deal_folds, splits_by_label
+from ..models.calibration import deal_folds, splits_by_label
 from ..models.svc import SVC
 from ..models.svr import SVR
 from ..models.training import Examples, Split

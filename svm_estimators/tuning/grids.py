@@ -10,7 +10,7 @@ from typing import (
 
 import numpy as np
 
-from ..data.spreads import mean_and_unit
+from ..data.spreads import mean_and_spread
 from ..lesson import svm
 from ..models.base import Model
 from ..models.svc import SVC
@@ -43,9 +43,9 @@ def default_grid(model: SVC | SVR, examples: Examples) -> dict[str, list[float]]
     if has_width and isinstance(training.choice, svm.Formula):
         grid["gamma"] = around(training.choice.gamma, -8, 4)
     if isinstance(model, SVR) and not model.scale:
-        _, spread = mean_and_unit(examples.y, examples.weight)
-        grid["epsilon"] = [min(model.epsilon, spread / 10)]
-        grid["tol"] = [model.tol * min(spread, 1)]
+        spread = mean_and_spread(examples.y, examples.weight)[1] or 1.0
+        _, epsilon = model._settled(spread)
+        grid["epsilon"] = [min(epsilon, spread / 10)]
         C *= spread
     return grid | {"C": around(C, -4, 10)}
 

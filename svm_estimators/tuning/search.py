@@ -24,7 +24,7 @@ from ..kernels.by_row import ComputedKernel
 from ..kernels.kept_rows import Cache
 from ..kernels.stored import StoredKernel
 from ..lesson import svm
-from ..models.probabilities import fit_sigmoids
+from ..models.calibration import fit_sigmoids
 from ..models.recording import fitted_attributes
 from ..models.svc import SVC
 from ..models.svr import SVR
@@ -83,11 +83,12 @@ def _with_stored_kernel(training: Training, megabytes: float) -> tuple[Training,
     return replace(training, kernel=stored), megabytes - needed
 
 
-def _holds_for(fit: Fit, C: float) -> bool:
+def _holds_for(fit: Fit, C: object) -> bool:
     """Whether this C has the same answer: it is no smaller, and no α has reached its limit."""
     dual = fit.problems.dual
     is_bounded = abs(fit.answers.beta) >= dual.hi - dual.lo
-    return fit.C <= C and not is_bounded.any() and not fit.answers.complaint
+    is_no_smaller = isinstance(C, numbers.Real) and float(C) >= fit.problems.C
+    return is_no_smaller and not is_bounded.any() and not fit.answers.complaint
 
 
 @dataclass(frozen=True)
@@ -152,11 +153,7 @@ class Search:
             fit = None
             for c in along_C:
                 model.C = self.candidates[c].get("C", model.C)
-                if (
-                    fit is None
-                    or self.scoring is not None
-                    or not _holds_for(fit, model._checked_C())
-                ):
+                if fit is None or self.scoring is not None or not _holds_for(fit, model.C):
                     fit = model._solve(training, self.team, cache)
                     score = self._score(model, fit, test)
                     complaint = complaint or fit.answers.complaint
@@ -184,6 +181,13 @@ class Search:
         return _call_scorer(self.scoring, copy.copy(model), X_test, y, weight)
 
 
+def _takes_weights(scoring: Scorer) -> bool:
+    """One of scikit-learn's scorers always has the parameter, but its metric may not."""
+    if hasattr(scoring, "_accept_sample_weight"):
+        return bool(scoring._accept_sample_weight())
+    return "sample_weight" in inspect.signature(scoring).parameters
+
+
 def score_weight(
     model: SVC | SVR, candidates: list[Params], examples: Examples, scoring: Scorer | None
 ) -> Array | None:
@@ -193,9 +197,8 @@ def score_weight(
     several class weights, the model's own measures them all, or their scores would not compare.
     """
     if scoring is not None:
-        takes_weights = "sample_weight" in inspect.signature(scoring).parameters
         is_uneven = len(np.unique(examples.weight[examples.weight > 0])) > 1
-        return examples.weight if takes_weights and is_uneven else None
+        return examples.weight if is_uneven and _takes_weights(scoring) else None
     if not isinstance(model, SVC):
         return examples.weight
     if len(groups_of(candidates, range(len(candidates)), lambda name: name == "class_weight")) == 1:

@@ -121,8 +121,11 @@ def tune(
         best = _best(candidates, means)
         tuned = unfitted(model, candidates[best])
         training = tuned._prepare(search.examples_for(tuned, examples), team)
-        attributes, own_complaint = tuned._attributes(tuned._solve(training, team))
+        fit = tuned._solve(training, team)
+        attributes, own_complaint = tuned._attributes(fit)
     warn_of(own_complaint or complaint)
+    if caution := tuned._caution(fit):
+        warnings.warn(caution, stacklevel=2)
     _warn_of_edges(candidates, scores, best)
     results = Results(params=candidates, mean_test_score=means)
     tuned._record(attributes | {"cv_results_": results})

@@ -79,6 +79,7 @@ MISTAKES = {
     "empty: 0 feature": lambda: SVC().fit(X4[:, :0], Y4),
     "two classes": lambda: SVC().fit(X4, [1] * 4),
     "y must have length 4": lambda: SVC().fit(X4, [0, 1]),
+    "20,000 classes.*SVR": lambda: SVC().fit(HUGE[:20_000], range(20_000)),
     "y is None": lambda: SVR().fit(X4),
     "y has missing": lambda: SVC().fit(X4, ["a", "b", np.nan, "a"]),
     r"y has missing values \(NaN": lambda: SVC().fit(X4, [0, 1, np.nan, 1]),

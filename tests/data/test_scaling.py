@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from svm import SVC, SVR
-from test_svm import blobs, convex_kernels
-from tests.helpers import Sparse, all_models, output
+from test_svm import all_kernels, blobs, convex_kernels
+from tests.helpers import Sparse, all_models, noisy_plane, output
 
 
 def standardised(X, weight):
@@ -38,8 +38,8 @@ def test_scale_is_a_fit_to_standardised_data_in_the_users_units(Model, kernel):
         )
 
 
-@pytest.mark.parametrize("width", [4, 2**24])
-def test_scale_does_not_centre_sparse_data(width):
+def test_scale_does_not_centre_wide_sparse_data():
+    width = 2**24
     X, y = blobs(60, 4)
     weight = np.arange(60) % 3
     X *= (np.random.default_rng(1).random(X.shape) < [0.3, 0.6, 1, 1]) * [1e-3, 1, 1e3, 1]
@@ -72,3 +72,27 @@ def test_scale_takes_a_column_that_varies_only_by_rounding_for_constant():
     shares = np.random.default_rng(0).dirichlet(np.ones(5), 60)
     assert np.ptp(shares.sum(axis=1))
     assert SVC(scale=True).fit(np.c_[X, shares.sum(axis=1)], y).gamma_ == 1 / 2
+
+
+@all_models
+@all_kernels
+def test_scale_gives_a_sparse_copy_of_a_table_the_same_model(Model, kernel):
+    X, y = blobs(80, 4)
+    X = (X + 2) * (np.random.default_rng(1).random(X.shape) < 0.7)
+    dense, sparse = (Model(kernel=kernel, scale=True).fit(A, y) for A in (X, Sparse(X, 4)))
+    assert_allclose(output(sparse, Sparse(X, 4)), output(dense, X), atol=1e-10)
+
+
+@pytest.mark.parametrize("wild", [9999, 1e11])
+def test_one_wild_cell_does_not_squeeze_its_column(wild):
+    X, y = noisy_plane(1000)
+    X[7, 0] = wild
+    assert SVC(scale=True).fit(X, y).score(X, y) > 0.87
+
+
+def test_one_wild_target_does_not_set_the_unit():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 3))
+    price = 3e5 + 5e4 * (np.sin(X[:, 0]) + X[:, 1] / 2)
+    typed = np.where(np.arange(500) == 7, 1000 * price, price)
+    assert SVR(scale=True).fit(X, typed).score(X, price) > 0.95

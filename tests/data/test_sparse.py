@@ -1,6 +1,7 @@
 """Sparse input gives the model of dense input, at the size of its non-zeros."""
 
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import svm
 from svm import SVC, OneClassSVM
+from svm_estimators.data.sparse import from_entries
 from test_svm import all_kernels, blobs, convex_kernels, examples, penalties, seeds
 from tests.helpers import (
     Sparse,
@@ -76,3 +78,13 @@ def test_every_pair_of_many_sparse_classes_meets_the_kkt_conditions(kernel, seed
     with small_blocks(size):
         model = SVC(kernel=kernel, C=C, gamma=0.3, coef0=0.5).fit(Sparse(X), y, weight)
     assert_every_pair_is_optimal(model, X, y, C * weight)
+
+
+def test_places_in_a_wide_table_do_not_overflow_where_integers_have_32_bits():
+    """NumPy 1 on Windows makes those by default."""
+    arange = np.arange
+    rows, shape = np.arange(2200), (2200, 2**20)
+    with mock.patch("numpy.arange", lambda *a, dtype=np.int32: arange(*a, dtype=dtype)):
+        table = from_entries(shape, rows.astype(np.int32), rows.astype(np.int32), np.ones(2200))
+    assert_array_equal(table.starts, np.arange(2201))
+    assert_array_equal(table.features, rows)

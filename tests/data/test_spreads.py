@@ -2,10 +2,14 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from svm import SVC
-from test_svm import blobs
-from tests.helpers import Sparse
+import svm
+from svm import SVC, OneClassSVM
+from svm_estimators.data.spreads import scale_gamma
+from test_svm import blobs, examples, quietly, seeds
+from tests.helpers import Sparse, noisy_plane, wild_tables
 
 
 def test_gamma_scale_counts_the_zeros_of_sparse_data():
@@ -26,3 +30,55 @@ def test_gamma_scale_is_exact_far_from_the_origin_and_ignores_rows_without_weigh
     X += shift
     X[0], weight = 1e200, np.arange(60) > 0
     assert SVC().fit(X, y, weight).gamma_ == pytest.approx(1 / (2 * X[1:].var()), rel=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:The best")
+@pytest.mark.parametrize("hold", [np.array, Sparse])
+def test_map_coordinates_get_the_gamma_of_their_spread(hold):
+    offsets = np.random.default_rng(0).uniform(-0.1, 0.1, (500, 2))
+    X, y = hold(offsets + [40.7, -74]), np.hypot(*offsets.T) < 0.08
+    assert SVC().fit(X, y).score(X, y) > 0.95
+    assert svm.tune(SVC(), X, y, folds=2).score(X, y) > 0.95
+
+
+@pytest.mark.parametrize("hold", [np.array, Sparse])
+@pytest.mark.parametrize("wild", [[9999], [1e11], [1e20, -1e11, 9999]])
+@pytest.mark.parametrize("n", [30, 4000])
+def test_wild_cells_do_not_set_gamma(n, wild, hold):
+    X, y = noisy_plane(n)
+    wild = wild[: n // 100 + 1]
+    X[: len(wild), 0] = wild
+    model = SVC().fit(hold(X), y)
+    assert model.gamma_ == pytest.approx(1 / X[len(wild) :].var(axis=0).sum(), rel=0.03)
+    assert model.score(hold(X), y) > 0.88
+
+
+def test_a_wild_cell_does_not_hide_the_outliers():
+    X = noisy_plane(4000)[0]
+    X[7, 0] = 1e11
+    model = OneClassSVM(nu=0.1)
+    assert (model.fit_predict(X) == -1).mean() == pytest.approx(0.1, abs=0.005)
+    assert model.predict([[50] * 5]) == -1
+
+
+@pytest.mark.parametrize("kernel", ["poly", "sigmoid"])
+def test_other_kernels_count_the_origin_but_no_wild_cell(kernel):
+    X, y = noisy_plane(400)
+    X[:, 1] += 100
+    clean = 1 / (5 * X.var())
+    assert SVC(kernel=kernel).fit(X, y).gamma_ == pytest.approx(clean, rel=1e-12)
+    X[7, 0] = 1e5
+    assert quietly(SVC(kernel=kernel).fit, X, y).gamma_ == pytest.approx(clean, rel=0.01)
+
+
+@examples(40)
+@given(X=wild_tables(60), seed=seeds, shift=st.sampled_from([0, 1e3]))
+def test_gamma_takes_a_whole_weight_for_so_many_rows(X, seed, shift):
+    X = X + shift * np.median(X) * np.arange(3)
+    weight = np.append(1, np.random.default_rng(seed).integers(1, 4, 59))
+    repeated = X.repeat(weight, axis=0)
+    gammas = (
+        scale_gamma(X, 1.0 * weight, "rbf"),
+        scale_gamma(repeated, np.ones(len(repeated)), "rbf"),
+    )
+    assert gammas[0] == pytest.approx(gammas[1], rel=1e-9)

@@ -146,3 +146,34 @@ def test_repeated_entries_mean_what_they_do_in_scipy(dtype):
     entries = np.full(3, 100, dtype), ([0, 0, 1], [2, 2, 0])
     matrix = scipy.sparse.coo_array(entries, (2, 3))
     assert_array_equal(*(svm.gram(A, kernel="linear") for A in (matrix, matrix.toarray())))
+
+
+@pytest.mark.parametrize("hold", [lambda a: a, lambda a: pa.chunked_array([a])])
+def test_a_missing_category_of_pyarrow_is_not_filled_in(hold):
+    labels = hold(pa.array([None, *y[1:]]).dictionary_encode())
+    numbers = hold(pa.array([None, *X[1:, 1]]).dictionary_encode())
+    with pytest.raises(ValueError, match="y has missing"):
+        svm.SVC().fit(X, labels)
+    with pytest.raises(ValueError, match="y has missing"):
+        svm.SVC().fit(X, pa.table({"y": labels}))
+    with pytest.raises(ValueError, match="sample_weight has missing"):
+        svm.SVC().fit(X, y, numbers)
+    with pytest.raises(ValueError, match="column 'b' .*missing"):
+        svm.SVC().fit(pa.table({"a": X[:, 0], "b": numbers}), y)
+    whole = pa.table({"a": X[:, 0], "b": hold(pa.array(X[:, 1]).dictionary_encode())})
+    labels = hold(pa.array(y).dictionary_encode())
+    assert_array_equal(decisions(whole, labels), decisions(X[:, :2], y))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.period_range("2020", periods=40),
+        pd.interval_range(0, 40),
+        pd.cut(range(40), 3),
+        [[1]] * 40,
+    ],
+)
+def test_a_column_of_periods_intervals_or_lists_is_refused_by_name(column):
+    with pytest.raises(ValueError, match="column 'when' "):
+        svm.SVC().fit(pd.DataFrame({"size": X[:, 0], "when": column}), y)

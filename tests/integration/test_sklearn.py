@@ -15,7 +15,7 @@ from sklearn.datasets import load_iris, load_wine
 from sklearn.ensemble import VotingClassifier
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.gaussian_process.kernels import RBF
-from sklearn.metrics import get_scorer
+from sklearn.metrics import get_scorer, make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
@@ -42,7 +42,7 @@ def test_check_estimator(name, scale):
 def test_every_parameter_is_accepted_with_the_same_default(name):
     ours, theirs = getattr(svm, name)().get_params(), getattr(sklearn.svm, name)().get_params()
     different = {key for key in theirs if ours[key] != theirs[key]}
-    assert different <= {"break_ties", "probability"}
+    assert different <= ({"C", "epsilon"} if name == "SVR" else {"break_ties", "probability"})
     assert getattr(svm, name)(**theirs).fit(X, y).fit_status_ == 0
 
 
@@ -187,3 +187,21 @@ def test_tune_takes_scikit_learns_scorer_of_probabilities():
     assert tuned.cv_results_["mean_test_score"] > -0.2
     with pytest.raises(ValueError, match="probability=True"):
         svm.tune(svm.SVC(), X, y, **options)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_metric_that_takes_no_weights_scores_without_them():
+    scorer = make_scorer(lambda truth, guess: (truth == guess).mean())
+    weight, grid = 1 + np.arange(len(y)) % 3, {"C": [0.02, 1]}
+    pairs = list(GroupKFold(3).split(X, y, np.arange(len(y)) % 7))
+    ours = svm.tune(svm.SVC(), X, y, grid, folds=pairs, scoring=scorer, sample_weight=weight)
+    theirs = GridSearchCV(svm.SVC(), grid, cv=pairs, scoring=scorer).fit(X, y, sample_weight=weight)
+    assert_allclose(*(m.cv_results_["mean_test_score"] for m in (ours, theirs)))
+
+
+def test_the_warning_changes_no_class_and_can_cross_to_another_process():
+    with pytest.warns(ConvergenceWarning) as caught:
+        svm.SVC(max_iter=1).fit(X, y)
+    again = pickle.loads(pickle.dumps(caught[0].message))
+    assert isinstance(again, ConvergenceWarning) and isinstance(again, svm.ConvergenceWarning)
+    assert svm.ConvergenceWarning.__bases__ == (UserWarning,)

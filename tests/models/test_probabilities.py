@@ -125,3 +125,21 @@ def test_probabilities_are_valid_and_repeatable_for_classes_of_any_size(sizes, k
     assert p.shape == (len(y), len(sizes)) and (p > 0).all()
     assert_allclose(p.sum(axis=1), 1)
     assert_array_equal(p, again)
+
+
+@pytest.mark.parametrize("fold_of_class_2", [[0], [0, 1]])
+def test_a_pair_that_the_users_folds_cannot_judge_is_calibrated_on_others(fold_of_class_2):
+    X, y = blobs(150, 3, 3)
+    X += 6 * np.eye(3)[y]
+    folds = np.where(y == 2, np.resize(fold_of_class_2, 150), np.arange(150) // 30)
+    model = svm.tune(SVC(probability=True), X, y, {"C": [1]}, folds=folds)
+    assert log_loss(model.predict_proba(X), y) < 0.06
+
+
+def test_a_fold_from_before_a_class_appears_does_not_calibrate_it():
+    X, y = blobs(150, 3, 3)
+    X += 6 * np.eye(3)[y]
+    X, y = X[(y < 2) | (np.arange(150) > 60)], y[(y < 2) | (np.arange(150) > 60)]
+    pairs = [(np.arange(end), np.arange(end, end + 30)) for end in (40, 70, 100)]
+    model = svm.tune(SVC(probability=True), X, y, {"C": [1]}, folds=pairs)
+    assert log_loss(model.predict_proba(X), y) < 0.12

@@ -11,18 +11,7 @@ from numpy.testing import assert_array_equal
 import svm
 from svm import SVC, SVR, OneClassSVM
 from test_svm import blobs, both_solvers, convex_kernels, examples, kernel_matrix, quietly, seeds
-from tests.helpers import coefficients, output
-
-
-@st.composite
-def wild_tables(draw, n=200):
-    """Positive rows of any scale: plain, heavy-tailed, or with one wild cell."""
-    rng = np.random.default_rng(draw(seeds))
-    style = draw(st.sampled_from(["plain", "tail", "cell"]))
-    X = rng.lognormal(0, 2, (n, 3)) if style == "tail" else 1 + abs(rng.normal(size=(n, 3)))
-    if style == "cell":
-        X[draw(st.integers(0, n - 1)), 0] *= 10.0 ** draw(st.integers(2, 8))
-    return X * 10.0 ** draw(st.integers(-8, 4))
+from tests.helpers import coefficients, output, wild_tables
 
 
 def test_a_wild_row_does_not_move_the_one_class_boundary():
@@ -63,9 +52,8 @@ def test_a_large_free_support_vector_is_not_an_outlier_by_rounding(seed):
 
 def test_one_class_says_when_rounding_hides_the_outliers():
     X = np.random.default_rng(0).random((300, 3))
-    X[7, 0] = 1e8  # which makes γ tiny, and all other kernel values 1 to 13 digits
     with pytest.warns(svm.ConvergenceWarning, match="too few rows may be outliers"):
-        OneClassSVM(nu=0.2).fit(X)
+        OneClassSVM(nu=0.2, gamma=3e-14).fit(X)  # every kernel value is 1 to 13 digits
 
 
 def test_a_wild_support_vector_does_not_spoil_b():
@@ -94,7 +82,7 @@ def test_every_prediction_meets_the_kkt_conditions_to_within_its_own_rounding(
     beta = coefficients(model, 80)
     slack = model.tol + 1e-13 * abs(kernel_matrix(X, X, kernel, gamma)) @ abs(beta)
     pull = y - output(model, X)
-    epsilon = getattr(model, "epsilon", 0)
+    epsilon = getattr(model, "epsilon_", 0)
     lo, hi = (-1, 1) if Model is SVR else (np.minimum(y, 0), np.maximum(y, 0))
     assert (pull - np.where(beta < 0, -epsilon, epsilon) <= slack)[beta < hi].all()
     assert (pull - np.where(beta > 0, epsilon, -epsilon) >= -slack)[beta > lo].all()

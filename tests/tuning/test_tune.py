@@ -107,7 +107,8 @@ def test_tune_warns_once_if_a_fold_stops_short():
 @pytest.mark.usefixtures("any_best")
 def test_tune_breaks_a_tie_by_the_widest_tube():
     X, y = blobs()
-    assert svm.tune(SVR(), X, y, {"epsilon": [10, 30, 20]}).epsilon == 30  # each gives f = ½
+    with pytest.warns(UserWarning, match="so wide"):
+        assert svm.tune(SVR(), X, y, {"epsilon": [10, 30, 20]}).epsilon == 30  # each gives f = ½
 
 
 @pytest.mark.usefixtures("any_best")

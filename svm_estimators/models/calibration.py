@@ -1,0 +1,126 @@
+"""Calibrating probabilities on held-out rows.
+
+A model flatters the rows that it was fitted to. So deal the rows into folds, and find each fold's
+f by a model that is fitted to the others. Then fit a curve from that f to a probability.
+"""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Index, Mask, Values
+from ..solvers.many import Answers, Problems
+from .sigmoids import fit_sigmoid
+from .training import Fit, Solve, Split
+
+
+def splits_by_label(fold: Index) -> list[Split]:
+    """Hold out each fold in turn. A row whose fold is −1 takes no part."""
+    return [
+        Split(np.flatnonzero((fold != k) & (fold >= 0)), np.flatnonzero(fold == k))
+        for k in np.unique(fold[fold >= 0])
+    ]
+
+
+def deal_folds(y: Values, takes_part: Mask, folds: int) -> list[Split]:
+    """Shuffled and then sorted by y, the rows are dealt out like cards."""
+    rows = np.random.RandomState(0).permutation(np.flatnonzero(takes_part))
+    fold = np.full(len(y), -1)
+    fold[rows[y[rows].argsort(kind="stable")]] = np.arange(len(rows)) % folds
+    return splits_by_label(fold)
+
+
+def _training_f(problems: Problems, answers: Answers) -> Array:
+    """f for each variable, clipped so that no wild row can outweigh the rest."""
+    f = problems.dual.q - answers.g + answers.b.repeat(problems.layout.sizes)
+    return f.clip(-10, 10)
+
+
+def _sides(problems: Problems) -> Index:
+    """For each variable, twice the number of its pair, plus 1 for that pair's negative class."""
+    sizes = problems.layout.sizes
+    return 2 * np.arange(len(sizes)).repeat(sizes) + (problems.dual.q < 0)
+
+
+def _f_without(
+    problems: Problems, final_f: Array, weight: Array, counts: Index, solve: Solve
+) -> tuple[Array, str]:
+    """f for each variable, by a model that has so many `counts` of each, and its complaint.
+
+    That model should be like the final one. Where C is small, b is set by which class has more C
+    in all, and jumps to ±1 if a fold tips the balance. So each class keeps its total C, and f is
+    then shifted to agree on average with the final model's, on the rows that it was fitted to.
+    """
+    dual, side = problems.dual, _sides(problems)
+    pair = side // 2
+    fitted_weight = counts * weight
+    factor = counts * (np.bincount(side, weight) / np.bincount(side, fitted_weight))[side]
+    # A box of [0, 0] leaves a row out, and the solver still finds its g.
+    lo = np.where((counts > 0) & (dual.lo < 0), factor * dual.lo, 0)
+    hi = np.where((counts > 0) & (dual.hi > 0), factor * dual.hi, 0)
+    answers = solve(replace(problems, dual=replace(dual, lo=lo, hi=hi)))
+    f = _training_f(problems, answers)
+    shift = np.bincount(pair, fitted_weight * (final_f - f)) / np.bincount(pair, fitted_weight)
+    return f + np.nan_to_num(shift)[pair], answers.complaint
+
+
+class _Fold(NamedTuple):
+    """A split, for each variable: how often it is fitted to, and whether it is held out."""
+
+    counts: Index
+    is_held: Mask
+
+
+def _folds(fit: Fit) -> Iterator[_Fold]:
+    """The user's folds, for each pair of classes that they can judge, and five of ours for others.
+
+    A fold serves a pair if it fits on both classes. Those that do must hold out both between them.
+    """
+    training, layout, side = fit.training, fit.problems.layout, _sides(fit.problems)
+
+    def fold(split: Split, rows: Index) -> _Fold:
+        counts, held = (np.bincount(part, minlength=len(training.examples.X)) for part in split)
+        return _Fold(counts[rows], held[rows] > 0)
+
+    def has_both(among: Mask) -> Mask:
+        """For each variable, whether both classes of its pair are among these."""
+        return np.asarray(np.bincount(side, among).reshape(-1, 2).all(axis=1))[side // 2]
+
+    def users_folds() -> Iterator[_Fold]:
+        for split in training.examples.splits:
+            counts, is_held = fold(split, training.rows[layout.rows])
+            yield _Fold(counts, is_held & has_both(counts > 0))
+
+    is_ever_held = np.zeros(len(side), bool)
+    for _, is_held in users_folds():
+        is_ever_held |= is_held
+    is_judged = has_both(is_ever_held)
+    if is_judged.any():
+        for counts, is_held in users_folds():
+            yield _Fold(counts * is_judged, is_held & is_judged)
+    if not is_judged.all():
+        for split in deal_folds(layout.classes, layout.classes >= 0, folds=5):
+            counts, is_held = fold(split, layout.rows)
+            yield _Fold(counts * ~is_judged, is_held & ~is_judged)
+
+
+def fit_sigmoids(fit: Fit) -> tuple[Array, str]:
+    """Each pair's sigmoid, and any complaint of the folds' fits."""
+    problems = fit.problems
+    weight = fit.training.weight[problems.layout.rows]
+    final_f = _training_f(problems, fit.answers)
+    held, held_f, complaint = [], [], ""
+    for counts, is_held in _folds(fit):
+        f, own_complaint = _f_without(problems, final_f, weight, counts, fit.solve)
+        held.append(np.flatnonzero(is_held))
+        held_f.append(f[is_held])
+        complaint = complaint or own_complaint
+    order = np.concatenate(held).argsort(kind="stable")
+    v, f = np.concatenate(held)[order], np.concatenate(held_f)[order]
+    is_positive, weight = problems.dual.q[v] > 0, weight[v]
+    edges = v.searchsorted(problems.layout.edges)  # where each pair's held-out variables begin
+    parts = [slice(start, stop) for start, stop in itertools.pairwise(edges)]
+    return np.array([fit_sigmoid(f[i], is_positive[i], weight[i]) for i in parts]), complaint
