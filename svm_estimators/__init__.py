@@ -28,8 +28,8 @@ To add a kernel, see section 3 of svm.py. To add a model, see SVM._problems.
 from .data.sparse import Sparse
 from .kernels.gram import sparse_gram
 from .lesson import svm
+from .models.loading import load
 from .models.one_class import OneClassSVM
-from .models.storage import load
 from .models.svc import SVC
 from .models.svr import SVR
 from .tuning.tune import tune

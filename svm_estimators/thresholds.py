@@ -4,8 +4,8 @@ Work and cost count multiplications. A thread does about 2e10 of them a second.
 """
 
 # Kernel values.
-FEW_POINTS = 4  # for so few, the lesson's Gram matrix is done before a faster route is set up
-LESSON_WORK = 4e6  # and for so little it is done in a moment, and has less to compile
+FEW_ROWS = 100  # so few new points meet any model by NumPy, which has nothing to compile
+SMALL_TABLE = 600  # and so do two tables of up to so many rows, in a fit or a prediction
 THIN = 1 / 4  # a table with a smaller share of non-zeros goes faster by the sparse route
 COMMON = 1 / 16  # there, a feature that this share of the points have goes faster as if dense
 SHARED_WORK = 4e6  # less than this does not repay waking another thread

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from svm import SVC, SVR, OneClassSVM
 from svm_estimators import thresholds
-from test_svm import Dual, kernel_matrix, seeds
+from test_svm import Dual, blobs, kernel_matrix, seeds
 
 all_models = pytest.mark.parametrize("Model", [SVC, SVR, OneClassSVM])
 
@@ -189,7 +189,8 @@ def small_blocks(size=8):
         FIRST_SAMPLE=3 * size,
         VECTOR_STEPS=size // 2,
         DRAFT_WORK=0,
-        LESSON_WORK=0,
+        FEW_ROWS=0,
+        SMALL_TABLE=0,
         LINEAR_DRAFT=size,
         FIRST_TRY=0,
         SMALL_PAIR=size // 2,
@@ -216,3 +217,21 @@ def wild_tables(draw, n=200):
     if style == "cell":
         X[draw(st.integers(0, n - 1)), 0] *= 10.0 ** draw(st.integers(2, 8))
     return X * 10.0 ** draw(st.integers(-8, 4))
+
+
+@st.composite
+def awkward_tables(draw):
+    """Two classes, in a table that float32 holds well, badly or not at all."""
+    X, y = blobs(120, 3, seed=draw(seeds))
+    style = draw(st.sampled_from(["plain", "thin", "far cluster", "wild row", "huge", "tiny"]))
+    gamma = draw(st.sampled_from([0.05, 0.5, 5]))
+    if style == "thin":
+        X = np.pad(X * (abs(X) > 0.5), [(0, 0), (0, 9)])
+    elif style == "far cluster":
+        X[:40] += draw(st.sampled_from([10, 1e3, 1e7]))
+    elif style == "wild row":
+        X[7] *= draw(st.sampled_from([1e2, 1e6, 1e25]))
+    elif style != "plain":
+        unit = draw(st.sampled_from([1e8, 1e19, 1e50])) ** (1 if style == "huge" else -1)
+        X, gamma = X * unit, gamma / unit**2
+    return X, y, gamma

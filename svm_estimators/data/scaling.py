@@ -61,3 +61,11 @@ def standardised(X: Table, scaling: Scaling | None) -> Table:
     centred = to_dense(X) - scaling.offset
     centred /= scaling.divisor
     return centred
+
+
+def in_users_units(point: Sparse, scaling: Scaling | None) -> Table:
+    """Undo `standardised`, for a table of one row."""
+    if scaling is None:
+        return point
+    restored = divided(point, scaling._replace(divisor=1 / scaling.divisor))
+    return to_dense(restored) + scaling.offset if scaling.offset.any() else restored

@@ -95,16 +95,25 @@ def row_sums(X: Sparse, terms: Array) -> Array:
     return sums
 
 
+def difference(A: Table, B: Table) -> Table:
+    """A − B, for two tables of one shape. It is sparse if both are."""
+    if not (isinstance(A, Sparse) and isinstance(B, Sparse)):
+        return to_dense(A) - to_dense(B)
+    rows, features = np.append(A.rows, B.rows), np.append(A.features, B.features)
+    return from_entries(A.shape, rows, features, np.append(A.values, -B.values))
+
+
 def moved_by(X: Table, centre: Sparse | None) -> Table:
     """Each row of X, less the one row of `centre`."""
     if centre is None:
         return X
-    if not isinstance(X, Sparse):
-        return X - to_dense(centre)
-    centres = centre[np.zeros(len(X), np.intp)]
-    rows = np.append(X.rows, centres.rows)
-    features = np.append(X.features, centres.features)
-    return from_entries(X.shape, rows, features, np.append(X.values, -centres.values))
+    if isinstance(X, Sparse):
+        return difference(X, centre[np.zeros(len(X), np.intp)])
+    return X - to_dense(centre)
+
+
+def zero_row(width: int) -> Sparse:
+    return from_places((1, width), np.empty(0, np.intp), np.empty(0))
 
 
 class Vocabulary:
@@ -130,7 +139,7 @@ class Vocabulary:
         if self._numbers is not None:
             return self._numbers[features]
         places = self.used.searchsorted(features)
-        is_used = np.append(self.used, -1)[places] == features
+        is_used = self.used.searchsorted(features, side="right") > places
         return np.where(is_used, places, -1).astype(np.int32)
 
 
@@ -147,8 +156,5 @@ def packed(X: Table) -> Table:
     if not isinstance(X, Sparse):
         return to_sparse(X) if is_thin(X) else X
     cells = math.prod(X.shape)
-    return (
-        to_dense(X)
-        if len(X.values) >= thresholds.THIN * cells and 8 * cells <= svm.MAX_BYTES
-        else X
-    )
+    is_full = len(X.values) >= thresholds.THIN * cells
+    return to_dense(X) if is_full and 8 * cells <= svm.MAX_BYTES else X

@@ -31,10 +31,24 @@ def median_point(X: Table) -> Sparse:
     return from_places((1, X.shape[1]), used[medians != 0], medians[medians != 0])
 
 
-def typical_square(X: Table) -> float:
+def _typical_square(X: Table) -> float:
     """The median ‖x‖² of a sample."""
     squares = np.sort(squares_of(X[sample_of(np.arange(len(X)))]))
     return float(squares[len(squares) // 2])
+
+
+def rbf_centre(formula: svm.Formula, X: Table) -> Sparse | None:
+    """Moving the origin leaves RBF as it is. So if the points lie far from it, we measure from a
+    centre among them, which saves digits."""
+    near = 8  # a γ‖x‖² up to this costs no more than a digit, and is not worth a centred copy
+    is_far = formula.kernel == "rbf" and formula.gamma * _typical_square(X) > near
+    return median_point(X) if is_far else None
+
+
+def linear_centre(X: Table) -> Sparse | None:
+    """Likewise for the linear kernel, where Σβ = 0. Moving the origin then changes only b."""
+    centre = median_point(X)
+    return centre if squares_of(centre)[0] > _typical_square(X) / 2 else None
 
 
 class Moments(NamedTuple):

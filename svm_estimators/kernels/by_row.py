@@ -161,7 +161,7 @@ def plain_kernel(route: PlainRoute, team: Team) -> Kernel:
 
 def curved_kernel(formula: svm.Formula, X: Table, team: Team) -> Kernel:
     """The polynomial, RBF or sigmoid kernel."""
-    route = quickest_route(formula, X, X, len(X))(formula, X)
+    route = quickest_route(formula, X, X)(formula, X)
     if formula.kernel == "rbf":
         return ComputedKernel(route, np.ones(len(X)), np.ones(len(X)), team)
     dots = formula.gamma * squares_of(X)

@@ -11,25 +11,21 @@ from ..lesson import svm
 from ..threads import ALONE, Team
 from .routes import AnyRoute, LessonRoute
 from .sweep_routes import DenseRoute, SparseRoute
-
-BUILT_IN = ("linear", "poly", "rbf", "sigmoid")  # the kernels that the sweeps know
+from .tiles import BUILT_IN
 
 
 def quickest_route(
-    formula: svm.Formula, X: Table, Z: Table, rows: int
+    formula: svm.Formula, X: Table, Z: Table
 ) -> type[LessonRoute | DenseRoute | SparseRoute]:
-    """Between the rows of X and so many points like those of Z."""
+    """Between the rows of X and points like those of Z."""
     if formula.kernel not in BUILT_IN:
         return LessonRoute
-    if isinstance(X, Sparse) or isinstance(Z, Sparse):
-        return SparseRoute
-    is_tiny = len(X) * rows * LessonRoute.cost_for(X) <= thresholds.LESSON_WORK
-    return LessonRoute if is_tiny or min(len(X), rows) <= thresholds.FEW_POINTS else DenseRoute
+    return SparseRoute if isinstance(X, Sparse) or isinstance(Z, Sparse) else DenseRoute
 
 
 def routed_gram(formula: svm.Formula, Z: Table, X: Table, team: Team) -> Array:
     """k(z, x) for every row of Z and of X."""
-    route: AnyRoute = quickest_route(formula, X, Z, len(Z))(formula, X)
+    route: AnyRoute = quickest_route(formula, X, Z)(formula, X)
     points = route.points if Z is X else route.prepare(Z)
     columns = route.lay_out(np.arange(len(X)))
     i = np.arange(len(Z))

@@ -9,7 +9,6 @@ from .. import thresholds
 from ..arrays import Array, Index, Reals, edges_of, slices
 from ..compiling import compiled, compiled_sum, inner, inner_sum
 from ..data.sparse import Sparse, Table, Vocabulary, moved_by, squares_of
-from ..data.spreads import median_point, typical_square
 from ..lesson import svm
 from ..threads import Team
 from .by_row import Kernel
@@ -90,15 +89,10 @@ def numbered_entries(X: Sparse) -> tuple[Entries, Index]:
 
 
 class LinearKernel(Kernel):
-    """k(x, z) = x·z. Where Σβ = 0, moving the origin changes only b. Then, if the points lie far
-    from it, we measure from a centre among them, which saves digits."""
+    """k(x, z) = x·z, with the points measured from `centre`, if there is one."""
 
-    def __init__(self, X: Table, may_move: bool, team: Team) -> None:
-        self.centre: Sparse | None = None
-        if may_move:
-            centre = median_point(X)
-            if squares_of(centre)[0] > typical_square(X) / 2:
-                self.centre = centre
+    def __init__(self, X: Table, centre: Sparse | None, team: Team) -> None:
+        self.centre = centre
         self.X = moved_by(X, self.centre)
         self.team = team
         self.diagonal = squares_of(self.X)

@@ -106,26 +106,23 @@ def _take_rows(X: Values, i: Index) -> Values:
 
 
 class LessonRoute(PlainRoute):
-    """By the lesson's Gram matrix, which knows any kernel that has been added to it."""
+    """By svm.gram, which knows any kernel that has been added to it."""
 
     def __init__(self, formula: svm.Formula, X: Table) -> None:
-        super().__init__(partial(svm.gram, **formula._asdict()), X, self.cost_for(X))
+        exp_cost, feature_cost = 250, 4  # without a sweep
+        function = partial(svm.gram, **formula._asdict())
+        super().__init__(function, X, cost=exp_cost + feature_cost * X.shape[1])
 
-    @staticmethod
-    def cost_for(X: Table) -> float:
-        exp_cost, feature_cost = 250, 4  # without the sweeps
-        return exp_cost + feature_cost * X.shape[1]
+
+def checked_values(kernel: KernelFunction, Z: Values, X: Values) -> Array:
+    """The user's function gets two tables of its own, or else two lists of items."""
+    are_tables = Z.ndim == X.ndim == 2
+    values = kernel(Z.copy(), X.copy()) if are_tables else kernel(list(Z), list(X))
+    K, shape = svm.checked_floats("kernel(X, Z)", values), (len(Z), len(X))
+    svm.require(K.shape == shape, f"kernel(X, Z) must have shape {shape} here; got {K.shape}.")
+    return K
 
 
 def callable_route(kernel: KernelFunction, X: Data) -> PlainRoute:
-    """The user's function gets two tables of its own, or else two lists of items."""
-
-    def call(Z: Values, X: Values) -> Array:
-        are_tables = Z.ndim == X.ndim == 2
-        values = kernel(Z.copy(), X.copy()) if are_tables else kernel(list(Z), list(X))
-        K = svm.checked_floats("kernel(X, Z)", values)
-        shape = (len(Z), len(X))
-        svm.require(K.shape == shape, f"kernel(X, Z) must have shape {shape} here; got {K.shape}.")
-        return K
-
-    return PlainRoute(call, X, cost=thresholds.DEAR + 1)  # unknown, but never cheap
+    cost = thresholds.DEAR + 1  # unknown, but never cheap
+    return PlainRoute(partial(checked_values, kernel), X, cost)

@@ -8,8 +8,8 @@ import numpy as np
 
 from .. import thresholds
 from ..arrays import Array, Index, Reals, round_up
-from ..data.sparse import Data, Sparse, Table, Vocabulary, moved_by, squares_of, to_dense, to_sparse
-from ..data.spreads import median_point, typical_square
+from ..data.sparse import Data, Table, Vocabulary, moved_by, squares_of, to_dense, to_sparse
+from ..data.spreads import rbf_centre
 from ..lesson import svm
 from .dense_sweep import DenseColumns, DensePoints, dense_sweep, fill_dense_columns
 from .lanes import LANE_BYTES
@@ -22,18 +22,14 @@ if TYPE_CHECKING:
 
 
 class FastRoute(Route[Points, Columns]):
-    """By a sweep. Moving the origin leaves RBF as it is, so if the points lie far from it, we
-    measure from a centre among them, which saves digits."""
+    """By a compiled sweep."""
 
     _EXP_COST = 25
-    _NEAR = 8  # a γ‖x‖² up to this costs no more than a digit, and is not worth a centred copy
 
     def __init__(self, formula: svm.Formula, X: Table) -> None:
         self.formula = formula
         self.numbers = formula.numbers()
-        self.centre: Sparse | None = None
-        if formula.kernel == "rbf" and formula.gamma * typical_square(X) > self._NEAR:
-            self.centre = median_point(X)
+        self.centre = rbf_centre(formula, X)
 
     def halves(self, centred: Table) -> Array:
         if self.formula.kernel == "rbf":

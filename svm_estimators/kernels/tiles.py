@@ -21,6 +21,8 @@ from ..compiling import inner, inner_sum
 from ..lesson import svm
 from .lanes import LANE_BYTES
 
+BUILT_IN = ("linear", "poly", "rbf", "sigmoid")  # the kernels that a sweep knows
+
 # A tile stays in the cache, and its rows are long enough to repay a call for each.
 # They go in sixes.
 TILE_ROWS = 24

@@ -5,10 +5,10 @@ import math
 import numbers
 import os
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import (
+    IO,
     TYPE_CHECKING,
     ClassVar,
     TypeVar,
@@ -34,6 +34,7 @@ from ..solvers.solve_all import Method, solve_all
 from ..threads import Team, usable_cores
 from .fitted import Fitted
 from .recording import fitted_attributes
+from .saving import save_model
 from .training import (
     Examples,
     Fit,
@@ -120,7 +121,8 @@ class SVM(Fitted):
                 return Problems(dual, single_layout(len(training.rows), repeats=2))
 
         in a subclass of SVR with a number for C. K's diagonal is training.kernel.diagonal. A
-        subclass of SVM itself reads its f by self._evaluate(X, np.ravel), and its y by _checked_y.
+        subclass of SVM itself reads its f by self._evaluate(X, only_problem), and its y by
+        _checked_y.
         """
         raise NotImplementedError
 
@@ -258,22 +260,15 @@ class SVM(Fitted):
         """Why this model may be useless, though it is optimal."""
         return ""
 
-    def _record(self, attributes: Mapping[str, object]) -> None:
-        vars(self).update(attributes)
-        for name in self._OPTIONAL:
-            if name not in attributes:
-                vars(self).pop(name, None)
+    def save(self, path: str | os.PathLike[str] | IO[bytes]) -> None:
+        """Write the model as one .npz with no pickle in it, for `load`.
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to exactly this path, as one .npz with no pickle in it, for `load`.
-
-        An earlier file is replaced only when the new one is whole, and its permissions are kept.
-        A callable kernel or a subclass needs pickle instead.
+        `path` is used exactly as it is, or may be an open binary file. An earlier file at that path
+        is replaced only when the new one is whole, and its mode is kept. A callable kernel or a
+        subclass needs pickle instead.
         """
         self._require_fitted()
-        from .storage import save_model
-
-        save_model(self, os.path.realpath(path))
+        save_model(self, path)
 
 
 Model = TypeVar("Model", bound=SVM)

@@ -14,6 +14,7 @@ from ..lesson import svm
 from ..solvers.many import Problems, single_layout
 from ..solvers.problem import KernelProblem
 from .base import SVM, with_shared_manual
+from .fitted import only_problem
 from .training import Training
 
 
@@ -104,7 +105,7 @@ class OneClassSVM(SVM):
 
     def decision_function(self, X: object) -> Array:
         """f(x) for each row of X, which is negative for an outlier."""
-        return self._evaluate(X, np.ravel)
+        return self._evaluate(X, only_problem)
 
     def score_samples(self, X: object) -> Array:
         """f(x) without its intercept."""

@@ -4,18 +4,18 @@ From the answers to the fitted attributes, which are laid out as scikit-learn's 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Array, Index
-from ..data.scaling import divided, standardised
-from ..data.sparse import Data, Table, from_places, moved_by, packed, to_dense, to_sparse
-from ..kernels.gram import routed_gram
+from ..data.scaling import in_users_units
+from ..data.sparse import Data, to_dense, zero_row
 from ..kernels.linear import LinearKernel
 from ..lesson import svm
 from ..solvers.many import Layout
-from ..threads import ALONE
-from .prediction import normals_are_small, normals_of
+from .choosing import predictor_for
+from .predictors import ByPlane
 from .training import Fit, Training, is_narrow
 
 
@@ -29,25 +29,19 @@ def _support(layout: Layout, beta: Array) -> tuple[Index, Array]:
     return support, coef.take(support, axis=1)
 
 
-def _recorded_w(
-    training: Training, vectors: Data, coef: Array, counts: Index
-) -> tuple[Table, Array | float]:
-    """A linear model's w in the user's units, and what that adds to b. Otherwise an empty w."""
-    kernel, scaling = training.kernel, training.scaling
-    d = training.examples.X.shape[-1]
-    if not isinstance(kernel, LinearKernel):
-        return np.empty((0, d)), 0.0
-    if kernel.centre is None and not normals_are_small(vectors, counts):
-        return np.empty((0, d)), 0.0
-    w = normals_of(moved_by(standardised(vectors, scaling), kernel.centre), coef, counts)
-    # b is f at the origin. The user's origin is a row of zeros, which the kernel saw standardised
-    # and then moved by its centre, so add w · that.
-    zeros = from_places((1, d), np.empty(0, np.intp), np.empty(0))
-    origin = to_sparse(moved_by(standardised(zeros, scaling), kernel.centre))
-    shift: Array | float = 0.0
-    if len(origin.values):
-        shift = routed_gram(svm.Formula("linear"), packed(origin), w, ALONE)[0]
-    return divided(w, scaling), shift
+def _linear_attributes(training: Training, state: dict[str, Any]) -> dict[str, object]:
+    """w, if it is worth keeping, and b for the user's origin.
+
+    The solver's b is f at the origin of its kernel, which scaling and centring have moved.
+    """
+    assert isinstance(training.kernel, LinearKernel)
+    predictor = predictor_for(state)
+    found: dict[str, object] = {"_w": predictor.vectors} if isinstance(predictor, ByPlane) else {}
+    centre = training.kernel.centre
+    if centre is not None or training.scaling is not None:
+        origin = in_users_units(centre or zero_row(state["n_features_in_"]), training.scaling)
+        found["intercept_"] = state["intercept_"] - predictor.by_numpy(origin)[0]
+    return found
 
 
 def fitted_attributes(fit: Fit) -> dict[str, object]:
@@ -60,14 +54,13 @@ def fitted_attributes(fit: Fit) -> dict[str, object]:
     if choice != "precomputed":
         vectors = X[training.rows[support]]
         vectors = to_dense(vectors) if is_narrow(X) else vectors
-    w, shift = _recorded_w(training, vectors, coef, counts)
     attributes: dict[str, object] = {
         **problems.attributes,
         "support_": training.rows[support].astype(np.int32),
         "n_support_": counts.astype(np.int32),
         "support_vectors_": vectors,
         "dual_coef_": coef,
-        "intercept_": problems.offset + problems.unit * answers.b + shift,
+        "intercept_": problems.offset + problems.unit * answers.b,
         "objective_": answers.objective.copy(),
         "kkt_violation_": answers.violation.copy(),
         "duality_gap_": answers.gap.copy(),
@@ -77,7 +70,6 @@ def fitted_attributes(fit: Fit) -> dict[str, object]:
         "shape_fit_": X.shape,
         "_kernel": tuple(choice) if isinstance(choice, svm.Formula) else (choice, 0.0, 0, 0.0),
         "_C": problems.C * problems.unit,
-        "_w": w,
     }
     if len(X.shape) == 2:
         attributes["n_features_in_"] = X.shape[1]
@@ -85,4 +77,6 @@ def fitted_attributes(fit: Fit) -> dict[str, object]:
         attributes["feature_names_in_"] = np.array(training.examples.names, object)
     if training.scaling is not None:
         attributes["_scaling"] = np.array(training.scaling)
+    if isinstance(training.kernel, LinearKernel):
+        attributes |= _linear_attributes(training, attributes)
     return attributes

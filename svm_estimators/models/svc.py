@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -14,7 +13,7 @@ from ..lesson import svm
 from ..solvers.many import Problems, pairs_layout
 from .base import SVM, with_shared_manual
 from .calibration import fit_sigmoids
-from .prediction import count_votes
+from .pairs import count_votes
 from .sigmoids import coupled_probabilities
 from .training import Examples, Fit, Training
 
@@ -135,11 +134,11 @@ class SVC(SVM):
     def decision_function(self, X: object) -> Array:
         """For two classes f(x), positive for classes_[1]. For more, a score per class or pair."""
 
-        def finish(f: Array) -> Array:
+        def finish(f: Array, is_few: bool) -> Array:
             if f.shape[1] == 1:
                 return f[:, 0]
             if self.decision_function_shape == "ovr":
-                return count_votes(f, len(self.classes_), break_ties=True)
+                return count_votes(f, len(self.classes_), break_ties=True, is_few=is_few)
             return f
 
         return self._evaluate(X, finish)
@@ -148,10 +147,10 @@ class SVC(SVM):
         """The label of each row of X."""
         break_ties = svm.checked_switch("break_ties", self.break_ties)
 
-        def finish(f: Array) -> Index:
+        def finish(f: Array, is_few: bool) -> Index:
             if f.shape[1] == 1:  # as in count_votes
                 return np.where(f[:, 0] > 0 if break_ties else f[:, 0] >= 0, 1, 0)
-            return np.asarray(count_votes(f, len(self.classes_), break_ties).argmax(axis=1))
+            return np.asarray(count_votes(f, len(self.classes_), break_ties, is_few).argmax(axis=1))
 
         best = self._evaluate(X, finish)
         return np.take(self.classes_, best)
@@ -180,7 +179,9 @@ class SVC(SVM):
         """A probability for each row of X and each of classes_."""
         self._require_fitted("_sigmoids", "with probability=True")
         sigmoids = self._sigmoids() if callable(self._sigmoids) else self._sigmoids
-        return self._evaluate(X, partial(coupled_probabilities, sigmoids, len(self.classes_)))
+        return self._evaluate(
+            X, lambda f, _: coupled_probabilities(sigmoids, len(self.classes_), f)
+        )
 
     _predict_proba.__name__ = "predict_proba"  # scikit-learn tells its methods apart by name
 

@@ -12,6 +12,7 @@ from ..data.spreads import mean_and_spread
 from ..lesson import svm
 from ..solvers.many import Problems, single_layout
 from .base import SVM, with_shared_manual
+from .fitted import only_problem
 from .training import Fit, Training
 
 
@@ -94,7 +95,7 @@ class SVR(SVM):
 
     def predict(self, X: object) -> Array:
         """f(x) for each row of X."""
-        return self._evaluate(X, np.ravel)
+        return self._evaluate(X, only_problem)
 
     def score(self, X: object, y: object, sample_weight: ArrayLike | None = None) -> float:
         """R²: the share of y's variance that the model explains."""

@@ -18,10 +18,11 @@ from ..arrays import Array, Index, Values, sample_of, slices
 from ..data.reading import is_table, read_dense, read_items, read_rows
 from ..data.scaling import Scaling
 from ..data.sparse import Data, Sparse, Table, packed
+from ..data.spreads import linear_centre
 from ..kernels.by_row import Kernel, curved_kernel, plain_kernel
-from ..kernels.gram import BUILT_IN
 from ..kernels.linear import LinearKernel
 from ..kernels.routes import KernelFunction, LessonRoute, callable_route
+from ..kernels.tiles import BUILT_IN
 from ..lesson import svm
 from ..solvers.many import Answers, Problems
 from ..threads import Team
@@ -100,7 +101,8 @@ class Training:
 
 def formula_kernel(formula: svm.Formula, X: Table, may_move: bool, team: Team) -> Kernel:
     if formula.kernel == "linear":
-        return LinearKernel(packed(X), may_move, team)
+        X = packed(X)
+        return LinearKernel(X, linear_centre(X) if may_move else None, team)
     if formula.kernel in BUILT_IN:
         return curved_kernel(formula, packed(X), team)
     return plain_kernel(LessonRoute(formula, X), team)

@@ -24,7 +24,7 @@ Params = dict[str, Any]
 def unfitted(model: Model, params: Mapping[str, object]) -> Model:
     """A copy with these parameters, and no earlier fit to start from."""
     fresh = copy.copy(model).set_params(**params)
-    vars(fresh).pop("dual_coef_", None)
+    fresh._forget()
     return fresh
 
 

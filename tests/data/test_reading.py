@@ -1,5 +1,7 @@
 """Input as people hold it gives the result of clean arrays, or an error that names the cause."""
 
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -11,7 +13,8 @@ from tests.helpers import Sparse
 
 
 def compilations():
-    return sum(len(getattr(value, "signatures", ())) for value in vars(svm).values())
+    modules = [module for name, module in sys.modules.items() if name.startswith("svm")]
+    return sum(len(getattr(v, "signatures", ())) for m in modules for v in vars(m).values())
 
 
 def memory_mapped(A, folder):

@@ -1,14 +1,18 @@
-"""The compiled sweeps keep their digits."""
+"""The sweeps, and NumPy in their place, keep their digits."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import svm
 from svm import SVC
+from svm_estimators.data.sparse import to_sparse
+from svm_estimators.kernels.by_numpy import values_with
+from svm_estimators.kernels.gram import routed_gram
+from svm_estimators.threads import ALONE
 from test_svm import (
     all_kernels,
     blobs,
@@ -60,13 +64,39 @@ def test_sparse_gram_matches_the_formula(kernel, rows):
     assert_allclose(svm.gram(Sparse(X, 12), X[:5], **options), expected, 1e-11, 1e-12)
 
 
+ROUTES = {
+    "sweep": lambda formula, Z, X: routed_gram(formula, Z, X, ALONE),
+    "sparse sweep": lambda formula, Z, X: routed_gram(formula, Z, to_sparse(X), ALONE),
+    "NumPy": lambda formula, Z, X: values_with(formula, X)(Z),
+    "sparse NumPy": lambda formula, Z, X: values_with(formula, to_sparse(X))(to_sparse(Z)),
+}
+every_route = pytest.mark.parametrize("route", ROUTES)
+
+
+@every_route
 @all_kernels
-@examples(25)
-@given(data=st.data(), size=st.sampled_from([16, 2048]))
-def test_gram_matches_the_formula(kernel, data, size):
+@examples(15)
+@given(data=st.data())
+def test_every_route_matches_the_formula(route, kernel, data):
     X, _ = data.draw(datasets())
     parameters = data.draw(kernel_parameters(kernel))
     Z = data.draw(arrays(float, (7, X.shape[1]), elements=coordinates))
-    with small_blocks(size):
-        K = svm.gram(X, Z, **parameters)
-    assert_allclose(K, kernel_matrix(X, Z, **parameters), 1e-12, 1e-12)
+    with small_blocks(16):
+        K = ROUTES[route](svm.Formula(**parameters), Z, X)
+    assert_allclose(K, kernel_matrix(Z, X, **parameters), 1e-12, 1e-12)
+
+
+@every_route
+@pytest.mark.parametrize("shift", [0, 1e4, 1e9])
+def test_rbf_has_twelve_digits_at_every_size_and_far_from_the_origin(route, shift):
+    X = np.linspace(0, 16, 700)[:, None] * [1, -1] + shift
+    K = ROUTES[route](svm.Formula("rbf"), X[:90], X)
+    assert_allclose(K, kernel_matrix(X[:90], X, "rbf", 1), rtol=1e-12, atol=1e-200)
+
+
+@all_kernels
+def test_a_sparse_gram_matrix_is_exactly_symmetric(kernel):
+    X = blobs(300, 5)[0] * 4
+    K = svm.gram(Sparse(X), kernel=kernel, gamma=2)
+    assert_array_equal(K, K.T)
+    assert_allclose(K, kernel_matrix(X, X, kernel, 2), 1e-11, 1e-11)

@@ -46,18 +46,17 @@ def test_prediction_follows_every_change_of_the_model(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         rows = list(pool.map(model.decision_function, X[:, None]))
     assert_allclose(np.concatenate(rows), expected, rtol=0, atol=1e-12)
-    model.support_vectors_[:] = 0
+    model.support_vectors_ = 0 * model.support_vectors_
     assert_allclose(model.decision_function(X), model.intercept_[0])
 
 
 @all_kernels
-@pytest.mark.parametrize("rows", [1, 60])
+@pytest.mark.parametrize("rows", [1, 700])
 def test_assigned_support_vectors_count(kernel, rows):
-    X, y = blobs()
-    model = SVC(kernel=kernel).fit(X, y)
-    vectors = model.support_vectors_
+    X, y = blobs(700)
+    model = SVC(kernel=kernel).fit(X[:60], y[:60])
     model.predict(X[:rows])
-    vectors *= 2
+    vectors = 2 * model.support_vectors_
     model.support_vectors_ = vectors
     f = kernel_matrix(X[:rows], vectors, kernel, model.gamma_) @ model.dual_coef_[0]
     assert_allclose(model.decision_function(X[:rows]), f + model.intercept_, atol=1e-10)
@@ -104,3 +103,31 @@ def test_changing_parameters_or_data_after_a_fit_leaves_the_model_alone():
     before = model.decision_function(Z)
     X[:] = 0
     assert_array_equal(model.set_params(kernel="poly", gamma=9).decision_function(Z), before)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "precomputed"])
+@pytest.mark.parametrize("name", ["support_vectors_", "dual_coef_", "n_support_", "support_"])
+@pytest.mark.parametrize("again", [lambda m: m, copy.copy, lambda m: pickle.loads(pickle.dumps(m))])
+def test_an_edit_in_place_raises_and_an_assigned_array_is_copied(kernel, name, again):
+    X, y = blobs()
+    X = X @ X.T if kernel == "precomputed" else X
+    model = again(SVC(kernel=kernel).fit(X, y))
+    before = model.decision_function(X)
+    with pytest.raises(ValueError, match="read-only"):
+        getattr(model, name)[...] = 0
+    own = getattr(model, name).copy()
+    setattr(model, name, own)
+    own[...] = 0
+    assert_array_equal(model.decision_function(X), before)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_assigning_to_a_copy_leaves_the_original_and_b_may_be_edited(kernel):
+    X, y = blobs()
+    model = SVC(kernel=kernel).fit(X, y)
+    before, twin = model.decision_function(X), copy.copy(model)
+    twin.dual_coef_ = 2 * twin.dual_coef_
+    b = model.intercept_[0]
+    assert_allclose(twin.decision_function(X) - b, 2 * (before - b), atol=1e-12)
+    model.intercept_[0] += 1
+    assert_allclose(model.decision_function(X), before + 1, atol=1e-12)

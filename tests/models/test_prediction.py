@@ -5,12 +5,14 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from svm import SVC
 from svm_estimators import thresholds
-from test_svm import all_kernels, blobs, kernel_matrix
-from tests.helpers import Sparse, coefficients, overlap, small_blocks
+from test_svm import all_kernels, blobs, examples, kernel_matrix, quietly
+from tests.helpers import Sparse, awkward_tables, coefficients, overlap, small_blocks
 
 
 @all_kernels
@@ -48,7 +50,7 @@ def test_prediction_in_pieces_and_parts_is_that_of_the_whole(kernel, classes, ho
     X = X.round() * (abs(X) > 1.5)
     model = SVC(kernel=kernel, decision_function_shape="ovo").fit(X, y)
     whole = model.decision_function(X)
-    with mock.patch.multiple(thresholds, PIECE_CELLS=500, LESSON_WORK=0):
+    with mock.patch.multiple(thresholds, PIECE_CELLS=500, FEW_ROWS=0, SMALL_TABLE=0):
         assert_allclose(model.decision_function(hold(X)), whole, rtol=0, atol=1e-11)
 
 
@@ -60,3 +62,29 @@ def test_an_error_in_a_later_piece_names_its_row():
         model.predict(X)
     top, row = re.match(r"X\[(\d+):\]\[(\d+), 1\] is missing", str(caught.value)).groups()
     assert int(top) + int(row) == 57
+
+
+@all_kernels
+@pytest.mark.parametrize("hold", [np.array, Sparse])
+@examples(10)
+@given(table=awkward_tables(), classes=st.sampled_from([2, 5]))
+def test_a_rows_f_does_not_depend_on_its_batch(kernel, hold, table, classes):
+    X, _, gamma = table
+    y = np.minimum(np.arange(120) % 7, classes - 1)  # of uneven sizes
+    model = SVC(kernel=kernel, gamma=gamma, degree=2, max_iter=2000, decision_function_shape="ovo")
+    quietly(model.fit, hold(X), y)
+    many = model.decision_function(hold(np.tile(X, (6, 1))))[:120].reshape(120, -1)
+    sizes = abs(kernel_matrix(abs(X), abs(X[model.support_]), kernel, gamma, 2))
+    sizes = sizes if kernel in ("linear", "poly") else np.ones_like(sizes)
+    rounding = 1e-12 * (sizes @ abs(model.dual_coef_).max(axis=0) + abs(model.intercept_).max())
+    for rows in slice(7, 8), slice(0, 100):
+        few = model.decision_function(hold(X[rows])).reshape(-1, many.shape[1])
+        assert (abs(few - many[rows]) <= rounding[rows, None]).all()
+
+
+@pytest.mark.parametrize("break_ties", [False, True])
+def test_votes_do_not_depend_on_the_batch(break_ties):
+    model = SVC(kernel="linear", break_ties=break_ties).fit(*blobs(60, 2, 5))
+    Z = 3 * blobs(700)[0]
+    for method in model.predict, model.decision_function:
+        assert_allclose(np.concatenate([method(part) for part in np.split(Z, 7)]), method(Z))

@@ -1,9 +1,12 @@
 """Saving, loading and pickling."""
 
+import io
 import json
 import os
 import pickle
 import stat
+import tracemalloc
+import zipfile
 from unittest import mock
 
 import numpy as np
@@ -17,13 +20,15 @@ from tests.helpers import Sparse, output, overlap
 
 
 def assert_same_model(a, b):
-    assert type(a) is type(b) and vars(a).keys() == vars(b).keys()
-    for name, value in vars(a).items():
-        assert type(vars(b)[name]) is type(value), name
-        assert np.asarray(vars(b)[name]).dtype == np.asarray(value).dtype, name
-        assert_array_equal(vars(b)[name], value)
+    state, other = a.__getstate__(), b.__getstate__()
+    assert type(a) is type(b) and state.keys() == other.keys()
+    for name, value in state.items():
+        assert type(other[name]) is type(value), name
+        assert np.asarray(other[name]).dtype == np.asarray(value).dtype, name
+        assert_array_equal(other[name], value)
 
 
+@pytest.mark.filterwarnings("ignore:epsilon=9 is so wide")
 @pytest.mark.parametrize(
     ("model", "labels"),
     [
@@ -94,22 +99,64 @@ def test_saving_over_a_private_file_keeps_it_private(saved):
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
 
 
-@pytest.mark.parametrize(
-    ("options", "hold", "version"),
-    [
-        ({}, np.array, 1),
-        ({}, lambda X: Sparse(X, 2), 1),
-        ({}, Sparse, 2),
-        ({"scale": True}, np.array, 2),
-        ({"probability": True}, np.array, 2),
-    ],
-)
-def test_only_new_state_makes_a_file_format_2(saved, options, hold, version):
-    X, y = blobs()
-    SVC(**options).fit(hold(X), y).save(saved)
+@pytest.mark.skipif(os.name != "posix", reason="file modes are POSIX's")
+@pytest.mark.parametrize("mode", [0o600, 0o666])
+def test_a_drive_that_refuses_chmod_still_saves_and_opens_the_file_to_no_more_people(saved, mode):
+    saved.chmod(mode)
+    with mock.patch("os.chmod", side_effect=PermissionError):
+        SVR().fit(*blobs()).save(saved)
+    assert isinstance(svm.load(saved), SVR) and not stat.S_IMODE(saved.stat().st_mode) & ~mode
+
+
+def test_an_open_binary_file_serves_as_a_path_does(saved):
+    with open(saved, "rb") as file:
+        model = svm.load(file)
+    stream = io.BytesIO()
+    stream.write(b"a preamble")
+    model.save(stream)
+    stream.seek(len(b"a preamble"))
+    assert_same_model(svm.load(stream), svm.load(saved))
+    with pytest.raises(ValueError, match="'wb'"):
+        model.save(io.StringIO())
+    with open(saved) as text, pytest.raises(ValueError, match="'rb'"):
+        svm.load(text)
+
+
+@pytest.mark.parametrize("model", [SVC(), SVR(), OneClassSVM()])
+def test_a_pickle_names_only_svm(model):
+    stored = pickle.dumps(model.fit(Sparse(blobs()[0]), blobs()[1]), protocol=0)
+    assert b"csvm\n%s\n" % type(model).__name__.encode() in stored and b"csvm\n_Sparse\n" in stored
+    assert b"svm_estimators" not in stored
+
+
+def with_a_false_length(path, parts):
+    np.savez(path, **{name: part for name, part in parts.items() if name != "dual_coef_"})
+    with zipfile.ZipFile(path, "a") as archive, archive.open("dual_coef_.npy", "w") as entry:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (1, 10**9)}
+        np.lib.format.write_array_header_1_0(entry, header)
+
+
+BOMBS = {
+    "no svm.py header": lambda path, parts: np.savez_compressed(path, np.zeros(10**7)),
+    "would unpack": lambda path, parts: np.savez_compressed(path, np.zeros(10**7), **parts),
+    "n_support_": lambda path, parts: np.savez(path, **parts | {"n_support_": [10**9, 10**9]}),
+    "cut short": with_a_false_length,
+}
+
+
+@pytest.mark.parametrize("message", BOMBS)
+def test_a_bad_file_is_refused_before_it_takes_memory(saved, message):
+    SVC().fit(Sparse(blobs()[0]), blobs()[1]).save(saved)
     with np.load(saved) as file:
-        header = json.loads(file["svm.py"].item())
-    assert header["format"] == version and ("scale" in header["params"]) == (version == 2)
+        parts = dict(file)
+    BOMBS[message](saved, parts)
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=message):
+            svm.load(saved)
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("name", ["support_vectors_", "_w"])
@@ -147,7 +194,7 @@ def with_header(parts, **changes):
 
 DAMAGE = {
     "no svm.py header": lambda parts: {"weights": parts["dual_coef_"]},
-    "format 3.*newer svm.py": lambda parts: with_header(parts, format=3),
+    "format 4.*newer svm.py": lambda parts: with_header(parts, format=4),
     "'Tree'": lambda parts: with_header(parts, model="Tree"),
     "shape.*support_vectors_": lambda parts: parts | {"support_vectors_": np.zeros((3, 9))},
     "unknown.*predict": lambda parts: parts | {"predict": 1},

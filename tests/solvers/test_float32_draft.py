@@ -9,26 +9,14 @@ from hypothesis import strategies as st
 
 from svm import OneClassSVM
 from svm_estimators.kernels.sweep_routes import DenseRoute
-from test_svm import blobs, examples, quietly, seeds
-from tests.helpers import all_models, assert_tells_the_truth, progress_of, small_blocks
-
-
-@st.composite
-def awkward_tables(draw):
-    """Two classes, in a table that float32 holds well, badly or not at all."""
-    X, y = blobs(120, 3, seed=draw(seeds))
-    style = draw(st.sampled_from(["plain", "thin", "far cluster", "wild row", "huge", "tiny"]))
-    gamma = draw(st.sampled_from([0.05, 0.5, 5]))
-    if style == "thin":
-        X = np.pad(X * (abs(X) > 0.5), [(0, 0), (0, 9)])
-    elif style == "far cluster":
-        X[:40] += draw(st.sampled_from([10, 1e3, 1e7]))
-    elif style == "wild row":
-        X[7] *= draw(st.sampled_from([1e2, 1e6, 1e25]))
-    elif style != "plain":
-        unit = draw(st.sampled_from([1e8, 1e19, 1e50])) ** (1 if style == "huge" else -1)
-        X, gamma = X * unit, gamma / unit**2
-    return X, y, gamma
+from test_svm import blobs, examples, quietly
+from tests.helpers import (
+    all_models,
+    assert_tells_the_truth,
+    awkward_tables,
+    progress_of,
+    small_blocks,
+)
 
 
 @all_models

@@ -1,0 +1,119 @@
+"""Kernel values by NumPy alone, for small jobs. A sweep is faster, but takes seconds to compile."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .. import thresholds
+from ..arrays import Array, edges_of, ranges_of, slices
+from ..data.sparse import (
+    Sparse,
+    Table,
+    Vocabulary,
+    difference,
+    moved_by,
+    squares_of,
+    to_dense,
+    to_sparse,
+)
+from ..data.spreads import rbf_centre
+from ..lesson import svm
+from .tiles import BUILT_IN, FAR
+
+
+def values_with(formula: svm.Formula, X: Table) -> Callable[[Table], Array]:
+    """A function that gives k(z, x) for every row z of a table and every row x of X."""
+    if formula.kernel in BUILT_IN:
+        return _Values(formula, X)
+    table = to_dense(X)
+    return lambda Z: svm.gram(to_dense(Z), table, **formula._asdict())  # it knows an added kernel
+
+
+class _Values:
+    """Each built-in kernel is a function of z·x, as tiles.py describes."""
+
+    def __init__(self, formula: svm.Formula, X: Table) -> None:
+        self.formula = formula
+        self.X = X
+        self.centre = rbf_centre(formula, X)
+        centred = moved_by(X, self.centre)
+        self.halves = -0.5 * squares_of(centred)
+        self.points = _SparsePoints(centred) if isinstance(centred, Sparse) else centred
+
+    def __call__(self, Z: Table) -> Array:
+        kernel, gamma, degree, coef0 = self.formula
+        centred = moved_by(Z, self.centre)
+        if isinstance(self.points, _SparsePoints):
+            s = self.points.dots(to_sparse(centred))
+        else:
+            s = to_dense(centred) @ self.points.T
+        if kernel == "linear":
+            return s
+        if kernel == "rbf":
+            return self._rbf(s, Z, -0.5 * squares_of(centred)[:, None])
+        s *= gamma
+        s += coef0
+        return np.tanh(s, out=s) if kernel == "sigmoid" else _power(s, degree)
+
+    def _rbf(self, s: Array, Z: Table, halves: Array) -> Array:
+        """Where z·x − ½‖z‖² − ½‖x‖² cancels, measure again: for a z that is far from the centre, as
+        in tiles.trusted_below, and for a z that is all but x itself."""
+        gamma = np.float64(self.formula.gamma)
+        s += halves
+        s += self.halves
+        limit = np.where(-2 * gamma * halves > FAR, -25 / gamma + 1e-3 * halves, 1e-9 * halves)
+        doubtful = np.flatnonzero(~(s < limit))
+        width = len(self.X.values) // len(self.X) if isinstance(self.X, Sparse) else Z.shape[1]
+        for part in slices(len(doubtful), thresholds.SMALL_PIECE // (width + 1) + 1):
+            i, j = np.divmod(doubtful[part], len(self.X))
+            s[i, j] = -0.5 * squares_of(difference(Z[i], self.X[j]))
+        s *= 2 * gamma
+        np.maximum(s, -500, out=s)  # numbers near the least float are slow
+        return np.exp(s, out=s)
+
+
+def _power(base: Array, degree: int) -> Array:
+    """base ** degree, by squaring. NumPy's own takes thirty times as long for a cube."""
+    if degree < 2:
+        return base if degree else np.ones_like(base)
+    half = _power(base, degree // 2)
+    return half * half * base if degree % 2 else half * half
+
+
+class _SparsePoints:
+    """As for the sparse sweep: the common features in a dense table, and the rest in an index."""
+
+    def __init__(self, X: Sparse) -> None:
+        self.vocabulary = Vocabulary(X.features, X.shape[1])
+        found, points = self.vocabulary.find(X.features), X.rows
+        counts = np.bincount(
+            found, minlength=len(self.vocabulary) + 1
+        )  # the last is for −1: unused
+        self.is_common = counts > thresholds.COMMON * len(X)
+        self.common_row = self.is_common.cumsum() - 1
+        is_common = self.is_common[found]
+        self.common = np.zeros((np.count_nonzero(self.is_common), len(X)))
+        self.common[self.common_row[found[is_common]], points[is_common]] = X.values[is_common]
+        rare = np.flatnonzero(~is_common)
+        rare = rare[found[rare].argsort()]
+        self.rare_counts = np.where(self.is_common, 0, counts)
+        self.rare_starts = edges_of(self.rare_counts)[:-1]
+        self.rare_points, self.rare_values = points[rare], X.values[rare]
+
+    def dots(self, Z: Sparse) -> Array:
+        """Z @ X.T, for a few rows at a time, which have few of the features."""
+        return np.vstack([self._dots(Z[part]) for part in slices(len(Z), 32)])
+
+    def _dots(self, Z: Sparse) -> Array:
+        found, rows, width = self.vocabulary.find(Z.features), Z.rows, self.common.shape[1]
+        is_common = self.is_common[found]
+        used, columns = np.unique(self.common_row[found[is_common]], return_inverse=True)
+        table = np.zeros((len(Z), len(used)))
+        table[rows[is_common], columns] = Z.values[is_common]
+        dots: Array = table @ self.common[used]
+        counts = self.rare_counts[found]
+        met = ranges_of(self.rare_starts[found], counts)
+        places = (rows * width).repeat(counts) + self.rare_points[met]
+        products = Z.values.repeat(counts) * self.rare_values[met]
+        dots += np.bincount(places, products, dots.size).reshape(dots.shape)
+        return dots

@@ -1,0 +1,119 @@
+"""Writing a model: a .npz of its arrays, and a JSON header with all the rest."""
+
+import contextlib
+import io
+import json
+import os
+import stat
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from ..arrays import Values
+from ..data.sparse import Sparse
+from ..lesson import svm
+from .fitted import Fitted
+from .predictors import ByPlane
+from .state import STATE, require_whole
+
+FORMAT = 3
+HEADER = "svm.py"  # the entry that holds the JSON
+
+
+def save_model(model: Fitted, target: str | os.PathLike[str] | IO[bytes]) -> None:
+    is_ours = type(model).__module__ == svm.__name__
+    svm.require(is_ours, "A subclass cannot be saved; pickle it instead.")
+    svm.require(
+        not callable(model._fitted_kernel), "A callable kernel cannot be saved; use pickle."
+    )
+    contents: dict[str, Any] = _contents(model)
+    if isinstance(target, str | bytes | os.PathLike):
+        _replace(Path(os.fsdecode(os.path.realpath(target))), contents)
+        return
+    is_binary = hasattr(target, "write") and not isinstance(target, io.TextIOBase)
+    svm.require(is_binary, f"save needs a path, or a file opened with 'wb'; got {target!r}.")
+    whole = io.BytesIO()
+    np.savez(whole, **contents)
+    target.write(whole.getbuffer())
+
+
+def _replace(path: Path, contents: dict[str, Any]) -> None:
+    """Through a file beside the target, which is never open to more people than the target is."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    is_new = not path.exists()
+    mode = 0o666 if is_new else stat.S_IMODE(path.stat().st_mode)
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            if not is_new:
+                with contextlib.suppress(OSError):  # some drives have no modes
+                    os.chmod(draft, mode)  # the umask may have narrowed it
+            np.savez(file, **contents)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _state(model: Fitted) -> dict[str, Any]:
+    """The fitted attributes. Any that the user assigned must be fit to load again."""
+    state = {}
+    for row in STATE:
+        value = vars(model).get(row.name)
+        if row.kind and not (value is None or isinstance(value, Sparse)):
+            value = np.atleast_1d(np.asarray(value, float if row.kind == "f" else None))
+        if value is not None:
+            state[row.name] = value
+    if isinstance(model._predictor, ByPlane):
+        state["_w"] = model._predictor.vectors
+    try:
+        require_whole(type(model).__name__, state)
+    except ValueError as error:
+        raise ValueError(f"Cannot save a model that is not whole: {error}.") from error
+    return state
+
+
+def _entries(table: Sparse) -> Values:
+    entries = np.empty(len(table.values), [("row", "i8"), ("feature", "i8"), ("value", "f8")])
+    entries["row"], entries["feature"], entries["value"] = table.rows, table.features, table.values
+    return entries
+
+
+def _contents(model: Fitted) -> dict[str, Values]:
+    """The entries of the file."""
+    arrays: dict[str, Values] = {}
+    rest = {}
+    for name, value in _state(model).items():
+        if isinstance(value, Sparse):
+            arrays[name] = _entries(value)
+        elif name == "cv_results_":
+            rest[name] = value | {"params": [_encoded(each) for each in value["params"]]}
+        elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            arrays[name] = value
+        else:
+            rest[name] = value
+    params = _encoded(model.get_params(deep=False))
+    header = {"format": FORMAT, "model": type(model).__name__, "params": params, "fitted": rest}
+    return arrays | {HEADER: np.array(json.dumps(header, default=_plain))}
+
+
+def _plain(value: object) -> object:
+    """What JSON should write for a value that it does not know."""
+    if isinstance(value, np.random.RandomState):  # it is unused
+        return None
+    if isinstance(value, np.floating):
+        return float(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise ValueError(f"Cannot save {value!r}: a callable kernel or other object needs pickle.")
+
+
+def _encoded(params: dict[str, Any]) -> dict[str, Any]:
+    """A class_weight dict goes as pairs, since JSON would make its keys text."""
+    weights = params.get("class_weight")
+    return (
+        params | {"class_weight": list(weights.items())} if isinstance(weights, Mapping) else params
+    )
