@@ -30,6 +30,7 @@ FIRST_TRY = 2000  # the pair steps that come before Newton's method in w, on the
 NEWTON_FEATURES = 500  # with more, Newton's method in w takes longer than blocks do
 NEWTON_SHAPE = 1 / 6  # and so it does with more features for each variable
 FEW_PAIRS = 3  # so few problems, as three classes make, do not repay compiling a loop over them
+PLAIN_PAIRS = 45  # nor, in a small table, do those of ten classes, which Python then loops over
 SMALL_PAIR = 3072  # a pair of classes with up to so many rows may be solved in one compiled loop
 CLASS_RUN = 512  # there, if they need a piece of K, runs of classes with so many rows share one
 LARGE_PROBLEM = 3072  # more variables keep all threads busy. Smaller problems get one each

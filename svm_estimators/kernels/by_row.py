@@ -17,7 +17,7 @@ from ..arrays import SINGLE_EPS, Array, Float, Index, Reals, round_up, slices
 from ..data.sparse import Table, squares_of
 from ..lesson import svm
 from ..threads import ALONE, Team
-from .gram import mirror, quickest_route, require_no_overflow
+from .gram import mirror
 from .routes import AnyRoute, PlainRoute
 from .sweep_routes import DenseRoute, FastRoute
 from .tiles import FAR
@@ -28,6 +28,7 @@ class Kernel(ABC):
     norms: Array  # such that |Kᵢⱼ| ≤ normᵢ · normⱼ. For a true kernel they are √Kᵢᵢ
     cost: float  # of one value, in multiplications
     dtype: type[Float] = np.float64
+    is_small: bool = False  # whether its problems are too small to repay much compiling
     roughness: Array  # of a float32 twin: Kᵢⱼ is off by less than roughnessᵢ · normᵢ · normⱼ
 
     @abstractmethod
@@ -159,18 +160,14 @@ def plain_kernel(route: PlainRoute, team: Team) -> Kernel:
     return ComputedKernel(route, diagonal, np.sqrt(abs(diagonal)), team)
 
 
-def curved_kernel(formula: svm.Formula, X: Table, team: Team) -> Kernel:
-    """The polynomial, RBF or sigmoid kernel."""
-    route = quickest_route(formula, X, X)(formula, X)
+def diagonal_and_norms(formula: svm.Formula, X: Table) -> tuple[Array, Array]:
+    """Of the polynomial, RBF or sigmoid kernel."""
     if formula.kernel == "rbf":
-        return ComputedKernel(route, np.ones(len(X)), np.ones(len(X)), team)
+        return np.ones(len(X)), np.ones(len(X))
     dots = formula.gamma * squares_of(X)
-    require_no_overflow(dots, formula)
-
+    svm.require_no_overflow(dots, formula)
     bounds = np.sqrt(dots + abs(formula.coef0))  # |γ xᵢ·xⱼ + coef0| ≤ boundᵢ · boundⱼ
     if formula.kernel == "poly":
-        diagonal, norms = (dots + formula.coef0) ** formula.degree, bounds**formula.degree
-    else:  # |tanh(s)| is at most |s|, and at most 1
-        diagonal = np.tanh(dots + formula.coef0)
-        norms = bounds if bounds.max() < 1 else np.ones(len(X))
-    return ComputedKernel(route, diagonal, norms, team)
+        return (dots + formula.coef0) ** formula.degree, bounds**formula.degree
+    # |tanh(s)| is at most |s|, and at most 1.
+    return np.tanh(dots + formula.coef0), bounds if bounds.max() < 1 else np.ones(len(X))

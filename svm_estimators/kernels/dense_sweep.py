@@ -12,7 +12,6 @@ from .tiles import (
     SLAB,
     TILE_ROWS,
     Output,
-    aligned_zeros,
     apply_kernel,
     deliver,
     tile_height,
@@ -108,7 +107,7 @@ def dense_sweep(
     """Deliver k(z, x) for the rows i of Z and all of X."""
     _, gamma, _, _ = numbers
     height, width = tile_height(len(i)), X.tile_width
-    s = aligned_zeros(height * width, X.halves.dtype).reshape(height, width)
+    s = np.empty((height, width), X.halves.dtype)
     lanes = X.panels.shape[2]
     for first in range(0, len(X.j), width):
         j, halves = X.j[first : first + width], X.halves[first : first + width]

@@ -11,10 +11,13 @@ from ..compiling import compiled, compiled_sum, inner, inner_sum
 from ..data.sparse import Sparse, Table, Vocabulary, moved_by, squares_of
 from ..lesson import svm
 from ..threads import Team
+from .by_numpy import values_with
 from .by_row import Kernel
 from .gram import routed_gram
 from .sparse_sweep import Entries, span_of
 from .sweep_routes import DenseRoute
+
+_FORMULA = svm.Formula("linear")
 
 
 @compiled
@@ -91,8 +94,9 @@ def numbered_entries(X: Sparse) -> tuple[Entries, Index]:
 class LinearKernel(Kernel):
     """k(x, z) = x·z, with the points measured from `centre`, if there is one."""
 
-    def __init__(self, X: Table, centre: Sparse | None, team: Team) -> None:
+    def __init__(self, X: Table, centre: Sparse | None, team: Team, is_small: bool) -> None:
         self.centre = centre
+        self.is_small = is_small
         self.X = moved_by(X, self.centre)
         self.team = team
         self.diagonal = squares_of(self.X)
@@ -137,7 +141,7 @@ class LinearKernel(Kernel):
             else:
                 A_transposed = np.ones((len(total), part.stop - part.start))
                 A_transposed[:-1] = self.points[i[part]].T
-                total += routed_gram(svm.Formula("linear"), A_transposed, A_transposed, self.team)
+                total += self._dots(A_transposed, A_transposed)
         return total
 
     def sums(self, i: Index, j: Index, coef: Array) -> Array:
@@ -145,8 +149,16 @@ class LinearKernel(Kernel):
 
     def fill(self, i: Index, j: Index, K: Reals) -> None:
         rows = self.X[i]
-        K[:] = routed_gram(svm.Formula("linear"), rows, rows if i is j else self.X[j], self.team)
+        K[:] = self._dots(rows, rows if i is j else self.X[j])
+
+    def _dots(self, Z: Table, X: Table) -> Array:
+        """Z @ X.T"""
+        if self.is_small:
+            return values_with(_FORMULA, X)(Z)
+        return routed_gram(_FORMULA, Z, X, self.team)
 
     @property
     def dense_route(self) -> DenseRoute | None:
-        return None if isinstance(self.X, Sparse) else DenseRoute(svm.Formula("linear"), self.X)
+        if self.is_small or isinstance(self.X, Sparse):
+            return None
+        return DenseRoute(_FORMULA, self.X)

@@ -16,7 +16,6 @@ from .lanes import add_product, load_lanes, plus, store_lanes
 from .tiles import (
     TILE_ROWS,
     Output,
-    aligned_zeros,
     apply_kernel,
     deliver,
     tile_height,
@@ -144,7 +143,7 @@ def sparse_sweep(
     """Like dense_sweep. If the index has entries, a tile is as wide as X, since the index is."""
     _, gamma, _, _ = numbers
     height, width = tile_height(len(i)), X.tile_width
-    s = aligned_zeros(height * width, X.halves.dtype).reshape(height, width)
+    s = np.empty((height, width), X.halves.dtype)
     lanes = X.panels.shape[2]
     for first in range(0, len(X.j), width):
         j, halves = X.j[first : first + width], X.halves[first : first + width]

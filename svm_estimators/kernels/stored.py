@@ -30,9 +30,12 @@ class StoredKernel(Kernel):
 
     cost = 10
 
-    def __init__(self, by_column: Reals, places: Index, norms: Array | None = None) -> None:
+    def __init__(
+        self, by_column: Reals, places: Index, norms: Array | None = None, is_small: bool = False
+    ) -> None:
         self.by_column = by_column  # Kᵀ, so that the values that a βⱼ meets lie side by side
         self.places = places
+        self.is_small = is_small
         self.diagonal = by_column.diagonal()[places].astype(float)
         self.norms = np.sqrt(abs(self.diagonal)) if norms is None else norms
 

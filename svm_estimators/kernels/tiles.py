@@ -13,13 +13,11 @@ side, so that one load gets a feature of them all. The same code serves float64 
 import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
-from ..arrays import Array, Float, Reals
+from ..arrays import Array, Reals
 from ..compiling import inner, inner_sum
 from ..lesson import svm
-from .lanes import LANE_BYTES
 
 BUILT_IN = ("linear", "poly", "rbf", "sigmoid")  # the kernels that a sweep knows
 
@@ -120,17 +118,6 @@ def deliver(values: Reals, r: int, first: int, out: Output) -> None:
         column_sums, factor = out.column_sums[first:], out.row_coef[r]
         for t in range(len(values)):
             column_sums[t] += factor * values[t]
-
-
-def aligned_zeros(count: int, dtype: type[Float] | np.dtype[Float]) -> Reals:
-    """They start on a cache line, so that no load straddles two."""
-    room = np.zeros(count + LANE_BYTES, dtype)
-    first = -np.int64(room.ctypes.data) % LANE_BYTES // room.itemsize
-    return room[first : first + count]
-
-
-# Compiled code may call it too. Python keeps to NumPy, which is much quicker to get a large array.
-numba.extending.register_jitable(aligned_zeros)
 
 
 @inner

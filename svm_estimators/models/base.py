@@ -179,8 +179,10 @@ class SVM(Fitted):
 
     # Prepare.
 
-    def _prepare(self, examples: Examples, team: Team) -> Training:
+    def _prepare(self, examples: Examples, team: Team, is_one_of_many: bool = False) -> Training:
+        """A small fit keeps to code that compiles quickly. Many of them repay the faster code."""
         rows = np.flatnonzero(examples.weight)
+        is_small = len(rows) <= thresholds.SMALL_TABLE and not is_one_of_many
         weight = examples.weight[rows]
         scaling = None
         choice: svm.Formula | KernelChoice = self.kernel
@@ -189,7 +191,7 @@ class SVM(Fitted):
                 "scale=True needs a built-in kernel. Scale the data that yours is computed from."
             )
         if examples.by_column is not None:
-            kernel: Kernel = StoredKernel(examples.by_column, rows)
+            kernel: Kernel = StoredKernel(examples.by_column, rows, is_small=is_small)
         else:
             X = examples.X if len(rows) == len(examples.X) else examples.X[rows]
             if callable(self.kernel):
@@ -199,7 +201,7 @@ class SVM(Fitted):
                 scaling, varying = find_scaling(X, weight) if self.scale else (None, None)
                 X = standardised(X, scaling)
                 choice = self._settled_formula(X, weight, varying)
-                kernel = formula_kernel(choice, X, self._sums_to_zero, team)
+                kernel = formula_kernel(choice, X, self._sums_to_zero, team, is_small)
         require_no_overflow(kernel.norms**2, choice)
         return Training(examples, rows, weight, scaling, choice, kernel)
 

@@ -19,9 +19,12 @@ from ..data.reading import is_table, read_dense, read_items, read_rows
 from ..data.scaling import Scaling
 from ..data.sparse import Data, Sparse, Table, packed
 from ..data.spreads import linear_centre
-from ..kernels.by_row import Kernel, curved_kernel, plain_kernel
+from ..kernels.by_numpy import values_with
+from ..kernels.by_row import ComputedKernel, Kernel, diagonal_and_norms, plain_kernel
+from ..kernels.gram import quickest_route
 from ..kernels.linear import LinearKernel
 from ..kernels.routes import KernelFunction, LessonRoute, callable_route
+from ..kernels.stored import StoredKernel
 from ..kernels.tiles import BUILT_IN
 from ..lesson import svm
 from ..solvers.many import Answers, Problems
@@ -99,21 +102,27 @@ class Training:
     kernel: Kernel
 
 
-def formula_kernel(formula: svm.Formula, X: Table, may_move: bool, team: Team) -> Kernel:
+def formula_kernel(
+    formula: svm.Formula, X: Table, may_move: bool, team: Team, is_small: bool
+) -> Kernel:
+    """`may_move` says that Σβ = 0, so that a linear kernel may take another origin."""
+    if formula.kernel not in BUILT_IN:
+        return plain_kernel(LessonRoute(formula, X), team)
+    X = packed(X)
     if formula.kernel == "linear":
-        X = packed(X)
-        return LinearKernel(X, linear_centre(X) if may_move else None, team)
-    if formula.kernel in BUILT_IN:
-        return curved_kernel(formula, packed(X), team)
-    return plain_kernel(LessonRoute(formula, X), team)
+        return LinearKernel(X, linear_centre(X) if may_move else None, team, is_small)
+    diagonal, norms = diagonal_and_norms(formula, X)
+    if is_small:
+        K = svm.read_only(values_with(formula, X)(X))
+        return StoredKernel(K, np.arange(len(X)), norms, is_small=True)
+    return ComputedKernel(quickest_route(formula, X, X)(formula, X), diagonal, norms, team)
 
 
 def callable_kernel(function: KernelFunction, X: Data, team: Team) -> Kernel:
     kernel = plain_kernel(callable_route(function, X), team)
     sample = sample_of(np.arange(len(X)))
-    svm.checked_gram(
-        "The kernel", kernel.block(sample, sample.copy())
-    )  # a copy, to get both halves
+    both_halves = kernel.block(sample, sample.copy())  # given one array twice, it finds only one
+    svm.checked_gram("The kernel", both_halves)
     return kernel
 
 

@@ -53,7 +53,7 @@ class BlockSolver:
         if not self.is_draft:
             return 0.0
         terms = self.beta * self.problem.norms
-        return SINGLE_EPS * self.problem.largest_norm * math.sqrt(svm.dot(terms, terms))
+        return SINGLE_EPS * self.problem.largest_norm * math.sqrt((terms * terms).sum())
 
     def checks(self, known: Known | None = None) -> Iterator[Known]:
         """Solve the samples. Then check β and improve it by turns, for as long as the caller asks.
@@ -103,7 +103,9 @@ class BlockSolver:
         """Solve blocks of the watched variables, until `share` of their violation is left."""
         problem, beta = self.problem, self.beta
         aim = AIM * problem.stop.tol
-        if len(watched) <= min(thresholds.ONE_BLOCK, self.capacity):
+        if len(watched) <= self.capacity and (
+            self.kernel.is_small or len(watched) <= thresholds.ONE_BLOCK
+        ):
             self._solve_block(watched, g, aim)
             return
         for count in range(self._ROUNDS):

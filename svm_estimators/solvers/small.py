@@ -5,8 +5,9 @@ queue for Python's lock. So one compiled loop takes many of them, and NumPy then
 at once. Any that it has not finished go on by blocks, from where they are.
 """
 
+import itertools
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -51,6 +52,11 @@ class _Room(NamedTuple):
     hi: Array
 
 
+def _room_for(m: int) -> _Room:
+    slots, picks, picked_rows = np.empty((3, m), np.intp)
+    return _Room(np.empty(m * m), slots, picks, picked_rows, lo=np.empty(m), hi=np.empty(m))
+
+
 class _Sweeper(NamedTuple):
     """What compiled code needs to sweep dense points by itself."""
 
@@ -58,6 +64,12 @@ class _Sweeper(NamedTuple):
     points: DensePoints
     columns: DenseColumns  # with room for the largest problem
     nowhere: Output
+
+
+@inner
+def _most_steps(m: int) -> int:
+    """A problem of m variables that needs more pair steps needs Newton's."""
+    return 1000 + 4 * m
 
 
 @inner
@@ -147,8 +159,7 @@ def _step_each(
             own = sweeper.columns
             columns = DenseColumns(own.raw, rows, own.halves, own.panels, own.tile_width)
             fill_dense_columns(sweeper.points, columns)
-        most_steps = 1000 + 4 * m  # a problem that needs more needs Newton's
-        steps_left = min(stop.limit, most_steps)
+        steps_left = min(stop.limit, _most_steps(m))
         count = _pick_start(pair, room.picks[:m])
         used = int(np.intp(0))  # for a plain 0, Numba would compile the helpers a second time
         violation, is_first = np.inf, True
@@ -174,6 +185,25 @@ def _step_each(
                     break
             count, violation = _pick_newcomers(pair, used, room.picks)
         _set_downhill(pair)
+
+
+def _step_plainly(flat: Flat, shared: Array, stop: svm.Stop) -> None:
+    """_step_each in Python, by the lesson's steps, for too few problems to repay compiling it."""
+    for k, (first, last) in enumerate(itertools.pairwise(flat.edges.tolist())):
+        v = slice(first, last)
+        K = svm.read_only(shared[flat.rows[v]].take(flat.rows[v], axis=1))
+        q, beta, limit = flat.q[v], flat.beta[v], min(stop.limit, _most_steps(len(K)))
+        g = q - beta @ K
+        flat.n_iter[k] = svm.pair_steps(K, g, beta, flat.lo[v], flat.hi[v], AIM * stop.tol, limit)
+        flat.g[v] = q - beta @ K
+
+
+def _shared_gram(kernel: Kernel, rows: Index) -> tuple[Array, Index]:
+    """A piece of K that has these rows, and their places in it."""
+    if isinstance(kernel, StoredKernel):
+        return cast(Array, kernel.by_column), kernel.places[rows]
+    members, places = np.unique(rows, return_inverse=True)
+    return svm.read_only(kernel.block(members, members)), places
 
 
 def _neighbourhoods(layout: Layout) -> list[Index]:
@@ -223,17 +253,15 @@ def solve_small(
             n_iter=np.zeros_like(k),
         )
         m = sizes.max()
-        slots, picks, picked_rows = np.empty((3, m), np.intp)
-        room = _Room(np.empty(m * m), slots, picks, picked_rows, lo=np.empty(m), hi=np.empty(m))
         if route is not None:
             sweeper = _Sweeper(route.numbers, route.points, route.lay_out(rows[:m]), route.nowhere)
-            _step_each(flat, None, sweeper, stop, room)
-        elif isinstance(kernel, StoredKernel):
-            _step_each(flat._replace(rows=kernel.places[rows]), kernel.by_column, None, stop, room)
+            _step_each(flat, None, sweeper, stop, _room_for(m))
         else:
-            members, places = np.unique(rows, return_inverse=True)
-            shared = svm.read_only(kernel.block(members, members))
-            _step_each(flat._replace(rows=places), shared, None, stop, room)
+            shared, places = _shared_gram(kernel, rows)
+            if kernel.is_small and len(layout.sizes) <= thresholds.PLAIN_PAIRS:
+                _step_plainly(flat._replace(rows=places), shared, stop)
+            else:
+                _step_each(flat._replace(rows=places), shared, None, stop, _room_for(m))
         out.put(k, v, certify_each(flat, stop.tol))
 
     if route is not None or isinstance(kernel, StoredKernel):

@@ -121,6 +121,8 @@ def quickest_steps(
     if len(g) >= thresholds.VECTOR_STEPS or not is_exact:
         rows = RowsOfK(K, np.arange(len(K)), K.diagonal().copy())
         n_iter += vector_steps(rows, g, beta, lo, hi, tol, limit)
-    if is_exact and n_iter < limit:
+        if not is_exact or not svm.violation_of(g, beta, lo, hi) > tol:
+            return n_iter
+    if n_iter < limit:
         n_iter += svm.pair_steps(svm.read_only(K), g, beta, lo, hi, tol, limit - n_iter)
     return n_iter

@@ -141,7 +141,7 @@ class Search:
         train, test = self.splits[k]
         weight = examples.weight * np.bincount(train, minlength=len(examples.weight))
         first = self._candidate(chain[0])
-        training = first._prepare(replace(examples, weight=weight), self.team)
+        training = first._prepare(replace(examples, weight=weight), self.team, is_one_of_many=True)
         megabytes = first._method(len(train)).cache_size
         if len(chain) > 2:
             training, megabytes = _with_stored_kernel(training, megabytes)
