@@ -289,20 +289,14 @@ def judge(checks: Checks, problem: Problem, history: _History | None = None) -> 
     A Problem is a Dual with a Stop. It also knows what rounding does to g, which is section 11.
     """
     tol, limit = problem.stop
-    best_objective = best_violation = math.inf
-    last_gain = 0
+    patience = _Patience(problem)
     for count, (n_iter, beta, g) in enumerate(checks):
         problem.require_bounded(g, beta, count)
         objective = objective_of(g, beta, problem.q)
         violation = violation_of(g, beta, problem.lo, problem.hi)
         if history is not None:
             history.add_check(n_iter, beta, objective, violation)
-        if objective < best_objective or violation < best_violation:
-            best_objective = min(best_objective, objective)
-            best_violation = min(best_violation, violation)
-            last_gain = count
-        # Rounding can put tol out of reach. Allow 30 checks with no gain, and more in a long run.
-        has_stalled = count - last_gain > 30 + last_gain / 4
+        has_stalled = patience.has_run_out(n_iter, beta, g, objective, violation)
         is_feasible = problem.drift(beta) == 0
         if (is_feasible and violation <= tol) or has_stalled or n_iter >= limit:
             break
@@ -601,7 +595,9 @@ def pair_steps(
     K: Array, g: Array, beta: Array, lo: Array, hi: Array, tol: float, limit: int
 ) -> int:
     """Improve β and g by pairs until the violation is at most `tol`. Return the number of steps."""
-    diagonal = np.diag(K)
+    diagonal = np.empty(len(K))  # np.diag would take longer to compile than all the rest
+    for k in range(len(K)):
+        diagonal[k] = K[k, k]
     for n_iter in range(limit):
         i, j = _choose_pair(K, diagonal, g, beta, lo, hi, tol)
         if j < 0:
@@ -1234,6 +1230,15 @@ class Problem(Dual):
     def _unit_noise(self, beta: Array) -> float:
         return EPS * float((abs(beta) * self.norms).sum())
 
+    def is_only_rounding(self, g: Array, beta: Array, violation: float) -> bool:
+        """Whether the rounding in each gᵢ could explain all of this violation."""
+        if violation > 2 * self.most_noise(beta):
+            return False
+        noise = self.noise(beta)
+        floor, _ = bracket(g - noise, beta, self.lo, self.hi)
+        _, ceiling = bracket(g + noise, beta, self.lo, self.hi)
+        return floor <= ceiling
+
     def tidied(self, beta: Array) -> Array:
         """β, with each βᵢ that only rounding keeps from a bound put on it. Left free, it sets b.
 
@@ -1302,6 +1307,34 @@ class Problem(Dual):
             f"{answer.violation:.3g} > tol={self.stop.tol:g}. {why} Scale the features "
             "(scale=True in an estimator) if they are large or uneven."
         )
+
+
+class _Patience:
+    """Rounding can put tol out of reach. This says when a solver has stopped gaining."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._best_objective = self._best_violation = math.inf
+        self._checks = self._checks_at_gain = self._steps_at_gain = 0
+
+    def has_run_out(
+        self, n_iter: int, beta: Array, g: Array, objective: float, violation: float
+    ) -> bool:
+        """After 30 checks with no gain, or more in a long run. Where checks are far apart, after
+        as many steps again as it took to make the last gain."""
+        self._checks += 1
+        if self._problem.is_only_rounding(g, beta, violation):  # small gains then come by luck
+            has_gained = violation < self._best_violation / 2
+        else:
+            has_gained = objective < self._best_objective or violation < self._best_violation
+        if has_gained:
+            self._best_objective = min(self._best_objective, objective)
+            self._best_violation = min(self._best_violation, violation)
+            self._checks_at_gain, self._steps_at_gain = self._checks, n_iter
+        idle_checks, idle_steps = self._checks - self._checks_at_gain, n_iter - self._steps_at_gain
+        if idle_checks > 3 and idle_steps > self._steps_at_gain + 50_000:
+            return True
+        return idle_checks > 30 + self._checks_at_gain / 4
 
 
 # ==================================================================================================

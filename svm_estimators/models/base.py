@@ -27,12 +27,14 @@ from ..exceptions import warn_of
 from ..kernels.by_row import Kernel
 from ..kernels.gram import require_no_overflow
 from ..kernels.kept_rows import Cache
+from ..kernels.linear import LinearKernel
 from ..kernels.stored import StoredKernel
 from ..lesson import svm
 from ..solvers.many import Problems
 from ..solvers.solve_all import Method, solve_all
 from ..threads import Team, usable_cores
 from .fitted import Fitted
+from .huge_columns import fit_linear
 from .recording import fitted_attributes
 from .saving import save_model
 from .training import (
@@ -228,15 +230,21 @@ class SVM(Fitted):
             "A model whose dual has Δ ≠ 0 must set _sums_to_zero = False.",
         )
         stop = method.stop._replace(tol=problems.tol_for(method.stop.tol))
-        solve = partial(
-            solve_all,
-            kernel=training.kernel,
-            method=method._replace(stop=stop),
-            team=team,
-            cache=cache or Cache(method.cache_size),
-        )
-        answers = solve(problems, start=self._start(training, problems))
-        return Fit(training, problems, answers, solve)
+        start = self._start(training, problems)
+
+        def fit_to(training: Training) -> Fit:
+            solve = partial(
+                solve_all,
+                kernel=training.kernel,
+                method=method._replace(stop=stop),
+                team=team,
+                cache=cache or Cache(method.cache_size),
+            )
+            return Fit(training, problems, solve(problems, start), solve)
+
+        if isinstance(training.kernel, LinearKernel) and self._sums_to_zero:
+            return fit_linear(training, problems.C, fit_to)
+        return fit_to(training)
 
     def _start(self, training: Training, problems: Problems) -> Array | None:
         """For a warm start, the last fit's β, rescaled with C."""

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..data.reading import read_items
-from ..data.scaling import Scaling
+from ..data.scaling import Scaling, standardised
 from ..data.sparse import Data, Sparse, to_dense
+from ..data.spreads import linear_centre
 from ..lesson import svm
 from .pairs import Coefficients
-from .planes import find_w, w_is_small
+from .planes import usable_centre, w_is_small
 from .predictors import ByFormula, ByGivenValues, ByLinearFormula, ByPlane, Predictor
 from .training import has_formula
 
@@ -26,9 +27,13 @@ def predictor_for(state: Mapping[str, Any]) -> Predictor:
         return ByFormula(formula, vectors, scaling, coefficients)
     if "_w" in state:
         return ByPlane(state["_w"])
-    if w_is_small(vectors, coefficients):
-        return ByPlane(find_w(vectors, coefficients, scaling))
-    return ByLinearFormula(formula, vectors, scaling, coefficients)
+    centre = state.get("_centre")
+    if centre is None and len(vectors):  # formats 1 and 2 did not keep the solver's
+        centre = linear_centre(standardised(vectors, scaling))
+    by_vectors = ByLinearFormula(
+        vectors, scaling, coefficients, usable_centre(centre, coefficients)
+    )
+    return ByPlane(by_vectors.w()) if w_is_small(vectors, coefficients) else by_vectors
 
 
 def _vectors(state: Mapping[str, Any]) -> Data:

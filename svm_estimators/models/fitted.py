@@ -21,7 +21,6 @@ from ..kernels.gram import require_no_overflow
 from ..lesson import svm
 from ..threads import Team
 from .choosing import predictor_for
-from .planes import find_w
 from .predictors import ByLinearFormula, ByPlane, Predictor
 from .protocols import Estimator
 from .state import STATE, upgraded
@@ -114,7 +113,7 @@ class Fitted(Estimator):
         advice = "Use dual_coef_ with the sparse X[model.support_]."
         svm.require_room("coef_", predictor.problems * self.shape_fit_[1], advice)
         if isinstance(predictor, ByLinearFormula):
-            return to_dense(find_w(predictor.vectors, predictor.coefficients, predictor.scaling))
+            return to_dense(predictor.w())
         assert isinstance(predictor, ByPlane)
         return to_dense(predictor.vectors).copy()
 

@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from ..arrays import Values
-from ..data.sparse import from_entries
+from ..data.sparse import Sparse, from_entries
 from ..lesson import svm
 from .one_class import OneClassSVM
 from .saving import FORMAT, HEADER
@@ -95,9 +95,10 @@ def _restored(name: str, value: Any) -> object:
 def _state(model: str, state: dict[str, Any]) -> dict[str, Any]:
     """With its sparse tables built, and all of it checked."""
     shapes = expected_shapes(model, state)
-    for name in state.keys() & {"support_vectors_", "_w"}:
+    for name in state.keys() & {"support_vectors_", "_w", "_centre"}:
         if (entries := state[name]).dtype.names:
             values = svm.checked_floats(name, entries["value"])
             state[name] = from_entries(shapes[name], entries["row"], entries["feature"], values)
+    svm.require(isinstance(state.get("_centre"), Sparse | None), "_centre is invalid")
     require_whole(model, state)
     return state

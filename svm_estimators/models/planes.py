@@ -8,7 +8,6 @@ from .. import thresholds
 from ..arrays import Array, Index, edges_of
 from ..data.scaling import Scaling, divided, standardised
 from ..data.sparse import Sparse, Table, moved_by
-from ..data.spreads import linear_centre
 from ..kernels.linear import add_dense_normals, add_sparse_normal, numbered_entries
 from ..lesson import svm
 from ..solvers.many import pairs_layout, single_layout
@@ -17,22 +16,23 @@ from .pairs import Coefficients
 _MOST = 4  # w is kept if it is up to so many times the size of the rest of the model
 
 
-def centre_of(points: Table, coefficients: Coefficients) -> Sparse | None:
-    """A point among far-off support vectors, to measure them from.
+def usable_centre(centre: Sparse | None, coefficients: Coefficients) -> Sparse | None:
+    """The point to measure the support vectors from, if there is any.
 
     Σβ is zero only to within rounding, and far from the origin that rounding would swamp w. But
     where Σβ is truly not zero, as after pruning, the origin counts and must stay.
     """
-    if not len(points) or (centre := linear_centre(points)) is None:
+    if centre is None or not len(centre.values):
         return None
-    totals = coefficients.sums(np.ones((1, len(points))))
+    totals = coefficients.sums(np.ones((1, coefficients.edges[-1])))
     return centre if svm.largest_of(totals) <= 1e-12 * abs(coefficients.coef).sum() else None
 
 
-def find_w(vectors: Table, coefficients: Coefficients, scaling: Scaling | None) -> Table:
+def find_w(
+    vectors: Table, scaling: Scaling | None, coefficients: Coefficients, centre: Sparse | None
+) -> Table:
     """A row for each problem, in the user's units."""
-    points = standardised(vectors, scaling)
-    points = moved_by(points, centre_of(points, coefficients))
+    points = moved_by(standardised(vectors, scaling), centre)
     return divided(_normals(points, coefficients.coef, coefficients.counts), scaling)
 
 

@@ -35,7 +35,7 @@ from ..kernels.tiles import BUILT_IN, TILE_ROWS
 from ..lesson import svm
 from ..threads import Team
 from .pairs import Coefficients, add_pair_sums
-from .planes import centre_of
+from .planes import find_w
 
 
 class Predictor(ABC):
@@ -210,9 +210,18 @@ class ByLinearFormula(ByFormula):
     """w·z, where w is too large to keep. The points are scaled and centred, which moves their
     origin, so take off what the user's own origin gives."""
 
-    @cached_property
-    def _centre(self) -> Sparse | None:
-        return centre_of(super().points(self.vectors), self.coefficients)
+    def __init__(
+        self,
+        vectors: Table,
+        scaling: Scaling | None,
+        coefficients: Coefficients,
+        centre: Sparse | None,
+    ) -> None:
+        super().__init__(svm.Formula("linear"), vectors, scaling, coefficients)
+        self.centre = centre
+
+    def w(self) -> Table:
+        return find_w(self.vectors, self.scaling, self.coefficients, self.centre)
 
     @cached_property
     def _at_origin(self) -> Array:
@@ -221,7 +230,7 @@ class ByLinearFormula(ByFormula):
         return super().by_numpy(origin) if has_moved else np.zeros(self.problems)
 
     def points(self, X: Table) -> Table:
-        return moved_by(super().points(X), self._centre)
+        return moved_by(super().points(X), self.centre)
 
     def by_numpy(self, Z: Data) -> Array:
         return super().by_numpy(Z) - self._at_origin

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Index
-from ..data.scaling import in_users_units
+from ..data.scaling import Scaling, in_users_units
 from ..data.sparse import Data, to_dense, zero_row
 from ..kernels.linear import LinearKernel
 from ..lesson import svm
 from ..solvers.many import Layout
 from .choosing import predictor_for
 from .predictors import ByPlane
-from .training import Fit, Training, is_narrow
+from .training import Fit, is_narrow
 
 
 def _support(layout: Layout, beta: Array) -> tuple[Index, Array]:
@@ -29,18 +29,21 @@ def _support(layout: Layout, beta: Array) -> tuple[Index, Array]:
     return support, coef.take(support, axis=1)
 
 
-def _linear_attributes(training: Training, state: dict[str, Any]) -> dict[str, object]:
-    """w, if it is worth keeping, and b for the user's origin.
+def _linear_attributes(
+    kernel: LinearKernel, scaling: Scaling | None, state: dict[str, Any]
+) -> dict[str, object]:
+    """The kernel's centre, w if it is worth keeping, and b for the user's origin.
 
     The solver's b is f at the origin of its kernel, which scaling and centring have moved.
     """
-    assert isinstance(training.kernel, LinearKernel)
-    predictor = predictor_for(state)
-    found: dict[str, object] = {"_w": predictor.vectors} if isinstance(predictor, ByPlane) else {}
-    centre = training.kernel.centre
-    if centre is not None or training.scaling is not None:
-        origin = in_users_units(centre or zero_row(state["n_features_in_"]), training.scaling)
-        found["intercept_"] = state["intercept_"] - predictor.by_numpy(origin)[0]
+    centre = kernel.centre or zero_row(state["n_features_in_"])
+    found: dict[str, object] = {"_centre": centre}
+    predictor = predictor_for(state | found)
+    if isinstance(predictor, ByPlane):
+        found["_w"] = predictor.vectors
+    if kernel.centre or scaling:
+        at_centre = predictor.by_numpy(in_users_units(centre, scaling))[0]
+        found["intercept_"] = state["intercept_"] - at_centre
     return found
 
 
@@ -78,5 +81,5 @@ def fitted_attributes(fit: Fit) -> dict[str, object]:
     if training.scaling is not None:
         attributes["_scaling"] = np.array(training.scaling)
     if isinstance(training.kernel, LinearKernel):
-        attributes |= _linear_attributes(training, attributes)
+        attributes |= _linear_attributes(training.kernel, training.scaling, attributes)
     return attributes

@@ -25,6 +25,7 @@ class BlockSolver:
     """Takes a problem's β towards the optimum, by the values of `kernel`, which may be rough."""
 
     _ROUNDS = 200  # the most between checks, in case we have stalled
+    _DOUBTFUL_ROUNDS = 5  # and the most once the violation may be only rounding
     _ROUGHLY = 0.05  # the share of the violation to leave, while more rows are still to be checked
 
     def __init__(
@@ -120,6 +121,8 @@ class BlockSolver:
                 return
             if not self.is_draft:
                 problem.require_bounded(g, beta, count)
+                if count >= self._DOUBTFUL_ROUNDS and survey.violation < problem.most_noise(beta):
+                    return
             watched, block, outside = choose_round(watched, pulls, survey, self.capacity)
             if len(outside):
                 goal = max(goal, survey.violation / ROUND_GAIN)

@@ -143,18 +143,6 @@ def _give_roles(pulls: Pulls, survey: Survey, sizes: _Sizes, roles: Index) -> No
     roles[survey.riser] = roles[survey.faller] = _IN_BLOCK  # so that every round makes progress
 
 
-@compiled
-def _with_roles(watched: Index, roles: Index, least: int, most: int) -> Index:
-    """watched[(least <= roles) & (roles <= most)], in one call where NumPy would make four."""
-    chosen = np.empty(len(watched), np.intp)
-    count = 0
-    for k in range(len(watched)):
-        if least <= roles[k] <= most:
-            chosen[count] = watched[k]
-            count += 1
-    return chosen[:count]
-
-
 class _Round(NamedTuple):
     watched: Index
     block: Index
@@ -166,7 +154,7 @@ def choose_round(watched: Index, pulls: Pulls, survey: Survey, capacity: int) ->
     roles = np.empty_like(watched)
     _give_roles(pulls, survey, _round_sizes(len(watched), survey, capacity), roles)
     return _Round(
-        watched=_with_roles(watched, roles, _IN_VIEW, _IN_BLOCK),
-        block=_with_roles(watched, roles, _IN_BLOCK, _IN_BLOCK),
-        outside=_with_roles(watched, roles, _IN_VIEW, _IN_VIEW),
+        watched=watched.compress(roles != _DROPPED),
+        block=watched.compress(roles == _IN_BLOCK),
+        outside=watched.compress(roles == _IN_VIEW),
     )

@@ -15,6 +15,7 @@ from numpy.testing import assert_array_equal
 
 import svm
 from svm import SVC, SVR, OneClassSVM
+from svm_estimators.data.sparse import to_dense
 from test_svm import blobs
 from tests.helpers import Sparse, output, overlap
 
@@ -24,6 +25,8 @@ def assert_same_model(a, b):
     assert type(a) is type(b) and state.keys() == other.keys()
     for name, value in state.items():
         assert type(other[name]) is type(value), name
+        if name == "_centre":
+            value, other[name] = to_dense(value), to_dense(other[name])
         assert np.asarray(other[name]).dtype == np.asarray(value).dtype, name
         assert_array_equal(other[name], value)
 

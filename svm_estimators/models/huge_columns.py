@@ -1,0 +1,127 @@
+"""The linear kernel on a table with huge columns, such as Unix times.
+
+Such a column needs only a tiny entry of w, whose penalty ½w² is next to nothing. But float64 cannot
+find that entry as Σ βᵢxᵢ, a sum of huge terms. So we divide the column down, until the sum has its
+digits and the penalty is still slight. The duality gap of the true problem then shows how slight.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Array, Index
+from ..data.scaling import Scaling, divided
+from ..data.sparse import Sparse, moved_by, to_sparse
+from ..data.spreads import median_point
+from ..kernels.linear import LinearKernel
+from ..lesson import svm
+from .training import Fit, Training
+
+_WIDE = 1e3  # at C = 1, the size that a huge column is left with. Its penalty is then about 1e-6
+_HUGE = 10  # a column of over so many times that size is huge
+_SLIGHT = 1e-4  # the share of the objective that dividing may add to the gap
+
+
+def fit_linear(training: Training, C: float, solve: Callable[[Training], Fit]) -> Fit:
+    """solve(training), with any huge columns divided down if that changes the problem but slightly.
+
+    It changes it more where the classes are separable, since the penalty is then all there is to
+    the objective. But then β is tiny too, and so is its rounding, and the table does as it is.
+    """
+    narrowed = _narrowed(training, _WIDE / math.sqrt(min(C, 1)))
+    if narrowed is None:
+        return solve(training)
+    fit = solve(narrowed)
+    gaps = _true_gaps(fit)
+    answers = replace(fit.answers, gap=gaps)
+    if not (gaps - fit.answers.gap).sum() > _SLIGHT * abs(answers.objective).sum():
+        return fit._replace(answers=answers)
+    as_it_is = solve(training)
+    if not as_it_is.answers.complaint or as_it_is.answers.gap.sum() < gaps.sum():
+        return as_it_is
+    complaint = (
+        f"X's values are too uneven for float64, and the duality gap is {gaps.max():.3g}. Drop "
+        "wild values, or scale the features (scale=True)."
+    )
+    return fit._replace(answers=replace(answers, complaint=answers.complaint or complaint))
+
+
+def _narrowed(training: Training, size: float) -> Training | None:
+    """With each huge column divided down to this root mean square, if it has some but not many."""
+    kernel = training.kernel
+    assert isinstance(kernel, LinearKernel)
+    if training.scaling is not None or kernel.norms.max() <= _HUGE * size:
+        return None
+    centre = kernel.centre or median_point(kernel.X)
+    X = kernel.X if kernel.centre else moved_by(kernel.X, centre)
+    if isinstance(X, Sparse):
+        used, columns = np.unique(X.features, return_inverse=True)
+        sizes = np.sqrt(np.bincount(columns, X.values**2) / len(X))
+    else:
+        used, sizes = np.arange(X.shape[1]), np.sqrt(np.einsum("if,if->f", X, X) / len(X))
+    is_huge = sizes > _HUGE * size
+    if not 0 < np.count_nonzero(is_huge) < len(X) / 2:  # so many would separate any classes
+        return None
+    divisor = sizes[is_huge] / size
+    scaling = Scaling(used[is_huge].astype(float), np.zeros(len(divisor)), divisor)
+    narrow = LinearKernel(divided(X, scaling), None, kernel.team, kernel.is_small)
+    narrow.centre = to_sparse(divided(centre, scaling))  # X is measured from it already
+    return replace(training, scaling=scaling, kernel=narrow)
+
+
+def _true_gaps(fit: Fit) -> Array:
+    """Each problem's duality gap with the columns as the user gave them.
+
+    For any feasible β′, with w′ = Σ β′ᵢxᵢ, that gap is ½‖w − w′‖² + Σ pullᵢ (endᵢ − β′ᵢ), as in
+    svm.gap_of. β itself makes the first term huge. So take β′ = β + δ, where δ moves the free
+    variables just enough for w′ to equal w in the huge columns.
+    """
+    kernel, scaling, answers = fit.training.kernel, fit.training.scaling, fit.answers
+    assert isinstance(kernel, LinearKernel) and scaling is not None
+    dual, layout = fit.problems.dual, fit.problems.layout
+    huge, places = _columns(kernel, scaling.used.astype(np.intp))
+    gaps = answers.gap.copy()
+    for k in range(len(gaps)):
+        v = layout.part(k)
+        rows, beta = layout.rows[v], answers.beta[v]
+        w = kernel.normal(rows, beta)[places]  # of the divided columns
+        room = np.minimum(beta - dual.lo[v], dual.hi[v] - beta)
+        delta = _nudge(huge[rows], beta, room, w / scaling.divisor**2 - w)
+        if delta is None:
+            gaps[k] += ((w * scaling.divisor - w / scaling.divisor) ** 2).sum() / 2
+        else:
+            in_other_columns = np.delete(kernel.normal(rows, delta), places)
+            gaps[k] += (in_other_columns**2).sum() / 2 - (
+                (answers.g[v] - answers.b[k]) * delta
+            ).sum()
+    by_zero = answers.gap - answers.objective  # β′ = 0 is feasible too
+    return np.minimum(gaps, by_zero)
+
+
+def _columns(kernel: LinearKernel, features: Index) -> tuple[Array, Index]:
+    """These columns of its points as a dense table, and their places in its w."""
+    X = kernel.X
+    if not isinstance(X, Sparse):
+        return X[:, features], features
+    table = np.zeros((len(X), len(features)))
+    is_there = np.isin(X.features, features)
+    table[X.rows[is_there], features.searchsorted(X.features[is_there])] = X.values[is_there]
+    return table, np.unique(X.features).searchsorted(features)
+
+
+def _nudge(X: Array, beta: Array, room: Array, change: Array) -> Array | None:
+    """A small δ with Σδ = 0 and Σ δᵢxᵢ = change, and |δᵢ| ≤ roomᵢ, if least squares finds one."""
+    free = np.flatnonzero(room > 0)
+    A = np.vstack([X[free].T, np.full(len(free), _WIDE)]) * room[free]
+    wanted = np.append(change, 0)
+    shares = np.linalg.lstsq(A, wanted, rcond=None)[0]
+    rounding = (
+        8 * svm.EPS * np.append(np.einsum("i,if", abs(beta), abs(X)), _WIDE * abs(beta).sum())
+    )
+    if svm.largest_of(shares) > 1 or (abs(A @ shares - wanted) > rounding).any():
+        return None
+    delta = np.zeros(len(beta))
+    delta[free] = shares * room[free]
+    return delta
