@@ -222,7 +222,10 @@ class SVM(Fitted):
 
     # State and solve.
 
-    def _solve(self, training: Training, team: Team, cache: Cache | None = None) -> Fit:
+    def _solve(
+        self, training: Training, team: Team, cache: Cache | None = None, last: Fit | None = None
+    ) -> Fit:
+        """`last` is a fit to start from, which differs from this one only in C."""
         method = self._method(len(training.rows))
         problems = self._problems(training)
         svm.require(
@@ -230,7 +233,10 @@ class SVM(Fitted):
             "A model whose dual has Δ ≠ 0 must set _sums_to_zero = False.",
         )
         stop = method.stop._replace(tol=problems.tol_for(method.stop.tol))
-        start = self._start(training, problems)
+        if last is None:
+            start = self._warm_start(training, problems)
+        else:
+            start = _rescaled(last.answers.beta, last.problems.C, problems)
 
         def fit_to(training: Training) -> Fit:
             solve = partial(
@@ -246,19 +252,16 @@ class SVM(Fitted):
             return fit_linear(training, problems.C, fit_to)
         return fit_to(training)
 
-    def _start(self, training: Training, problems: Problems) -> Array | None:
-        """For a warm start, the last fit's β, rescaled with C."""
-        dual, layout = problems.dual, problems.layout
-        last = getattr(self, "dual_coef_", ())
-        if (
-            not svm.checked_switch("warm_start", self.warm_start)
-            or len(last) != layout.coef_rows.max() + 1
-        ):
+    def _warm_start(self, training: Training, problems: Problems) -> Array | None:
+        """The β of this model's last fit, if the user asks for that and it has the right shape."""
+        layout, last = problems.layout, getattr(self, "dual_coef_", ())
+        is_wanted = svm.checked_switch("warm_start", self.warm_start)
+        if not is_wanted or len(last) != layout.coef_rows.max() + 1:
             return None
-        ratio = problems.C / self._C if max(problems.C, self._C) < math.inf else 1 / problems.unit
         coef = np.zeros((len(last), max(len(training.examples.X), self.shape_fit_[0])))
         coef[:, self.support_] = last
-        return np.clip(ratio * coef[layout.coef_rows, training.rows[layout.rows]], dual.lo, dual.hi)
+        beta = coef[layout.coef_rows, training.rows[layout.rows]]
+        return _rescaled(beta / problems.unit, self._C / problems.unit, problems)
 
     # Record.
 
@@ -279,6 +282,12 @@ class SVM(Fitted):
         """
         self._require_fitted()
         save_model(self, path)
+
+
+def _rescaled(beta: Array, last_C: float, problems: Problems) -> Array:
+    """A β for these problems, from one that was found with another C."""
+    ratio = problems.C / last_C if max(problems.C, last_C) < math.inf else 1.0
+    return np.clip(ratio * beta, problems.dual.lo, problems.dual.hi)
 
 
 Model = TypeVar("Model", bound=SVM)

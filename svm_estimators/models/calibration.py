@@ -7,6 +7,7 @@ f by a model that is fitted to the others. Then fit a curve from that f to a pro
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -124,3 +125,17 @@ def fit_sigmoids(fit: Fit) -> tuple[Array, str]:
     edges = v.searchsorted(problems.layout.edges)  # where each pair's held-out variables begin
     parts = [slice(start, stop) for start, stop in itertools.pairwise(edges)]
     return np.array([fit_sigmoid(f[i], is_positive[i], weight[i]) for i in parts]), complaint
+
+
+class SigmoidsWhenNeeded:
+    """A fit's sigmoids, as NumPy and pickle see them. They take five more fits, which a scorer that
+    asks for no probabilities should not have to wait for."""
+
+    def __init__(self, fit: Fit) -> None:
+        self._find = cache(lambda: fit_sigmoids(fit)[0])
+
+    def __array__(self, dtype: object = None, copy: object = None) -> Array:
+        return self._find().copy()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return np.array, (self._find(),)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import thresholds
-from ..arrays import Array, Scalar
+from ..arrays import Array, Index, Mask, Scalar
 from ..data.reading import in_pieces, read_items, read_rows, sliceable
 from ..data.sparse import Data, Sparse, Table, to_dense
 from ..exceptions import sklearn_or
@@ -32,6 +32,8 @@ class Results(TypedDict):
 
     params: list[dict[str, Any]]
     mean_test_score: Array
+    n_folds: Index
+    dropped: Mask
 
 
 class _Assignable(Generic[Scalar]):

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..arrays import Array, Index
 from ..data.scaling import Scaling, divided
-from ..data.sparse import Sparse, moved_by, to_sparse
+from ..data.sparse import Sparse, moved_by, squares_of, to_sparse
 from ..data.spreads import median_point
 from ..kernels.linear import LinearKernel
 from ..lesson import svm
@@ -46,6 +46,17 @@ def fit_linear(training: Training, C: float, solve: Callable[[Training], Fit]) -
         "wild values, or scale the features (scale=True)."
     )
     return fit._replace(answers=replace(answers, complaint=answers.complaint or complaint))
+
+
+def ordinary_squares(training: Training) -> Array:
+    """Each row's ‖x‖² without its huge columns. That is the size which C must suit."""
+    narrowed = _narrowed(training, _WIDE)
+    if narrowed is None:
+        return training.kernel.diagonal
+    assert isinstance(narrowed.kernel, LinearKernel) and narrowed.scaling is not None
+    to_nothing = narrowed.scaling._replace(divisor=narrowed.scaling.divisor * np.inf)
+    squares = squares_of(divided(narrowed.kernel.X, to_nothing))
+    return squares if squares.any() else training.kernel.diagonal
 
 
 def _narrowed(training: Training, size: float) -> Training | None:

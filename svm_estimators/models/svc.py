@@ -1,6 +1,6 @@
 """The classifier. It states a dual for each pair of classes, and reads their votes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -61,7 +61,7 @@ class SVC(SVM):
         classes_: Values = field(init=False)
         class_weight_: Array = field(init=False)
         n_iter_: Index = field(init=False)
-        _sigmoids: Array | Callable[[], Array] = field(init=False)  # see Search for a function
+        _sigmoids: ArrayLike = field(init=False)
 
     _estimator_type = "classifier"
     _sums_to_zero = True
@@ -178,7 +178,7 @@ class SVC(SVM):
     def _predict_proba(self, X: object) -> Array:
         """A probability for each row of X and each of classes_."""
         self._require_fitted("_sigmoids", "with probability=True")
-        sigmoids = self._sigmoids() if callable(self._sigmoids) else self._sigmoids
+        sigmoids = np.asarray(self._sigmoids)
         return self._evaluate(
             X, lambda f, _: coupled_probabilities(sigmoids, len(self.classes_), f)
         )

@@ -1,1 +1,7 @@
-"""`tune`: the candidates are in grids.py, the folds in folds.py, and the fits in search.py."""
+"""`tune`, which starts in tune.py.
+
+grids, folds    the candidates, and the splits that they are judged on
+racing          which candidates meet which folds, and who wins
+search          the fits themselves, which `scoring` judges
+advice          the warnings about the winner
+"""

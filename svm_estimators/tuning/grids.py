@@ -3,6 +3,7 @@
 import copy
 import itertools
 import math
+import numbers
 from collections.abc import Callable, Iterable, Mapping, Set, Sized
 from typing import (
     Any,
@@ -10,9 +11,11 @@ from typing import (
 
 import numpy as np
 
+from ..arrays import Array
 from ..data.spreads import mean_and_spread
 from ..lesson import svm
 from ..models.base import Model
+from ..models.huge_columns import ordinary_squares
 from ..models.svc import SVC
 from ..models.svr import SVR
 from ..models.training import Examples, has_formula
@@ -37,8 +40,10 @@ def default_grid(model: SVC | SVR, examples: Examples) -> dict[str, list[float]]
     grid = {}
     # In the polynomial, γ mostly rescales K, which C does already.
     has_width = has_formula(model.kernel) and model.kernel not in ("linear", "poly")
-    training = unfitted(model, {"gamma": "scale"} if has_width else {})._prepare(examples, ALONE)
-    typical_value = float(np.median(abs(training.kernel.diagonal)))
+    plain = unfitted(model, {"gamma": "scale"} if has_width else {})
+    training = plain._prepare(examples, ALONE, is_one_of_many=True)
+    diagonal = ordinary_squares(training) if model.kernel == "linear" else training.kernel.diagonal
+    typical_value = float(np.median(abs(diagonal)))
     C = 1 / typical_value if typical_value else 1.0
     if has_width and isinstance(training.choice, svm.Formula):
         grid["gamma"] = around(training.choice.gamma, -8, 4)
@@ -77,3 +82,19 @@ def groups_of(
         key = tuple(id(value) for name, value in candidates[c].items() if by(name))
         groups.setdefault(key, []).append(c)
     return list(groups.values())
+
+
+def ranked(candidates: list[Params], means: Array, among: Iterable[int]) -> list[int]:
+    """Those candidates from best to worst. A tie goes to the smoothest model. NaN comes last."""
+    signs = {"C": 1, "gamma": 1, "degree": 1, "epsilon": -1}
+
+    def roughness(c: int) -> list[float]:
+        values = [(sign, candidates[c].get(name)) for name, sign in signs.items()]
+        return [sign * float(v) if isinstance(v, numbers.Real) else 0.0 for sign, v in values]
+
+    scores = np.where(np.isnan(means), -np.inf, means)
+    waiting, order = sorted(among, key=lambda c: (np.isnan(means[c]), roughness(c))), []
+    while waiting:
+        left = scores[waiting]
+        order.append(waiting.pop(int(np.argmax(np.isclose(left, left.max(), rtol=1e-12, atol=0)))))
+    return order

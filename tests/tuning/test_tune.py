@@ -101,7 +101,9 @@ def test_tune_warns_once_if_a_fold_stops_short():
     with pytest.warns(svm.ConvergenceWarning, match="after 1 steps") as caught:
         tuned = svm.tune(SVC(), *blobs(), {"max_iter": [1, 10_000]})
     assert tuned.fit_status_ == 0
-    assert [w.filename for w in caught if w.category is svm.ConvergenceWarning] == [__file__]
+    assert [w.filename for w in caught if issubclass(w.category, svm.ConvergenceWarning)] == [
+        __file__
+    ]
 
 
 @pytest.mark.usefixtures("any_best")
