@@ -4,7 +4,19 @@ import argparse
 import sys
 from pathlib import Path
 
-from bench import alone, cases, chart, jobs, libraries, linear, memory, peers, tables
+from bench import (
+    alone,
+    cases,
+    chart,
+    jobs,
+    libraries,
+    linear,
+    memory,
+    peers,
+    searches,
+    startup,
+    tables,
+)
 
 NEED_FILES = {
     "large": ("Two classes, RBF", cases.large),
@@ -13,10 +25,21 @@ NEED_FILES = {
     "embeddings": ("Embeddings", cases.embeddings),
 }
 BUILT_IN = {"small": ("Small sets", cases.small), "shapes": ("Other shapes", cases.shapes)}
-JOBS = {
-    f.__name__: f for f in (jobs.single, jobs.others, jobs.text, jobs.search)
-}  # these need files too
-ALONE = {f.__name__: f for f in (alone.hard, alone.threads, alone.recipe, alone.startup)}
+JOBS = {  # these need files too
+    f.__name__: f
+    for f in (jobs.batches, jobs.single, jobs.others, jobs.text, searches.search, searches.racing)
+}
+ALONE = {
+    f.__name__: f
+    for f in (
+        jobs.lesson,
+        alone.little,
+        alone.hard,
+        alone.threads,
+        searches.recipe,
+        startup.startup,
+    )
+}
 if sys.platform == "linux":  # these read peak memory from its /proc
     ALONE |= {f.__name__: f for f in (linear.linear, memory.growth)}
 
@@ -44,7 +67,7 @@ def main() -> None:
             (ALONE | JOBS)[suite](args.folder, found)
         else:
             title, load = (NEED_FILES | BUILT_IN)[suite]
-            results.append(peers.compare(title, load(args.folder), found, predict=suite == "large"))
+            results.append(peers.compare(title, load(args.folder), found))
     if args.releases:
         tables.losses(args.releases)
     if args.chart and results:

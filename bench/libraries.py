@@ -1,68 +1,107 @@
-"""The libraries to measure: svm.py, its peers, and any earlier releases of it."""
+"""The libraries to measure: svm.py, its peers, and any earlier releases of it.
+
+Each runs in a process of its own, since two in one process slow each other.
+"""
 
 import importlib
 import importlib.util
+import io
+import os
+import pickle
 import subprocess
 import sys
+import time
+import warnings
+import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import sklearn.svm
-
-import svm
-from bench.cases import documents, generate
-
-Libraries = dict[str, Any]
-PEERS = ("scikit-learn", "intelex")
+ROOT = Path(__file__).parent.parent
+PEERS = {"scikit-learn": "sklearn.svm", "intelex": "sklearnex.svm"}
+Job = Callable[[], object]
 
 
-def release(revision: str) -> Any:
-    """svm.py at that git revision, imported under a name of its own from build/releases/."""
-    root = Path(svm.__file__).parent
-    folder = root / "build" / "releases"
-    folder.mkdir(parents=True, exist_ok=True)
-    source = subprocess.check_output(["git", "show", f"{revision}:svm.py"], cwd=root)
-    path = folder / f"svm_{revision.replace('.', '_')}.py"
-    if not path.exists() or path.read_bytes() != source:  # a new date could make it compile again
-        path.write_bytes(source)
-    sys.path.append(str(folder))
-    return importlib.import_module(path.stem)
+class Worker:
+    """The library's side: it holds one job at a time, and that job's last result."""
+
+    def __init__(self, module: str) -> None:
+        self.module = importlib.import_module(module)
+
+    def prepare(self, make: Callable[..., Job], *arguments: object) -> None:
+        self.result: Any = None
+        self.job = make(self.module, *arguments)
+        if is_ours(self.module):
+            self.job()  # so that no time includes compiling
+
+    def time(self) -> float:
+        """Seconds for the job. A short one is repeated, for an average."""
+        began, count = time.perf_counter(), 0
+        while not count or time.perf_counter() < began + 0.03:
+            self.result, count = self.job(), count + 1
+        return (time.perf_counter() - began) / count
+
+    def ask(self, question: Callable[..., object], *arguments: object) -> object:
+        return question(self.result, *arguments)
+
+    def serve(self) -> None:
+        answers, sys.stdout = sys.stdout.buffer, sys.stderr
+        warnings.simplefilter("ignore")
+        while sys.stdin.buffer.peek(1):
+            method, arguments = pickle.load(sys.stdin.buffer)
+            pickle.dump(getattr(self, method)(*arguments), answers)
+            answers.flush()
 
 
-def is_ours(library: Any) -> bool:
-    return hasattr(library, "solve_smo")
+class Library:
+    """The benchmark's side. `folder` is where the module is imported from, if it is one of ours."""
+
+    def __init__(self, module: str, folder: Path = ROOT) -> None:
+        self.module, self.folder = module, folder
+        code = f"from bench.libraries import Worker; Worker({module!r}).serve()"
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", code],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=folder,
+            env=os.environ | {"PYTHONPATH": str(ROOT)},
+        )
+
+    def call(self, method: str, *arguments: object) -> Any:
+        """That method of its Worker."""
+        pickle.dump((method, arguments), self._process.stdin)
+        self._process.stdin.flush()
+        return pickle.load(self._process.stdout)
 
 
-def takes_text(library: Any) -> bool:
-    """The first release made sparse data dense, and had no `tune`."""
-    return not is_ours(library) or hasattr(library, "tune")
+Libraries = dict[str, Library]
 
 
-def ours(found: Libraries) -> Libraries:
-    return {name: library for name, library in found.items() if is_ours(library)}
+def is_ours(module: Any) -> bool:
+    return module.__name__ == "svm"
 
 
-def warm_up(library: Any) -> None:
-    """Take each route once, so that no timing includes compiling."""
-    case = generate("", 2500, 60)
-    tables = [case.X, case.X * (abs(case.X) > 2.5), np.tile(case.X[:1500], 4)]
-    if takes_text(library):
-        tables.append(documents(4000, 10**5).X)
-    for X in tables:
-        y = np.resize(case.y, X.shape[0])
-        for kernel in "linear", "rbf":
-            library.SVC(kernel=kernel, C=10).fit(X, y).predict(X[:1])
-            library.SVC(kernel=kernel).fit(X[:400], np.arange(400) % 5).predict(X[:400])
+def ours(found: Libraries, *peers: str) -> Libraries:
+    """svm.py and its releases, with these peers."""
+    return {name: each for name, each in found.items() if name not in PEERS or name in peers}
+
+
+def release(revision: str) -> Library:
+    """The project at that git revision, unpacked in build/releases/."""
+    commit = subprocess.check_output(["git", "rev-parse", revision], cwd=ROOT, text=True).strip()
+    folder = ROOT / "build" / "releases" / commit
+    if not folder.exists():
+        packed = subprocess.check_output(["git", "archive", "--format=zip", commit], cwd=ROOT)
+        with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+            archive.extractall(folder, [n for n in archive.namelist() if n.startswith("svm")])
+    return Library("svm", folder)
 
 
 def find(revisions: list[str]) -> Libraries:
-    found = {"svm.py": svm, "scikit-learn": sklearn.svm}
-    if importlib.util.find_spec("sklearnex"):
-        found["intelex"] = importlib.import_module("sklearnex.svm")
-    else:
-        print("intelex is SKIPPED: scikit-learn-intelex is not installed.")
-    found |= {revision: release(revision) for revision in revisions}
-    for library in ours(found).values():
-        warm_up(library)
-    return found
+    found = {"svm.py": Library("svm")}
+    for name, module in PEERS.items():
+        if importlib.util.find_spec(module.split(".")[0]):
+            found[name] = Library(module)
+        else:
+            print(f"{name} is SKIPPED: it is not installed.")
+    return found | {revision: release(revision) for revision in revisions}

@@ -1,37 +1,35 @@
 """The linear kernel on many rows, beside LinearSVC, which solves an easier problem."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from sklearn.svm import LinearSVC
-
-from bench.cases import noisy, texts
-from bench.libraries import Libraries, ours, takes_text
+from bench.cases import Case, noisy, texts
+from bench.libraries import Job, Libraries, is_ours, ours
 from bench.memory import measure
 from bench.tables import header, progress, row, timed
 from bench.timing import race
 
 
+def fitting(module: Any, case: Case) -> Job:
+    model = module.SVC(**case.params) if is_ours(module) else module.LinearSVC()
+    return partial(model.fit, case.X, case.y)
+
+
 def linear(_: Path | None, found: Libraries) -> None:
-    """Earlier releases sit out at a million rows, where they would take an hour."""
-    columns = ["svm.py", "LinearSVC", *list(ours(found))[1:]]
-    header("The linear kernel at C = 1, s", "set", *columns, "ns a non-zero", "added memory ÷ X's")
+    libraries = ours(found, "scikit-learn")
+    title = "The linear kernel at C = 1, beside scikit-learn's `LinearSVC`, s"
+    header(title, "set", *libraries, "ns a non-zero", "added memory ÷ X's")
     for make in partial(noisy, d=20), texts:
         for n in 100_000, 1_000_000:
-            case = make(n)
-            case.params = {"kernel": "linear", "C": 1}
+            case = replace(make(n), params={"kernel": "linear", "C": 1})
             progress(case.title)
-            is_text = make is texts
-            models = {"LinearSVC": LinearSVC()} | {
-                name: library.SVC(**case.params)
-                for name, library in ours(found).items()
-                if name == "svm.py" or (n < 1_000_000 and (takes_text(library) or not is_text))
-            }
-            seconds = race({name: partial(m.fit, case.X, case.y) for name, m in models.items()})
-            size = case.X.data.nbytes + case.X.indices.nbytes if is_text else case.X.nbytes
+            seconds = race(libraries, fitting, case)
+            size = case.X.data.nbytes + case.X.indices.nbytes if make is texts else case.X.nbytes
             row(
                 case.title,
-                *timed(f"{case.title}, linear", seconds, columns),
+                *timed(f"{case.title}, linear", seconds, libraries),
                 f"{1e9 * seconds['svm.py'] / case.X.size:.0f}",
                 f"{measure(found['svm.py'], case).fit_megabytes * 2**20 / size:.1f}",
             )

@@ -6,16 +6,16 @@ import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bench.cases import TEXTS, Case, documents, read_text
-from bench.libraries import Libraries, ours, takes_text
+from bench.libraries import Libraries, Library, ours
 from bench.tables import header, progress, row, timed
 
 CHILD = """
-import pickle, sys, time, {module} as svm
+import pickle, sys, time, svm
 def status(field):
     return int(open("/proc/self/status").read().split(field)[1].split()[0]) / 1024
 X, y, params = pickle.load(open(sys.argv[1], "rb"))
@@ -40,11 +40,11 @@ class Usage(NamedTuple):
     model_megabytes: float
 
 
-def measure(library: Any, case: Case) -> Usage:
+def measure(library: Library, case: Case) -> Usage:
     with tempfile.NamedTemporaryFile() as file:
         Path(file.name).write_bytes(pickle.dumps((case.X, case.y, case.params)))
-        command = [sys.executable, "-c", CHILD.format(module=library.__name__), file.name]
-        printed = subprocess.check_output(command, cwd=Path(library.__file__).parent)
+        command = [sys.executable, "-c", CHILD, file.name]
+        printed = subprocess.check_output(command, cwd=library.folder)
     return Usage(*map(float, printed.split()))
 
 
@@ -74,11 +74,7 @@ def growth(folder: Path | None, found: Libraries) -> None:
     header("Growth and memory", "set", *columns, *(f"{name}: fit; predict" for name in releases))
     for case in cases:
         progress(case.title)
-        usages = {
-            key: measure(library, case)
-            for key, library in libraries.items()
-            if takes_text(library) or case.name == "dense"
-        }
+        usages = {key: measure(library, case) for key, library in libraries.items()}
         fits = timed(f"{case.title}, fit", {k: u.fit_seconds for k, u in usages.items()}, libraries)
         predictions = {key: usage.predict_seconds for key, usage in usages.items()}
         predicts = timed(f"{case.title}, predict", predictions, libraries)

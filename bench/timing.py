@@ -3,17 +3,24 @@
 import statistics
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
+
+from bench.libraries import Job, Libraries
 
 
-def race(jobs: Mapping[str, Callable[[], object]]) -> dict[str, float]:
-    """Median seconds of each job, run in turn: up to 25 times in 1 s, or up to 3 times in 8 s."""
-    times: dict[str, list[float]] = {name: [] for name in jobs}
-    for turn in range(25):
-        for name, job in jobs.items():
-            if sum(times[name]) < (8 if turn < 3 else 1):
-                began = time.perf_counter()
-                job()
-                times[name].append(time.perf_counter() - began)
-                if times[name][-1] > 0.1:
-                    time.sleep(0.2)  # a library's idle threads spin for a while
+def in_turn(timers: Mapping[str, Callable[[], float]], least: int = 1) -> dict[str, float]:
+    """The median seconds of each: up to 7 turns in 1 s, up to 3 in 8 s, and always the `least`."""
+    times: dict[str, list[float]] = {name: [] for name in timers}
+    for turn in range(7):
+        for name, timer in timers.items():
+            if turn < least or sum(times[name]) < (8 if turn < 3 else 1):
+                times[name].append(timer())
+                time.sleep(0.15)  # a library's idle threads spin for a while
     return {name: statistics.median(values) for name, values in times.items()}
+
+
+def race(libraries: Libraries, make: Callable[..., Job], *arguments: object) -> dict[str, float]:
+    """Each library's seconds for the job that make(its module, *arguments) returns."""
+    for library in libraries.values():
+        library.call("prepare", make, *arguments)
+    return in_turn({name: partial(each.call, "time") for name, each in libraries.items()})

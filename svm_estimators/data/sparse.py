@@ -103,13 +103,13 @@ def difference(A: Table, B: Table) -> Table:
     return from_entries(A.shape, rows, features, np.append(A.values, -B.values))
 
 
-def moved_by(X: Table, centre: Sparse | None) -> Table:
+def moved_by(X: Table, centre: Table | None) -> Table:
     """Each row of X, less the one row of `centre`."""
     if centre is None:
         return X
-    if isinstance(X, Sparse):
-        return difference(X, centre[np.zeros(len(X), np.intp)])
-    return X - to_dense(centre)
+    if isinstance(X, Sparse) and isinstance(centre, Sparse):
+        centre = centre[np.zeros(len(X), np.intp)]
+    return difference(X, centre)
 
 
 def zero_row(width: int) -> Sparse:

@@ -35,7 +35,8 @@ class _Values:
     def __init__(self, formula: svm.Formula, X: Table) -> None:
         self.formula = formula
         self.X = X
-        self.centre = rbf_centre(formula, X)
+        centre = rbf_centre(formula, X)
+        self.centre = centre if centre is None or isinstance(X, Sparse) else to_dense(centre)
         centred = moved_by(X, self.centre)
         self.halves = -0.5 * squares_of(centred)
         self.points = _SparsePoints(centred) if isinstance(centred, Sparse) else centred
@@ -56,20 +57,25 @@ class _Values:
         return np.tanh(s, out=s) if kernel == "sigmoid" else _power(s, degree)
 
     def _rbf(self, s: Array, Z: Table, halves: Array) -> Array:
-        """Where z·x − ½‖z‖² − ½‖x‖² cancels, measure again: for a z that is far from the centre, as
-        in tiles.trusted_below, and for a z that is all but x itself."""
-        gamma = np.float64(self.formula.gamma)
+        gamma = self.formula.gamma
         s += halves
         s += self.halves
+        if Z is self.X or -2 * gamma * halves.min() > FAR:
+            self._mend(s, Z, halves)
+        s *= 2 * gamma
+        np.maximum(s, -500, out=s)  # numbers near the least float are slow
+        return np.exp(s, out=s)
+
+    def _mend(self, s: Array, Z: Table, halves: Array) -> None:
+        """Where z·x − ½‖z‖² − ½‖x‖² cancels, measure again: for a z that is far from the centre, as
+        in tiles.trusted_below, and for twins, whose curvature a solver must see to be zero."""
+        gamma = np.float64(self.formula.gamma)
         limit = np.where(-2 * gamma * halves > FAR, -25 / gamma + 1e-3 * halves, 1e-9 * halves)
         doubtful = np.flatnonzero(~(s < limit))
         width = len(self.X.values) // len(self.X) if isinstance(self.X, Sparse) else Z.shape[1]
         for part in slices(len(doubtful), thresholds.SMALL_PIECE // (width + 1) + 1):
             i, j = np.divmod(doubtful[part], len(self.X))
             s[i, j] = -0.5 * squares_of(difference(Z[i], self.X[j]))
-        s *= 2 * gamma
-        np.maximum(s, -500, out=s)  # numbers near the least float are slow
-        return np.exp(s, out=s)
 
 
 def _power(base: Array, degree: int) -> Array:
@@ -102,7 +108,8 @@ class _SparsePoints:
 
     def dots(self, Z: Sparse) -> Array:
         """Z @ X.T, for a few rows at a time, which have few of the features."""
-        return np.vstack([self._dots(Z[part]) for part in slices(len(Z), 32)])
+        parts = slices(len(Z), 32)
+        return np.vstack([self._dots(Z[part]) for part in parts]) if parts[1:] else self._dots(Z)
 
     def _dots(self, Z: Sparse) -> Array:
         found, rows, width = self.vocabulary.find(Z.features), Z.rows, self.common.shape[1]

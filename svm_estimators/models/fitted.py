@@ -6,6 +6,7 @@ copy and drops the predictor, and the next prediction builds another.
 
 import copy
 from collections.abc import Callable, Mapping, Sequence, Set, Sized
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any, Generic, TypedDict
 
@@ -19,7 +20,7 @@ from ..data.sparse import Data, Sparse, Table, to_dense
 from ..exceptions import sklearn_or
 from ..kernels.gram import require_no_overflow
 from ..lesson import svm
-from ..threads import Team
+from ..threads import ALONE, Team
 from .choosing import predictor_for
 from .predictors import ByLinearFormula, ByPlane, Predictor
 from .protocols import Estimator
@@ -164,7 +165,7 @@ class Fitted(Estimator):
         f_cells = (4 if is_few else 2) * predictor.problems + 16  # with votes and probabilities
         cells = max(predictor.cells(self.shape_fit_[-1], is_sparse, is_few), f_cells)
         results = []
-        with np.errstate(all="ignore"), self._team() as team:
+        with np.errstate(all="ignore"), nullcontext(ALONE) if is_few else self._team() as team:
             for name, piece in in_pieces(X, n, rows=thresholds.PIECE_CELLS // cells + 1):
                 Z = read(name, piece)
                 f = predictor.by_numpy(Z) if is_few else predictor.by_sweeps(Z, team)

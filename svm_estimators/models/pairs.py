@@ -5,6 +5,7 @@ Each has a plain form in NumPy, for a few rows, and a compiled one for many.
 
 import math
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +14,12 @@ from ..compiling import compiled_sum
 from ..lesson import svm
 
 
-@lru_cache(maxsize=2)
-def _pairs(k: int) -> tuple[Index, Index]:
-    """Each pair's place in a k × k table, and its two places in a k × (k − 1) one."""
-    first, second = np.array(np.triu_indices(k, 1), np.intp)
-    return first * k + second, np.array([first * (k - 1) + second - 1, second * (k - 1) + first])
+class _Stack(NamedTuple):
+    """Classes of like size, padded with zeros to one size, so that one product serves them all."""
+
+    classes: Index
+    columns: Index  # each one's support vectors
+    coef: Array  # by class, support vector and row of dual_coef_
 
 
 class Coefficients:
@@ -31,32 +33,38 @@ class Coefficients:
         self.problems = max(math.comb(len(counts), 2), 1)
 
     @cached_property
-    def _stacks(self) -> list[tuple[Index, Index, Array]]:
-        """Classes of like size, padded to one, so that one product serves them all: the classes,
-        their columns, and their coefficients by class, column and row."""
+    def _stacks(self) -> list[_Stack]:
         stacks = []
-        _, sizes = np.frexp(self.counts - 1)
+        _, sizes = np.frexp(self.counts.clip(4) - 1)  # up to 4, up to 8, and so on
         for size in np.unique(sizes):
             classes = np.flatnonzero(sizes == size)
             steps = np.arange(self.counts[classes].max())
             is_own = steps < self.counts[classes, None]
             columns = np.where(is_own, self.edges[classes, None] + steps, 0)
-            stacks.append((classes, columns, self.coef.T[columns] * is_own[..., None]))
+            stacks.append(_Stack(classes, columns, self.coef.T[columns] * is_own[..., None]))
         return stacks
+
+    @cached_property
+    def _sides(self) -> tuple[Index, Index]:
+        """Where each pair's two sums are, with k − 1 for each class in the order of the stacks."""
+        k = len(self.counts)
+        starts = (k - 1) * np.concatenate([stack.classes for stack in self._stacks]).argsort()
+        first, second = np.triu_indices(k, 1)
+        return starts[first] + second - 1, starts[second] + first
 
     def sums(self, values: Array) -> Array:
         """Σ βᵢ · valueᵢ, for each row of values and each problem."""
         if self.problems == 1:
             return values @ self.coef.T
-        k = len(self.counts)
-        by_class = np.empty((len(values), k, k - 1))
+        by_class, top = np.empty((len(self.counts), len(values), len(self.coef))), 0
         for classes, columns, coef in self._stacks:
             stacked = values.take(columns, axis=1).swapaxes(0, 1)
-            by_class[:, classes] = (stacked @ coef).swapaxes(0, 1)
-        flat = by_class.reshape(len(values), -1)
-        _, (of_first, of_second) = _pairs(k)
-        sums: Array = flat.take(of_first, axis=1)
-        sums += flat.take(of_second, axis=1)
+            np.matmul(stacked, coef, out=by_class[top : top + len(classes)])
+            top += len(classes)
+        by_row = by_class.swapaxes(0, 1).reshape(len(values), -1)
+        of_first, of_second = self._sides
+        sums: Array = by_row.take(of_first, axis=1)
+        sums += by_row.take(of_second, axis=1)
         return sums
 
 
@@ -88,12 +96,32 @@ def add_pair_sums(values: Array, coef: Array, edges: Index, f: Array) -> None:
                 pair += 1
 
 
-def _leads(margins: Values, k: int) -> Values:
+class _Places(NamedTuple):
+    """Where each of k classes has its pairs, among all the pairs."""
+
+    first_starts: Index  # where those of each first class begin
+    by_second: Index  # the pairs in order of their second class
+    second_starts: Index
+
+
+@lru_cache(maxsize=2)
+def _places(k: int) -> _Places:
+    _, second = np.triu_indices(k, 1)
+    sizes = np.arange(1, k)
+    return _Places(
+        first_starts=edges_of(sizes[::-1])[:-1],
+        by_second=second.argsort(kind="stable"),
+        second_starts=edges_of(sizes)[:-1],
+    )
+
+
+def _leads(margins: Values, k: int) -> Array:
     """For each class, its margins as the first of a pair, less those as the second."""
-    table = np.zeros((len(margins), k * k), margins.dtype)
-    table[:, _pairs(k)[0]] = margins
-    square = table.reshape(-1, k, k)
-    return np.asarray(np.einsum("nij->ni", square) - np.einsum("nij->nj", square))
+    places, leads = _places(k), np.zeros((len(margins), k))
+    by_second, kind = margins.take(places.by_second, axis=1), margins.dtype
+    leads[:, :-1] = np.add.reduceat(margins, places.first_starts, axis=1, dtype=kind)
+    leads[:, 1:] -= np.add.reduceat(by_second, places.second_starts, axis=1, dtype=kind)
+    return leads
 
 
 @compiled_sum
@@ -115,18 +143,18 @@ def _add_votes(f: Array, zero_is_first: bool, wins: Array, lead: Array) -> None:
             margins = margins[len(other_wins) :]
 
 
-def count_votes(f: Array, k: int, break_ties: bool, is_few: bool) -> Array:
+def count_votes(f: Array, k: int, break_ties: bool, is_few: bool, only_top: bool = False) -> Array:
     """Each class's wins, and to break ties, up to a third for how clear they were.
 
     f = 0 counts for the first of a pair in scikit-learn's scores, but for the second in LIBSVM's
-    vote.
+    vote. With `only_top`, ties need to be broken only for first place.
     """
     svm.require(math.comb(k, 2) == f.shape[1], f"The {k} labels in classes_ are too many or few.")
-    wins: Array
-    lead: Array
     if is_few:  # class c is the second of c pairs, and wins those that the first does not
         is_won = f >= 0 if break_ties else f > 0
-        wins = _leads(is_won.astype(np.int16), k) + np.arange(k, dtype=float)
+        wins = _leads(is_won.astype(np.int16), k) + np.arange(k)
+        if only_top and np.count_nonzero(wins == wins.max(axis=1, keepdims=True)) == len(f):
+            return wins
         lead = _leads(f, k)
     else:
         wins, lead = np.zeros((len(f), k)), np.zeros((len(f), k))

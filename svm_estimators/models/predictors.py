@@ -41,10 +41,12 @@ from .planes import find_w
 class Predictor(ABC):
     count: int  # of the vectors that each new point meets
     problems: int
+    is_one_of_many = False  # as in a search, which repays compiling and has no use for more threads
 
     def is_few(self, rows: int) -> bool:
         """Whether a batch of so many points goes by NumPy."""
-        return rows <= thresholds.FEW_ROWS or max(rows, self.count) <= thresholds.SMALL_TABLE
+        is_small = rows <= thresholds.FEW_ROWS or max(rows, self.count) <= thresholds.SMALL_TABLE
+        return is_small and not self.is_one_of_many
 
     def cells(self, width: int, is_sparse: bool, is_few: bool) -> int:
         """The numbers that are held for each point of a piece."""

@@ -150,7 +150,9 @@ class SVC(SVM):
         def finish(f: Array, is_few: bool) -> Index:
             if f.shape[1] == 1:  # as in count_votes
                 return np.where(f[:, 0] > 0 if break_ties else f[:, 0] >= 0, 1, 0)
-            return np.asarray(count_votes(f, len(self.classes_), break_ties, is_few).argmax(axis=1))
+            return np.asarray(
+                count_votes(f, len(self.classes_), break_ties, is_few, only_top=True).argmax(axis=1)
+            )
 
         best = self._evaluate(X, finish)
         return np.take(self.classes_, best)

@@ -155,6 +155,7 @@ def _record(model: SVC | SVR, fit: Fit) -> None:
     if hasattr(model, "predict_proba"):
         attributes["_sigmoids"] = SigmoidsWhenNeeded(fit)
     model._record(attributes)
+    model._predictor.is_one_of_many = True
 
 
 def search_progress(total: int, verbose: object) -> Callable[[], None]:

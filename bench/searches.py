@@ -1,0 +1,112 @@
+"""`tune`: on a grid that the user gives, and racing the default one."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
+
+from bench.cases import Case, generate, read
+from bench.libraries import Job, Libraries, is_ours, ours
+from bench.tables import header, progress, row, timed
+from bench.timing import race
+
+GRID = {"C": 2.0 ** np.arange(-5, 16, 2), "gamma": 2.0 ** np.arange(-15, 4, 2)}
+
+
+def on_the_grid(module: Any, case: Case) -> Job:
+    """scikit-learn gets GridSearchCV, with a process for each core."""
+    folds = np.random.default_rng(0).permutation(len(case.y)) % 5
+    if is_ours(module):
+        return partial(module.tune, module.SVC(), case.X, case.y, GRID, folds=folds)
+    search = GridSearchCV(module.SVC(), GRID, cv=PredefinedSplit(folds), n_jobs=-1)
+    return partial(search.fit, case.X, case.y)
+
+
+def best_score(model: Any) -> float:
+    return float(model.cv_results_["mean_test_score"].max())
+
+
+def search(folder: Path, found: Libraries) -> None:
+    libraries = ours(found, "scikit-learn")
+    title = "The 110-point grid of Hsu, Chang and Lin, with the same 5 folds, s"
+    header(title, "set", *libraries, "best scores")
+    for case in read(folder, "svmguide3"), read(folder, "svmguide1"):
+        progress(case.name)
+        seconds = race(libraries, on_the_grid, case)
+        scores = ", ".join(f"{each.call('ask', best_score):.5f}" for each in libraries.values())
+        row(case.title, *timed(f"{case.name}, tune", seconds, libraries), scores)
+
+
+def tuning(module: Any, case: Case, is_whole: bool = False) -> Job:
+    """With the default grid. If `is_whole`, it is given as the user's own, and so not raced."""
+    tune = partial(module.tune, getattr(module, case.model)(**case.params), case.X, case.y)
+    if not is_whole:
+        return tune
+    tried = tune().cv_results_["params"]
+    return partial(tune, {name: sorted({each[name] for each in tried}) for name in tried[0]})
+
+
+def unseen_score(model: Any, unseen: Case) -> float:
+    if getattr(model, "class_weight", None):
+        return float(balanced_accuracy_score(unseen.y, model.predict(unseen.X)))
+    return float(model.score(unseen.X, unseen.y))
+
+
+def samples(folder: Path) -> Iterator[tuple[Case, Case]]:
+    """Raw rows to tune on, and up to 10,000 others."""
+    scaled, rare = {"scale": True}, {"class_weight": "balanced"}
+    for name, rows, params in [
+        ("magic04", 5000, scaled),
+        ("svmguide1", 2500, scaled),
+        ("a9a", 3000, {}),
+        ("ijcnn1", 4000, rare),
+        ("w8a", 4000, rare),
+        ("letter", 3000, scaled),
+        ("usps", 2500, {}),
+        ("cpusmall", 3000, scaled),
+        ("calhousing", 2500, scaled),
+    ]:
+        case, model = read(folder, name, raw=True), read(folder, name).model
+        order = np.random.default_rng(0).permutation(len(case.y))
+        seen, unseen = order[:rows], order[rows : rows + 10_000]
+        yield tuple(Case(name, case.X[i], case.y[i], params, model) for i in (seen, unseen))
+
+
+def racing(folder: Path, found: Libraries) -> None:
+    """Without a release to compare with, the race is compared with svm.py's own whole search."""
+    libraries = ours(found)
+    columns = list(libraries) if len(libraries) > 1 else ["svm.py", "not raced"]
+    header("`tune` with the default grid, s", "set", *columns, "scores on unseen rows")
+    gains, losses = [], []
+    for case, unseen in samples(folder):
+        progress(case.title)
+        seconds = race(libraries, tuning, case)
+        scores = [each.call("ask", unseen_score, unseen) for each in libraries.values()]
+        if len(libraries) == 1:
+            seconds["not raced"] = race(libraries, tuning, case, True)["svm.py"]
+            scores.append(libraries["svm.py"].call("ask", unseen_score, unseen))
+        gains.append(seconds[columns[1]] / seconds["svm.py"])
+        losses.append(scores[1] - scores[0])
+        cells = timed(f"{case.title}, default grid", seconds, columns)
+        row(case.title, *cells, ", ".join(f"{score:.4f}" for score in scores))
+    print(
+        f"\n{geometric_mean(gains):.1f} times as fast as {columns[1]}. The score is lower by "
+        f"{np.mean(losses):.4f} on average, and by {max(losses):.4f} at most."
+    )
+
+
+def recipe(_: Path | None, found: Libraries) -> None:
+    libraries = ours(found)
+    header("The README's recipe: `tune` with probabilities, s", "set", "n_jobs", *libraries)
+    for rows, k, n in (300, 2, 1), (300, 2, 2), (600, 10, 2), (2000, 2, 2), (5000, 2, 2):
+        case = generate(f"{k} classes", rows, 12, flip_y=0.05, n_classes=k)
+        case = replace(case, params={"scale": True, "probability": True, "n_jobs": n})
+        progress(case.title)
+        seconds = race(libraries, tuning, case)
+        row(case.title, n, *timed(f"{case.title}, recipe, n_jobs={n}", seconds, libraries))
