@@ -25,7 +25,7 @@ from ..models.recording import fitted_attributes
 from ..models.svc import SVC
 from ..models.svr import SVR
 from ..models.training import Examples, Fit, Split, Training, has_formula, with_whole_gram
-from ..solvers.solve_all import Printer
+from ..solvers.solve_all import Method, Printer
 from ..threads import Team
 from .grids import Params, groups_of, unfitted
 from .scoring import Scorer, call_scorer, users_rows
@@ -101,7 +101,7 @@ class Search:
         training = first.set_params(kernel=kernel)._prepare(
             examples, self.team, is_one_of_many=True
         )
-        training, cache = _with_cache(training, first._method(len(weight)).cache_size, len(chain))
+        training, cache = _with_cache(training, first._method(len(weight)), len(chain))
         for along_C in groups_of(self.candidates, chain, lambda name: name != "C"):
             blank = unfitted(self.model, self.candidates[along_C[0]] | overrides)
             blank.kernel, model, fit = kernel, blank, None
@@ -131,15 +131,22 @@ def _shapes_the_training(name: str) -> bool:
     return name not in ("C", "epsilon", "class_weight", "tol", "max_iter", "break_ties")
 
 
-def _with_cache(training: Training, megabytes: float, fits: int) -> tuple[Training, Cache]:
-    """A chain reads most values many times. If they are dearer than reading, and fit, store all."""
+def _with_cache(training: Training, method: Method, fits: int) -> tuple[Training, Cache]:
+    """A chain reads most values many times. Store all of K, if it fits and that is quicker.
+
+    Dense rows of few features are computed as fast as a large K is read, and rough fits read less.
+    """
     kernel, every = training.kernel, np.arange(len(training.rows))
     needed = 8 * len(every) ** 2 / 2**20
-    is_cheap = kernel.cost <= thresholds.STORED_COST and len(every) > thresholds.STORED_ROWS
-    if fits < 3 or needed > megabytes or is_cheap or not isinstance(kernel, ComputedKernel):
-        return training, Cache(megabytes)
+    is_cheap = kernel.dense_route is not None and kernel.cost <= thresholds.STORED_COST
+    is_read_little = len(every) > thresholds.STORED_ROWS or method.stop.tol >= 0.01
+    is_quicker = (
+        isinstance(kernel, ComputedKernel) and fits > 2 and not (is_cheap and is_read_little)
+    )
+    if needed > method.cache_size or not is_quicker:
+        return training, Cache(method.cache_size)
     stored = StoredKernel(svm.read_only(kernel.block(every, every)), every, kernel.norms)
-    return replace(training, kernel=stored), Cache(megabytes - needed)
+    return replace(training, kernel=stored), Cache(method.cache_size - needed)
 
 
 def _holds_for(fit: Fit, own_C: object, C: object) -> bool:
