@@ -1075,17 +1075,13 @@ def plot_convergence(solutions: Mapping[Any, Solution], *, ax: Axes | None = Non
 
 @compiled
 def _factor_rows(R: Array, first: int, last: int) -> None:
-    """Turn these rows of H into those of R. The rows above are done. Rᵢᵢ = ∞ holds variable i.
-
-    Each row above is taken from all of these while it is in the cache.
-    """
-    for k in range(last):
-        if k >= first:
-            root = math.sqrt(R[k, k]) if R[k, k] > 0 else np.inf
-            for j in range(k, len(R)):
-                R[k, j] /= root
-            R[k, k] = root
-        for i in range(max(k + 1, first), last):
+    """Turn these rows of H into those of R. Those above are taken off. Rᵢᵢ = ∞ holds variable i."""
+    for k in range(first, last):
+        root = math.sqrt(R[k, k]) if R[k, k] > 0 else np.inf
+        for j in range(k, len(R)):
+            R[k, j] /= root
+        R[k, k] = root
+        for i in range(k + 1, last):
             row, above = R[i, i:], R[k, i:]
             factor = above[0]
             for j in range(len(row)):
@@ -1094,9 +1090,12 @@ def _factor_rows(R: Array, first: int, last: int) -> None:
 
 def cholesky(H: Array) -> None:
     """Overwrite H's upper triangle with R, where RᵀR = H."""
-    rows = 2**15 // len(H) + 1  # as many as stay in the cache
-    for first in range(0, len(H), rows):
-        _factor_rows(H, first, min(first + rows, len(H)))
+    strip = 64 if len(H) > 400 else len(H)  # in a large H, products of strips are much faster
+    for top in range(0, len(H), strip):
+        rows = slice(top, min(top + strip, len(H)))
+        if top:
+            H[rows, top:] -= H[:top, rows].T @ H[:top, top:]
+        _factor_rows(H, rows.start, rows.stop)
 
 
 @compiled
@@ -1172,8 +1171,9 @@ def _newton_step(K: Array, g: Array, beta: Array, lo: Array, hi: Array) -> bool:
     return met != -1  # the partner cannot be held, so it takes a new step with another
 
 
-# A pair step updates each gᵢ. A Newton step on m variables takes as long as this · m³ updates.
-_NEWTON_PRICE = 1 / 16
+def _newton_price(m: int) -> float:
+    """A pair step updates each gᵢ. A Newton step on m variables lasts for so many updates."""
+    return m**3 / 100 + 20 * m**2
 
 
 def in_bursts(take_steps: Steps, newton: bool) -> Steps:
@@ -1190,7 +1190,7 @@ def in_bursts(take_steps: Steps, newton: bool) -> Steps:
             if taken < burst or n_iter == limit:
                 return n_iter
             free = int(np.count_nonzero((lo < beta) & (beta < hi)))
-            if newton and work > _NEWTON_PRICE * free**3:
+            if newton and work > _newton_price(free):
                 work = 0
                 while _newton_step(K, g, beta, lo, hi):
                     pass

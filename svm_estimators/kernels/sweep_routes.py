@@ -79,14 +79,16 @@ class DenseRoute(FastRoute[DensePoints, DenseColumns]):
         centred = svm.read_only(points.centred.astype(np.float32))
         return DensePoints(points.raw, centred, points.halves.astype(np.float32))
 
-    def lay_out(self, j: Index) -> DenseColumns:
-        X = self.points
-        count, features = round_up(len(j), self.lanes), X.centred.shape[1]
+    def room_for(self, j: Index) -> DenseColumns:
+        """Columns for these points, or any fewer, that are yet to be filled in."""
+        count, features = round_up(len(j), self.lanes), self.points.centred.shape[1]
         halves, panels = self.empty_columns(count, features)
-        columns = DenseColumns(
-            X.raw, j, halves, panels, min(count, thresholds.TILE_PANELS * self.lanes)
-        )
-        fill_dense_columns(X, columns)
+        tile_width = min(count, thresholds.TILE_PANELS * self.lanes)
+        return DenseColumns(self.points.raw, j, halves, panels, tile_width)
+
+    def lay_out(self, j: Index) -> DenseColumns:
+        columns = self.room_for(j)
+        fill_dense_columns(self.points, columns)
         return columns
 
     def sweep(self, Z: DensePoints, i: Index, X: DenseColumns, out: Output) -> None:

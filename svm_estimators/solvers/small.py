@@ -7,6 +7,7 @@ at once. Any that it has not finished go on by blocks, from where they are.
 
 import itertools
 import math
+from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -17,10 +18,12 @@ from ..compiling import compiled, inner
 from ..kernels.by_row import Kernel
 from ..kernels.dense_sweep import DenseColumns, DensePoints, dense_sweep, fill_dense_columns
 from ..kernels.stored import StoredKernel, gather
+from ..kernels.sweep_routes import DenseRoute
 from ..kernels.tiles import Output
 from ..lesson import svm
 from ..threads import Team
 from .many import Answers, Flat, Layout, Problems
+from .neighbourhoods import Runs
 from .problem import AIM, ROUND_GAIN
 from .proof import certify_each
 from .vector_steps import RowsOfK, vector_steps
@@ -198,27 +201,8 @@ def _step_plainly(flat: Flat, shared: Array, stop: svm.Stop) -> None:
         flat.g[v] = q - beta @ K
 
 
-def _shared_gram(kernel: Kernel, rows: Index) -> tuple[Array, Index]:
-    """A piece of K that has these rows, and their places in it."""
-    if isinstance(kernel, StoredKernel):
-        return cast(Array, kernel.by_column), kernel.places[rows]
-    members, places = np.unique(rows, return_inverse=True)
-    return svm.read_only(kernel.block(members, members)), places
-
-
-def _neighbourhoods(layout: Layout) -> list[Index]:
-    """Cut the classes into runs, and group the small problems by the runs of their two classes."""
-    small = np.flatnonzero(layout.sizes <= thresholds.ONE_BLOCK)  # since all of their K is computed
-    counts = np.bincount(layout.classes[layout.classes >= 0])
-    run = edges_of(counts)[:-1] // thresholds.CLASS_RUN
-    first, second = np.triu_indices(len(counts), 1)
-    keys = run[first[small]] * (run[-1] + 1) + run[second[small]]
-    return [small[keys == key] for key in np.unique(keys)]
-
-
-def _batches(layout: Layout, cost: float, team: Team) -> list[Index]:
-    """The small problems, in batches that are short enough for Ctrl-C, and for sharing."""
-    small = np.flatnonzero(layout.sizes <= thresholds.SMALL_PAIR)
+def _batches(layout: Layout, small: Index, cost: float, team: Team) -> list[Index]:
+    """These problems, in batches that are short enough for Ctrl-C, and for sharing."""
     if not len(small):
         return []
     set_up = 1e5  # the work of any problem, however small
@@ -227,44 +211,66 @@ def _batches(layout: Layout, cost: float, team: Team) -> list[Index]:
     return np.split(small, np.flatnonzero(np.diff(work // most)) + 1)
 
 
+def _flat(problems: Problems, k: Index, kernel: Kernel, start: Array) -> tuple[Index, Flat]:
+    """The variables of the problems k, and a copy of those problems by themselves."""
+    dual, layout = problems.dual, problems.layout
+    sizes = layout.edges[k + 1] - layout.edges[k]
+    v = ranges_of(layout.edges[k], sizes)
+    rows = layout.rows[v]
+    return v, Flat(
+        edges=edges_of(sizes),
+        rows=rows,
+        diagonal=kernel.diagonal[rows],
+        q=dual.q[v],
+        lo=dual.lo[v],
+        hi=dual.hi[v],
+        beta=start[v],
+        g=np.empty(len(v)),
+        n_iter=np.zeros_like(k),
+    )
+
+
 def solve_small(
-    problems: Problems, kernel: Kernel, stop: svm.Stop, team: Team, out: Answers
+    problems: Problems, kernel: Kernel, stop: svm.Stop, team: Team, room: float, out: Answers
 ) -> None:
     """Take the small problems as far as a few pair steps go. That is mostly all the way.
 
-    Compiled code can read a stored K, and sweep dense points, directly. For any other kernel,
-    neighbouring classes share a piece of K.
+    Compiled code can read a stored K, or sweep dense points for the rows that it needs. With any
+    other kernel, neighbouring classes share a piece of K. They do so too where values are dear,
+    since a very small pair needs most of its rows, and would compute its classes' own blocks again.
     """
-    dual, layout, route = problems.dual, problems.layout, kernel.dense_route
+    layout, route = problems.layout, kernel.dense_route
+    sizes = layout.sizes
 
-    def solve(k: Index) -> None:
-        sizes = layout.edges[k + 1] - layout.edges[k]
-        v = ranges_of(layout.edges[k], sizes)
-        rows = layout.rows[v]
-        flat = Flat(
-            edges=edges_of(sizes),
-            rows=rows,
-            diagonal=kernel.diagonal[rows],
-            q=dual.q[v],
-            lo=dual.lo[v],
-            hi=dual.hi[v],
-            beta=out.beta[v],
-            g=np.empty(len(v)),
-            n_iter=np.zeros_like(k),
-        )
-        m = sizes.max()
-        if route is not None:
-            sweeper = _Sweeper(route.numbers, route.points, route.lay_out(rows[:m]), route.nowhere)
-            _step_each(flat, None, sweeper, stop, _room_for(m))
+    def by_reading(k: Index, K: Array, places: Index) -> None:
+        v, flat = _flat(problems, k, kernel, out.beta)
+        flat = flat._replace(rows=places[flat.rows])
+        if kernel.is_small and len(sizes) <= thresholds.PLAIN_PAIRS:
+            _step_plainly(flat, K, stop)
         else:
-            shared, places = _shared_gram(kernel, rows)
-            if kernel.is_small and len(layout.sizes) <= thresholds.PLAIN_PAIRS:
-                _step_plainly(flat._replace(rows=places), shared, stop)
-            else:
-                _step_each(flat._replace(rows=places), shared, None, stop, _room_for(m))
+            _step_each(flat, K, None, stop, _room_for(sizes[k].max()))
         out.put(k, v, certify_each(flat, stop.tol))
 
-    if route is not None or isinstance(kernel, StoredKernel):
-        team.map(solve, _batches(layout, kernel.cost, team))
-    else:
-        team.map(solve, _neighbourhoods(layout))
+    def by_sweeping(route: DenseRoute, k: Index) -> None:
+        v, flat = _flat(problems, k, kernel, out.beta)
+        m = sizes[k].max()
+        sweeper = _Sweeper(
+            route.numbers, route.points, route.room_for(flat.rows[:m]), route.nowhere
+        )
+        _step_each(flat, None, sweeper, stop, _room_for(m))
+        out.put(k, v, certify_each(flat, stop.tol))
+
+    is_left = sizes <= thresholds.SMALL_PAIR
+    if isinstance(kernel, StoredKernel):
+        read = partial(by_reading, K=cast(Array, kernel.by_column), places=kernel.places)
+        team.map(read, _batches(layout, np.flatnonzero(is_left), kernel.cost, team))
+        return
+    is_shared = (sizes <= thresholds.ONE_BLOCK) & (route is None or kernel.cost > thresholds.DEAR)
+    if is_shared.any():
+        runs = Runs(kernel, layout, np.flatnonzero(is_shared), team, room)
+        team.map(
+            lambda n: by_reading(n.problems, *runs.gram(n.first, n.second)), runs.neighbourhoods
+        )
+    if route is not None:
+        batches = _batches(layout, np.flatnonzero(is_left & ~is_shared), kernel.cost, team)
+        team.map(partial(by_sweeping, route), batches)

@@ -102,7 +102,7 @@ def solve_all(
         return complaint
 
     if count > thresholds.FEW_PAIRS and method.solver == "smo":
-        solve_small(problems, kernel, method.stop, team, answers)
+        solve_small(problems, kernel, method.stop, team, cache.block_room(), answers)
     left = np.flatnonzero(~answers.converged)
     is_large = layout.sizes[left] > thresholds.LARGE_PROBLEM
     large, others = left[is_large].tolist(), left[~is_large].tolist()
