@@ -1173,7 +1173,7 @@ def _newton_step(K: Array, g: Array, beta: Array, lo: Array, hi: Array) -> bool:
 
 def _newton_price(m: int) -> float:
     """A pair step updates each gᵢ. A Newton step on m variables lasts for so many updates."""
-    return m**3 / 100 + 20 * m**2
+    return min(m**3 / 16, m**3 / 100 + 40 * m**2)  # the second is by strips
 
 
 def in_bursts(take_steps: Steps, newton: bool) -> Steps:

@@ -33,10 +33,10 @@ def find_scaling(X: Table, weight: Array) -> tuple[Scaling, int]:
 
 
 def _crowded(X: Array, mean: Array, spread: Array) -> Index:
-    """The columns that a wild value may have squeezed: most of a sample varies, but by little."""
+    """The columns that a wild value may have squeezed: a sample varies, but nearly all by little."""
     sample = sample_of(X)
-    is_near = abs(sample - mean) < spread / 2
-    columns = np.flatnonzero(np.count_nonzero(is_near, axis=0) > 0.8 * len(sample))
+    is_far = abs(sample - mean) > spread / 2
+    columns = np.flatnonzero(np.count_nonzero(is_far, axis=0) <= 1 + len(sample) // 20)
     ordered = np.sort(sample[:, columns], axis=0)
     tenth = len(sample) // 10
     return np.asarray(columns[ordered[tenth] < ordered[-1 - tenth]])

@@ -153,12 +153,23 @@ def _variance_of_entries(moments: Moments, d: int) -> float:
     return float(total / d) if math.sqrt(total / d) > 2 * svm.EPS * abs(base + mean) else 0.0
 
 
+def _sparse_variance(X: Sparse, weight: Array) -> float:
+    """_variance_of_entries, without the time that it takes to sort the entries into columns."""
+    d = X.shape[1]
+    mean = np.average(row_sums(X, X.values), weights=weight) / d
+    squares = row_sums(X, (X.values - mean) ** 2) + (d - np.diff(X.starts)) * mean**2
+    return float(np.average(squares, weights=weight) / d)
+
+
 def scale_gamma(X: Table, weight: Array, kernel: str) -> float:
-    """1 / (features · the variance of all X's entries), or the inner one if that misleads.
+    """1 / (features · the variance of all X's entries), or the inner variance if that misleads.
 
     RBF does not see where each column lies, so its inner variance is only that within the columns.
+    The linear kernel does not use γ, and only reports it.
     """
     d = X.shape[1]
+    if kernel == "linear" and isinstance(X, Sparse):
+        return 1 / (d * _sparse_variance(X, weight) or 1)
     usual = moments_of(X, weight)
     variance = _variance_of_entries(usual, d)
     if kernel != "linear" and variance * d > _MISLEADING * _least_inner_sum(usual, weight):
@@ -166,7 +177,7 @@ def scale_gamma(X: Table, weight: Array, kernel: str) -> float:
         inner = found.variance.sum() / d if kernel == "rbf" else _variance_of_entries(found, d)
         if variance > _MISLEADING * inner > 0:
             variance = float(inner)
-    return 1 / (d * variance) if variance else 1.0
+    return 1 / (d * variance or 1)
 
 
 def mean_and_spread(
