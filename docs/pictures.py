@@ -85,7 +85,7 @@ def paths() -> Figure:
     ax.contour(a, b, objective, objective.min() + np.linspace(0.05, 1.7, 12) ** 2, colors="0.8")
     ax.fill([0, C, 0], [0, 0, C], color="0.5", alpha=0.1, label="feasible: 0 ≤ α ≤ 3")
     for label, solve, style, colour in [
-        ("SMO: one pair at a time", svm.solve_smo, "s-", "#0072B2"),
+        ("SMO: one pair at a time", partial(svm.solve_smo, newton=False), "s-", "#0072B2"),
         ("descent, fixed step 0.3", partial(svm.solve_pgd, step=0.3), ".-", "#009E73"),
         ("descent that finds its own step", svm.solve_pgd, "^--", "#E69F00"),
     ]:
@@ -121,7 +121,7 @@ def tube() -> Figure:
     x, line = np.sort(rng.uniform(0, 600, 60)), np.linspace(0, 600, 200)
     y = 50 + 20 * np.sin(x / 90) + rng.normal(0, 3, 60)
     model = svm.SVR(scale=True, C=10, epsilon=0.25).fit(x[:, None], y)
-    f, half = model.predict(line[:, None]), model.epsilon * y.std()
+    f, half = model.predict(line[:, None]), model.epsilon_ * y.std()
     figure = Figure(figsize=(6.4, 4), layout="constrained")
     ax = figure.subplots(subplot_kw={"xlabel": "x", "ylabel": "y"})
     ax.fill_between(line, f - half, f + half, color="#56B4E9", alpha=0.3, label="the ε-tube")

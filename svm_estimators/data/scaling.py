@@ -33,7 +33,7 @@ def find_scaling(X: Table, weight: Array) -> tuple[Scaling, int]:
 
 
 def _crowded(X: Array, mean: Array, spread: Array) -> Index:
-    """The columns that a wild value may have squeezed: a sample varies, but nearly all by little."""
+    """The columns that a wild value may have squeezed: a sample varies, but mostly by little."""
     sample = sample_of(X)
     is_far = abs(sample - mean) > spread / 2
     columns = np.flatnonzero(np.count_nonzero(is_far, axis=0) <= 1 + len(sample) // 20)

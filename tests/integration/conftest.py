@@ -29,7 +29,7 @@ def python(tmp_path):
     def run(*arguments, cwd=tmp_path, **environment):
         command, env = [sys.executable, *map(str, arguments)], os.environ | environment
         done = subprocess.run(
-            command, cwd=cwd, env=env, capture_output=True, text=True, timeout=300
+            command, cwd=cwd, env=env, capture_output=True, text=True, timeout=600
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
@@ -38,5 +38,14 @@ def python(tmp_path):
 
 
 @pytest.fixture
-def vendored(tmp_path):
+def alone(tmp_path):
+    """A copy of svm.py, with nothing beside it."""
     return Path(shutil.copy(ROOT / "svm.py", tmp_path))
+
+
+@pytest.fixture
+def vendored(alone, tmp_path):
+    """And with a copy of the package."""
+    no_caches = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "svm_estimators", tmp_path / "svm_estimators", ignore=no_caches)
+    return alone

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 
-def test_demo_says_when_it_compiles_and_both_solvers_agree(vendored, root, python, tmp_path):
+def test_demo_says_when_it_compiles_and_both_solvers_agree(alone, root, python, tmp_path):
     shutil.copy(root / "demo.py", tmp_path)
     first, second = (python("demo.py", MPLBACKEND="agg") for _ in range(2))
     assert first.startswith("Compiling") and first.split("\n", 1)[1] == second

@@ -2,16 +2,16 @@
 
 import doctest
 import re
-from functools import reduce
 from pathlib import Path
 
 import pytest
 
 import svm
+from svm_estimators.models.state import STATE
 
 ROOT = Path(__file__).parents[2]
 pages = pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.name
+    "page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]), ids=lambda path: path.name
 )
 
 
@@ -26,11 +26,18 @@ def test_examples(page, tmp_path, monkeypatch):
 @pages
 def test_references(page):
     text = page.read_text("utf-8")
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
-    for name in re.findall(r"`(_[A-Za-z][\w.]*)`", text):
-        fitted = svm.SVC(kernel="linear", probability=True).fit([[0], [1]], [0, 1])
-        assert hasattr(fitted, name) or reduce(getattr, name.split("."), svm)
+    for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if heading:
+            titles = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
+            assert heading in [title.lower().replace(" ", "-") for title in titles], heading
+    known = {row.name for row in STATE} | set(dir(svm))
+    if page.name != "CHANGELOG.md":  # which names what is gone
+        assert (
+            set(re.findall(r"`(_[A-Za-z]\w*)`", text) + re.findall(r"`svm\.(?!py|zip)(\w+)", text))
+            <= known
+        )
 
 
 def test_the_pictures_can_be_made_again(root, python, tmp_path):

@@ -4,6 +4,7 @@ import inspect
 import re
 
 import svm
+from tests.integration.test_lesson import LAPLACIAN_FORMULA, LAPLACIAN_NAME, edit
 
 LAPLACIAN = """
 import numpy as np, scipy.sparse, svm
@@ -37,40 +38,38 @@ assert len({params["gamma"] for params in tried}) > 1
 
 
 def test_a_kernel_added_to_the_lesson_gives_right_models(vendored, python):
-    source = vendored.read_text("utf-8")
-    branch = "    if kind == _Kind.laplacian:\n"
-    branch += "        return math.exp(-gamma * np.abs(x - z).sum())\n"
-    for line, new in (
-        ("    sigmoid = 3\n", "    laplacian = 4\n"),
-        ("    return _dot(x, z)\n", branch),
-    ):
-        assert source.index(line) < source.index("# End of the lesson")
-        source = source.replace(line, new + line, 1)
-    vendored.write_text(source, "utf-8")
+    edit(vendored, *LAPLACIAN_NAME, *LAPLACIAN_FORMULA)
     python("-c", LAPLACIAN)
 
 
 MODELS = """
+from dataclasses import dataclass
+import numpy as np, svm
+from svm_estimators.models.base import SVM
+from svm_estimators.models.fitted import only_problem
+from svm_estimators.solvers.many import Problems, single_layout
+
 @dataclass(kw_only=True, eq=False, repr=False)
-class QuantileSVR(SVR):
+class QuantileSVR(svm.SVR):
+    C: float = 1.0
     tau: float = 0.5
 
 {quantile}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SVDD(_SVM):
+class SVDD(SVM):
     nu: float = 0.1
     sign: float = 1.0  # with −1 it is the same problem in −β, so Δ < 0
 
     def _problems(self, training):
         C = training.weight / (self.nu * training.weight.sum())
         y = np.full(len(C), self.sign)
-        dual = _dual(y, C, p=-training.kernel.diagonal / 2, delta=self.sign)
-        return _Problems(dual, _single_layout(len(C)))
+        dual = svm.dual_of(y, C, p=-training.kernel.diagonal / 2, delta=self.sign)
+        return Problems(dual, single_layout(len(C)))
 
     def f(self, X):
-        return self.sign * self._evaluate(X, np.ravel)
+        return self.sign * self._evaluate(X, only_problem)
 """
 USE = """
 import warnings, numpy as np, svm
@@ -80,20 +79,18 @@ for n in 200, 4000:
     X = rng.normal(size=(n, 3)) + 5
     y = X[:, 0] + rng.normal(size=n)
     for kernel in "linear", "rbf", "poly":
-        model = svm.QuantileSVR(kernel=kernel, tau=0.9, scale=True).fit(X, y)
+        model = QuantileSVR(kernel=kernel, tau=0.9, scale=True).fit(X, y)
         assert abs((y < model.predict(X)).mean() - 0.9) < 0.04, (n, kernel)
         for sign in 1, -1:
-            ball = svm.SVDD(kernel=kernel, gamma=0.02, sign=sign, tol=1e-6).fit(X)
+            ball = SVDD(kernel=kernel, gamma=0.02, sign=sign, tol=1e-6).fit(X)
             own = np.diag(svm.gram(X, kernel=kernel, gamma=0.02))
             beyond = own / 2 - ball.f(X)  # half of the squared distance less the squared radius
             assert (beyond > 1e-5).sum() <= 0.1 * n <= (beyond > -1e-5).sum(), (n, kernel, sign)
 """
 
 
-def test_a_model_that_only_states_its_dual_is_solved_by_its_own_rules(vendored, python):
+def test_a_model_that_only_states_its_dual_is_solved_by_its_own_rules(root, python):
     """The quantile regression is the one that the docstring of _problems gives."""
     manual = inspect.getdoc(svm.SVR._problems)
     quantile = re.search(r"^    def _problems.*?\n\n", manual, re.DOTALL | re.MULTILINE)[0]
-    with vendored.open("a", encoding="utf-8") as source:
-        source.write(MODELS.format(quantile=quantile))
-    python("-c", USE)
+    python("-c", MODELS.format(quantile=quantile) + USE, cwd=root)

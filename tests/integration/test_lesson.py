@@ -1,29 +1,85 @@
-"""The lesson stands alone, and its exercises come out as the manual says."""
+"""svm.py stands alone, and its exercises come out as the manual says."""
 
 import re
+import shutil
 
-END = "\n# End of the lesson"
+import pytest
+
+LAPLACIAN_NAME = "    sigmoid = 3\n", "    sigmoid = 3\n    laplacian = 4\n"
+LAPLACIAN_FORMULA = (
+    "    if kind == Kind.sigmoid:\n",
+    "    if kind == Kind.laplacian:\n"
+    "        return math.exp(-gamma * np.abs(x - z).sum())\n"
+    "    if kind == Kind.sigmoid:\n",
+)
 
 
-def test_the_lesson_runs_alone_and_passes_its_examples(root, python, tmp_path):
-    lesson, _ = (root / "svm.py").read_text("utf-8").split(END)
-    assert len(lesson.splitlines()) <= 700
-    (tmp_path / "lesson.py").write_text(lesson, "utf-8")
-    report = python("-m", "doctest", "-v", "lesson.py")
-    assert "SimpleSVC(" in report and "_regression_dual(" in report and "Test passed" in report
+def edit(path, *changes):
+    """Replace the first text by the second, the third by the fourth, and so on."""
+    source = path.read_text("utf-8")
+    for old, new in zip(changes[::2], changes[1::2], strict=True):
+        assert source.count(old) == 1, old
+        source = source.replace(old, new)
+    path.write_text(source, "utf-8")
 
 
-MOONS = """
+@pytest.fixture
+def demo(alone, root, python, tmp_path):
+    """Runs the demo beside svm.py alone, and returns the steps of SMO and of descent."""
+    shutil.copy(root / "demo.py", tmp_path)
+
+    def run(*flags):
+        printed = python("demo.py", "--data", "ring", *flags, MPLBACKEND="agg")
+        return [int(n) for n in re.findall(r"^(?:SMO|PGD) +\S+ +(\d+)", printed, re.MULTILINE)]
+
+    return run
+
+
+def test_the_file_and_its_tests_travel_alone_into_a_package(alone, root, python, tmp_path):
+    assert "Test passed" in python("-m", "doctest", "-v", "svm.py")
+    assert (
+        python("-c", "from svm import *; print(solve_smo([[1, 0], [0, 1]], [1, -1]).b)") == "0.0\n"
+    )
+    package = tmp_path / "project"
+    package.mkdir()
+    (package / "__init__.py").touch()
+    alone.rename(package / "svm.py")
+    shutil.copy(root / "test_svm.py", package)
+    python("-m", "pytest", "project", NUMBA_BOUNDSCHECK="1")
+
+
+def test_exercise_1_only_the_support_vectors_matter(alone, python):
+    code = """
 import numpy as np, svm
-from docs.pictures import moons
-X, y = moons()
-K = svm._gram(svm._Formula("rbf"), X, X)
-print(svm._solve(K, svm._dual(2.0 * y - 1, np.full(len(y), 100.0))).n_iter)
+X = np.random.default_rng(0).normal(size=(80, 2))
+y = np.hypot(*X.T) + np.random.default_rng(1).normal(0, 0.3, 80) < 1
+bounded = []
+for C in 0.01, 1, 1000:
+    model = svm.SimpleSVC(C=C).fit(X, y)
+    kept = model.solution_.alpha > 0
+    again = svm.SimpleSVC(C=C).fit(X[kept], y[kept])
+    assert np.allclose(again.decision_function(X), model.decision_function(X), atol=1e-3)
+    bounded.append((model.solution_.alpha == C).sum())
+assert bounded[0] > bounded[1] > bounded[2]
 """
+    python("-c", code)
 
 
-def test_first_order_selection_takes_several_times_the_steps(root, vendored, python):
-    second_order = int(python("-c", MOONS, cwd=root))
-    source = vendored.read_text("utf-8")
-    vendored.write_text(re.sub(r"gain = slope \*.*", "gain = slope", source, count=1), "utf-8")
-    assert int(python("-c", MOONS, PYTHONPATH=str(root))) > 2 * second_order
+def test_exercises_2_and_3_show_in_the_demos_counts(alone, demo):
+    smo, descent = demo()
+    original = alone.read_text("utf-8")
+    alone.write_text(re.sub(r"gain = slope \*.*", "gain = slope", original), "utf-8")
+    edit(alone, "momentum = age / (age + 3)", "momentum = 0")
+    first_order, without_momentum = demo()
+    assert first_order > 1.5 * smo and without_momentum > 1.5 * descent
+    alone.write_text(original, "utf-8")
+    edit(alone, "step = min(1.2 * step, 1e12 * safe_step)", "step = safe_step")
+    assert demo()[1] > 1.5 * descent
+
+
+def test_exercise_4_the_demo_offers_an_added_kernel_once_it_has_a_formula(alone, demo):
+    edit(alone, *LAPLACIAN_NAME)
+    with pytest.raises(AssertionError, match="a name in Kind, but no formula"):
+        demo("--kernel", "laplacian")
+    edit(alone, *LAPLACIAN_FORMULA)
+    assert demo("--kernel", "laplacian") != demo("--kernel", "linear")

@@ -1,5 +1,6 @@
 """What a job allocates does not grow with the batch, or with the number of pairs of classes."""
 
+import io
 import tracemalloc
 
 import numpy as np
@@ -48,7 +49,7 @@ def batch(request):
 )
 def test_prediction_adds_under_100_megabytes(batch, options, filled, hold):
     model = svm.SVC(**options).fit(hold(table(200, filled)), np.arange(200) % 2)
-    model.predict(batch[:100])  # which compiles
+    model.predict(batch[:700])  # which compiles
     assert peak_megabytes(model.predict, batch) < 100
 
 
@@ -58,7 +59,18 @@ def test_a_linear_model_of_many_classes_stays_near_the_size_of_sparse_data(class
     X = scipy.sparse.random_array((2000, 50_000), density=0.002, format="csr", rng=rng)
     y = np.arange(2000) % classes
     model = svm.SVC(kernel="linear", decision_function_shape="ovo")
-    model.fit(X[:400], y[:400])  # which compiles
+    model.fit(X[:700], y[:700])  # which compiles
     assert peak_megabytes(model.fit, X, y) < 150
     first = svm.SVC(kernel="linear").fit(X[y < 2], y[y < 2] == 0)
     assert_allclose(model.decision_function(X[:9])[:, 0], first.decision_function(X[:9]), atol=2e-3)
+
+
+def test_a_linear_model_of_many_classes_and_two_common_words_is_as_small():
+    """Those words put the texts far from the origin, so the model has a centre."""
+    rng = np.random.default_rng(0)
+    rare = scipy.sparse.random_array((3000, 50_000), density=0.001, rng=rng) / 10
+    X, y = scipy.sparse.hstack([np.ones((3000, 2)), rare], format="csr"), np.arange(3000) % 100
+    model = svm.SVC(kernel="linear").fit(X[:700], y[:700])  # which compiles
+    assert peak_megabytes(model.fit, X, y) < 100
+    assert peak_megabytes(model.predict, X[:1]) < 30
+    assert peak_megabytes(model.save, io.BytesIO()) < 30

@@ -23,4 +23,7 @@ def test_install(root, python, tmp_path, source):
         target = f"git+{project.as_uri()}"
     python("-m", "pip", "install", "--no-deps", "--target", "site", target)
     assert [path.name for path in (tmp_path / "site").glob("*.py")] == ["svm.py"]
+    assert [path.parent.name for path in (tmp_path / "site").glob("*/__init__.py")] == [
+        "svm_estimators"
+    ]
     assert python("-c", CHECK, cwd=tmp_path / "site") == "True [4]\n"

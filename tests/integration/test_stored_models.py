@@ -10,11 +10,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import svm
+from tests.helpers import output
 
 FOLDER = Path(__file__).parent / "fixtures"
 EXPECTED = {
     f"{version}-{name}": expected
-    for version in ("v1", "v2", "1896269")
+    for version in ("v1", "v2", "1896269", "v3")
     for name, expected in json.loads((FOLDER / f"{version}.json").read_text()).items()
 }
 
@@ -48,3 +49,23 @@ def test_joblib_with_read_only_memory_maps(tmp_path):
     joblib.dump(model, tmp_path / "model")
     again = joblib.load(tmp_path / "model", mmap_mode="r")
     assert_array_equal(again.decision_function(X), model.decision_function(X))
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.npz")), ids=lambda path: path.name)
+@pytest.mark.parametrize("is_pickled", [False, True])
+def test_every_version_can_be_saved_again_in_the_newest_format(path, is_pickled, tmp_path):
+    stored = path.with_suffix(".pickle").read_bytes()
+    model, X = pickle.loads(stored) if is_pickled else svm.load(path), EXPECTED[path.stem]["X"]
+    model.save(tmp_path / "again.npz")
+    with np.load(tmp_path / "again.npz") as file:
+        assert json.loads(file["svm.py"].item())["format"] == 3
+    again = svm.load(tmp_path / "again.npz")
+    assert_array_equal(output(again, X), output(model, X))
+    if isinstance(model, svm.SVR) and not path.name.startswith("v3"):
+        assert (again.C_, again.epsilon_) == (model.C, model.epsilon)
+
+
+def test_assigning_to_an_old_linear_model_far_from_the_origin_keeps_its_f():
+    model, expected = svm.load(FOLDER / "1896269-far-linear.npz"), EXPECTED["1896269-far-linear"]
+    model.dual_coef_ = model.dual_coef_
+    assert_allclose(model.decision_function(expected["X"]), expected["output"], atol=1e-5)

@@ -23,10 +23,16 @@ assert_type(model.class_weight_, Array)
 assert_type(model.support_, NDArray[np.int32])
 assert_type(svm.tune(svm.SVR(), X, y, scoring=lambda model, X, y: 0.0).predict(X), Array)
 assert_type(svm.OneClassSVM().fit(X).n_iter_, int)
+assert_type(svm.SVR().fit(X, y).C_, float)
 assert_type(svm.SimpleSVC().fit(X, y).w, Array)
 """
 
 
 def test_a_strictly_typed_program(vendored, python, tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
+    assert python("-m", "mypy", "--strict", "program.py").startswith("Success")
+
+
+def test_a_strictly_typed_program_with_svm_py_alone(alone, python, tmp_path):
+    (tmp_path / "program.py").write_text("import svm\nb: float = svm.solve_smo([[1]], [1]).b\n")
     assert python("-m", "mypy", "--strict", "program.py").startswith("Success")

@@ -1,10 +1,10 @@
-"""svm.py works wherever it is copied."""
+"""svm.py and its package work wherever they are copied."""
 
 import os
-import shutil
-import zipfile
 
 import pytest
+
+from tests.integration.test_lesson import edit
 
 FIT = """
 model = SVC(kernel="linear", C=10).fit([[0], [2], [3]], ["a", "b", "b"])
@@ -28,6 +28,7 @@ def test_alone_with_only_numpy_and_numba(vendored, python):
 
 def test_renamed_and_its_saved_model_opens_under_another_name(vendored, python, root, tmp_path):
     vendored.rename(tmp_path / "machines.py")
+    (tmp_path / "svm_estimators").rename(tmp_path / "machines_estimators")
     python("-c", f"from machines import SVC{FIT}model.save('m.npz')")
     code = f"import svm; print(svm.load({str(tmp_path / 'm.npz')!r}).predict([[5]]))"
     assert python("-c", code, cwd=root) == "['b']\n"
@@ -35,23 +36,74 @@ def test_renamed_and_its_saved_model_opens_under_another_name(vendored, python, 
 
 def test_inside_a_package_and_then_at_top_level(vendored, python, tmp_path):
     (tmp_path / "pkg").mkdir()
-    vendored.rename(tmp_path / "pkg" / "svm.py")
+    for name in "svm.py", "svm_estimators":
+        (tmp_path / name).rename(tmp_path / "pkg" / name)
     python("-c", f"from pkg.svm import SVC{FIT}")
     python("-c", f"from svm import SVC{FIT}", cwd=tmp_path / "pkg")
-    hits = "import svm; assert svm._pair_steps.stats.cache_hits"
+    hits = "import svm; assert svm.pair_steps.stats.cache_hits"
     python("-c", f"from svm import SVC{FIT}{hits}", cwd=tmp_path / "pkg")
 
 
-def test_from_a_zip(root, python, tmp_path):
-    with zipfile.ZipFile(tmp_path / "app.pyz", "w") as archive:
-        archive.write(root / "svm.py", "svm.py")
-        archive.writestr("__main__.py", f"from svm import SVC{FIT}")
-    python("app.pyz")
+def test_from_a_zip(vendored, python, tmp_path):
+    (tmp_path / "__main__.py").write_text(f"from svm import SVC{FIT}")
+    (tmp_path / "out").mkdir()
+    python("-m", "zipfile", "-c", "out/app.pyz", "svm.py", "svm_estimators", "__main__.py")
+    python("app.pyz", cwd=tmp_path / "out")
+
+
+def test_the_package_is_imported_only_when_it_is_asked_for(root, python):
+    code = "import sys, svm; assert 'SVC' in dir(svm) and 'svm_estimators' not in sys.modules\n"
+    python("-c", f"{code}from svm import *{FIT}help(svm.tune)", cwd=root)
+
+
+@pytest.mark.parametrize("use", ["import svm; svm.SVC", "from svm import tune"])
+def test_without_the_package_the_error_says_to_copy_it(alone, python, use):
+    with pytest.raises(AssertionError, match="ImportError: .*svm_estimators/. Copy it beside"):
+        python("-c", use)
+
+
+def test_versions_that_differ_are_named(vendored, python):
+    edit(vendored, '__version__ = "', '__version__ = "0.')
+    with pytest.raises(AssertionError, match=r"svm.py is version 0\..* but svm_estimators/ is"):
+        python("-c", "from svm import SVC")
+
+
+CALLEES = {
+    "svm_estimators/kernels/sparse_sweep.py": (
+        "np.uint64(X.starts[i + 1]))",
+        "np.uint64(X.starts[i]))",
+    ),
+    "svm.py": ("    return total\n\n\n@compiled", "    return 0 * total\n\n\n@compiled"),
+}
+CALLERS = """
+import numpy as np, svm
+from svm_estimators.kernels import linear, sparse_sweep
+w, one = np.zeros(1), np.zeros(1, np.intp)
+linear.add_sparse_normal(sparse_sweep.Entries(np.arange(2), one, np.ones(1)), one, np.ones(1), w)
+from svm_estimators.kernels.caller import distance
+print(w[0], distance(np.ones(1), np.zeros(1)))
+"""
+CALLER = """
+from ..compiling import compiled
+from ..lesson import svm
+@compiled
+def distance(x, z):
+    return svm.squared_distance(x, z)
+"""
+
+
+def test_an_edit_to_a_callee_in_another_file_is_never_missed(vendored, python, tmp_path):
+    (tmp_path / "svm_estimators/kernels/caller.py").write_text(CALLER)
+    assert python("-c", CALLERS) == "1.0 1.0\n"
+    for (name, change), expected in zip(CALLEES.items(), ["0.0 1.0\n", "0.0 0.0\n"], strict=True):
+        edit(tmp_path / name, *change)
+        assert python("-c", CALLERS) == expected
 
 
 @pytest.mark.parametrize("namespace", ["globals()", "{}"])
-def test_pasted_into_one_cell(vendored, python, namespace):
-    python("-c", f"exec(open('svm.py', encoding='utf-8').read() + {FIT!r}, {namespace})")
+def test_svm_py_pasted_into_one_cell(alone, python, namespace):
+    fit = "assert SimpleSVC('linear').fit([[0], [2]], ['a', 'b']).w.tolist() == [1]"
+    python("-c", f"exec(open('svm.py', encoding='utf-8').read() + {fit!r}, {namespace})")
 
 
 def test_with_no_writable_cache(vendored, python, tmp_path):
@@ -60,44 +112,40 @@ def test_with_no_writable_cache(vendored, python, tmp_path):
     folders = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     python(
         "-c",
-        f"from svm import SVC{FIT}import svm; assert not svm._pair_steps.stats.cache_path",
+        f"from svm import SVC{FIT}import svm; assert not svm.pair_steps.stats.cache_path",
         **folders,
     )
 
 
-def test_after_an_edit_and_a_failed_write_the_cache_runs_no_old_code(vendored, python, tmp_path):
+def test_after_an_edit_and_a_failed_write_the_cache_runs_no_old_code(alone, python):
     code = "import svm; print(svm.gram([[2]], kernel='linear')[0, 0])"
     assert python("-c", code) == "4.0\n"
-    source = vendored.read_text("utf-8")
-    vendored.write_text(source.replace("return _dot(x, z)", "return -_dot(x, z)"), "utf-8")
+    source = alone.read_text("utf-8")
+    alone.write_text(source.replace("return dot(x, z)", "return -dot(x, z)"), "utf-8")
     full_disk = "from numba.core import caching\n"
     full_disk += "caching.IndexDataCacheFile._save_data = lambda *_: None\n"
     assert python("-c", full_disk + code) == python("-c", code) == "-4.0\n"
 
 
-def test_the_cache_follows_the_files_content_and_not_its_date(vendored, python):
+def test_the_cache_follows_the_files_content_and_not_its_date(alone, python):
     code = "import svm; K = svm.gram([[2]], kernel='linear')\n"
     code += "compiled = [f for f in vars(svm).values() if hasattr(f, 'py_func')]\n"
     code += "print(K[0, 0], any(f.stats.cache_misses for f in compiled))"
-    source = vendored.read_text("utf-8").replace("return _dot(x, z)", "return +_dot(x, z)")
+    source = alone.read_text("utf-8").replace("return dot(x, z)", "return +dot(x, z)")
     for sign, date, expected in ("+", 1, "4.0 True"), ("+", 2, "4.0 False"), ("-", 2, "-4.0 True"):
-        vendored.write_text(source.replace("return +_dot", f"return {sign}_dot"), "utf-8")
-        os.utime(vendored, (date, date))
+        alone.write_text(source.replace("return +dot", f"return {sign}dot"), "utf-8")
+        os.utime(alone, (date, date))
         assert python("-B", "-c", code).strip() == expected
 
 
 def test_as_plain_python(root, python):
-    chosen = "by_hand or docstring or identical_rows or far_from_each or shapes_and_signs"
+    chosen = "by_hand or docstring or examples_are_right or identical_rows or far_from_each or shapes_and_signs"
     python("-m", "pytest", "-k", chosen, cwd=root, NUMBA_DISABLE_JIT="1")
 
 
-def test_the_tests_travel_into_a_package_and_nothing_reads_out_of_bounds(root, python, tmp_path):
-    package = tmp_path / "project"
-    package.mkdir()
-    (package / "__init__.py").touch()
-    for name in "svm.py", "test_svm.py":
-        shutil.copy(root / name, package)
-    python("-m", "pytest", "-n2", "project", NUMBA_BOUNDSCHECK="1")
+def test_nothing_reads_out_of_bounds(root, python, tmp_path):
+    fresh = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}  # or nothing is checked
+    python("-m", "pytest", "-n2", "tests", cwd=root, **fresh)
 
 
 def test_after_a_fork(root, python):

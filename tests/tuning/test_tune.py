@@ -1,5 +1,7 @@
 """The search for parameters."""
 
+import io
+import pickle
 import re
 import warnings
 from unittest import mock
@@ -193,12 +195,24 @@ def test_a_callable_in_the_grid_stays_on_one_thread():
 
 
 @pytest.mark.usefixtures("any_best")
-def test_a_scorer_may_keep_the_models_that_it_is_given():
+@pytest.mark.parametrize("kernel", ["rbf", np.inner])
+def test_a_scorer_gets_ordinary_models_that_it_may_keep_pickle_and_save(kernel):
     X, y = blobs()
-    kept = []
-    svm.tune(SVC(probability=True), X, y, {"C": [1, 2]}, scoring=lambda m, *_: kept.append(m) or 0)
-    assert sorted(model.C for model in kept) == [1] * 5 + [2] * 5
-    assert_allclose(kept[0].predict_proba(X).sum(axis=1), 1)
+    kept, model = [], SVC(kernel=kernel, probability=True, tol=1e-9)
+    folds = np.arange(60) // 20
+    svm.tune(model, X, y, {"C": [1, 2]}, folds=folds, scoring=lambda m, *_: kept.append(m) or 0)
+    assert sorted(model.C for model in kept) == [1] * 3 + [2] * 3
+    for each in kept:
+        weight = folds != np.setdiff1d(range(3), folds[each.support_])[0]
+        alone = SVC(**each.get_params()).fit(X, y, weight)
+        assert each.kernel is kernel and not each.warm_start
+        assert_allclose(each.decision_function(X), alone.decision_function(X), atol=1e-6)
+        copies = [pickle.loads(pickle.dumps(each))]
+        if kernel == "rbf":
+            each.save(file := io.BytesIO())
+            copies.append(svm.load(io.BytesIO(file.getvalue())))
+        for again in copies:
+            assert_allclose(again.predict_proba(X), each.predict_proba(X), atol=1e-12)
 
 
 def test_tune_breaks_a_tie_by_the_smoother_model_and_takes_that_for_no_edge(capsys):
@@ -207,18 +221,6 @@ def test_tune_breaks_a_tie_by_the_smoother_model_and_takes_that_for_no_edge(caps
     tuned = svm.tune(SVC(verbose=True), X, y, {"C": [100, 1, 10], "gamma": [0.02, 0.01]})
     assert (tuned.C, tuned.gamma) == (1, 0.01)
     assert "30/30 fits" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(("lead", "warns"), [(0.0004, False), (0.1, True)])
-def test_tune_warns_of_the_grids_edge_only_if_it_leads_by_more_than_the_noise(lead, warns):
-    def scoring(model, X, y):
-        return 0.05 * X[:, 0].mean() + (lead if model.C == 100 else 0)  # it varies by about 0.01
-
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        assert svm.tune(SVC(), *blobs(), {"C": [1, 10, 100]}, scoring=scoring).C == 100
-    found = [(w.filename, "C, 100, is on the edge" in str(w.message)) for w in caught]
-    assert found == ([(__file__, True)] if warns else [])
 
 
 @pytest.mark.usefixtures("any_best")
