@@ -130,9 +130,10 @@ def compiled(function: Function, fastmath: str = "contract", **options: Any) -> 
 #
 # When is β optimal? On a bowl, when no feasible move goes downhill. Downhill, the negative
 # gradient, is g = q − Kβ. To keep Σβ, a move's rises and falls must total the same, so they pair
-# off into trades: one βᵢ rises as another βⱼ falls, which pays if gᵢ > gⱼ. No trade pays when some
-# number b has gᵢ ≤ b wherever βᵢ can rise, and gⱼ ≥ b wherever βⱼ can fall. These are the
-# Karush-Kuhn-Tucker (KKT) conditions.
+# off into trades: one βᵢ rises as another βⱼ falls, which pays if gᵢ > gⱼ. No trade pays when each gᵢ
+# that can rise is at most each gⱼ that can fall. Then some number b lies between the two groups:
+# gᵢ ≤ b wherever βᵢ can rise, and gⱼ ≥ b wherever βⱼ can fall. These are the Karush-Kuhn-Tucker
+# (KKT) conditions.
 #
 # Use that number as the b in f. Then f(xᵢ) = (Kβ)ᵢ + b = yᵢ − gᵢ + b. Multiply by yᵢ to get
 # yᵢ f(xᵢ) = 1 + yᵢ(b − gᵢ). As αᵢ grows, βᵢ moves in the direction yᵢ, so the conditions say that
@@ -173,7 +174,7 @@ class Dual:
 
 
 def dual_of(y: Array, C: Array, p: Array | float = -1.0, delta: float = 0.0) -> Dual:
-    """A classifier's dual, for labels y and limits C. Section 6 gives p and delta other values."""
+    """A classifier's dual, where q = y. Section 6 gives p and delta other values."""
     return Dual(q=-y * p, lo=np.minimum(y * C, 0), hi=np.maximum(y * C, 0), delta=delta)
 
 
@@ -198,7 +199,9 @@ def violation_of(g: Array, beta: Array, lo: Array, hi: Array) -> float:
 def kkt_violation(
     K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None = None
 ) -> float:
-    """That violation, for any α. Here and below, C is a number, or one for each point.
+    """That violation, in terms of α. C is a number, or one for each point.
+
+    It does not look at yᵀα, which must be right too for α to be optimal.
 
     >>> kkt_violation([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
     0.0
@@ -228,6 +231,8 @@ def gap_of(g: Array, beta: Array, lo: Array, hi: Array, b: float) -> float:
 @dataclass(frozen=True, eq=False)
 class Solution:
     """What solve_smo and solve_pgd return: an answer, and the proof of how good it is.
+
+    The proof needs a true kernel (section 3). With the sigmoid, a better answer may exist.
 
     alpha, b        the model is f(x) = Σ αᵢyᵢ k(xᵢ, x) + b
     objective       the dual's ½ βᵀKβ − qᵀβ
@@ -286,7 +291,8 @@ Checks = Iterator[tuple[int, Array, Array]]
 def judge(checks: Checks, problem: Problem, history: _History | None = None) -> Answer:
     """Run a solver until β is optimal to within tol, the steps run out, or it stalls.
 
-    A Problem is a Dual with a Stop. It also knows what rounding does to g, which is section 11.
+    A Problem is a Dual with a Stop. Its methods and _Patience allow for rounding (section 11). On a
+    first reading, see only that the loop ends when the violation is at most tol.
     """
     tol, limit = problem.stop
     patience = _Patience(problem)
@@ -724,7 +730,7 @@ class Terms(TypedDict):
     delta: float
 
 
-def regression_terms(target: Array, C: Array, epsilon: float) -> Terms:
+def regression_terms(target: ArrayLike, C: ArrayLike, epsilon: float) -> Terms:
     """Regression: keep f within ε of each target rᵢ, and pay Cᵢ for each unit outside that tube.
 
     Here a small ‖w‖ keeps f flat. The tube is two constraints for each point, so it gets two
@@ -737,17 +743,20 @@ def regression_terms(target: Array, C: Array, epsilon: float) -> Terms:
 
     >>> x = np.linspace(0, 6, 30)
     >>> X = x.repeat(2)[:, None]
-    >>> terms = regression_terms(np.sin(x), np.ones(30), epsilon=0.1)
+    >>> terms = regression_terms(np.sin(x), C=1, epsilon=0.1)
     >>> solution = solve_smo(gram(X), **terms)
     >>> f = gram([[1.57], [4.71]], X) @ (terms["y"] * solution.alpha) + solution.b
     >>> f.round(1).tolist()
     [0.9, -0.9]
     """
-    y = np.tile([1.0, -1.0], len(target))
-    return Terms(y=y, C=C.repeat(2), p=epsilon - y * target.repeat(2), delta=0.0)
+    epsilon = checked_number("epsilon", epsilon, "[0, inf)")
+    r = np.repeat(np.asarray(target, float), 2)
+    y = np.tile([1.0, -1.0], len(r) // 2)
+    limits = np.full(len(r) // 2, C, float).repeat(2)
+    return Terms(y=y, C=limits, p=epsilon - y * r, delta=0.0)
 
 
-def one_class_terms(C: Array, nu: float) -> Terms:
+def one_class_terms(C: ArrayLike, nu: float) -> Terms:
     """Outliers: with no labels, find a plane with the points on one side and the origin far off.
 
     RBF puts every φ(x) on a sphere about the origin, and such a plane cuts off a small cap that
@@ -764,6 +773,8 @@ def one_class_terms(C: Array, nu: float) -> Terms:
     [[0.0], [1.0], [3.0]]
     """
     nu = checked_number("nu", nu, "(0, 1]")
+    C = checked_floats("C", C)
+    require(C.ndim == 1, f"C must have a limit for each point; got shape {C.shape}.")
     return Terms(y=np.ones(len(C)), C=C, p=np.zeros(len(C)), delta=nu * C.sum())
 
 
@@ -867,31 +878,33 @@ class SimpleSVC:
     @property
     def w(self) -> Array:
         """The w of f(x) = w·x + b. Only the linear kernel has one."""
-        if self._formula.kernel != "linear":
-            raise AttributeError("Only the linear kernel has a w among the x.")
+        if not hasattr(self, "beta") or self._formula.kernel != "linear":
+            raise AttributeError("w exists only after a fit with the linear kernel.")
         return recover_w(self.support_vectors_, np.sign(self.beta), abs(self.beta))
 
     def decision_function(self, X: ArrayLike) -> Array:
         """f(x) = Σ βᵢ k(xᵢ, x) + b for each row of X."""
         require(hasattr(self, "beta"), "This SimpleSVC is not fitted yet; call fit first.")
-        K = gram(checked_table("X", X), self.support_vectors_, **self._formula._asdict())
-        return K @ self.beta + self.b
+        X, d = checked_table("X", X), self.support_vectors_.shape[1]
+        require(X.shape[1] == d, f"X has {X.shape[1]} features, but the model was fitted to {d}.")
+        return gram(X, self.support_vectors_, **self._formula._asdict()) @ self.beta + self.b
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The label on whose side of the boundary each row of X lies."""
         return self.classes_[np.where(self.decision_function(X) > 0, 1, 0)]
 
 
-# Exercises. After each edit, run `python demo.py --data ring`, and compare its counts of steps and
-# its picture. A solver warns if a change keeps it from the KKT conditions, and `pytest test_svm.py`
-# is a harder trial of them.
+# Exercises. After an edit, run `python demo.py --data ring`, and compare its counts of steps and
+# its picture. A solver warns if a change keeps it from the KKT conditions. `pytest test_svm.py` is
+# a harder trial, in which only a test of the rule that you changed should fail. Then undo the edit.
 #
 # 1. Count the three kinds of point as C grows from 0.01 to 1000. Then drop every point that has
-#    αᵢ = 0, and fit again. Why is f the same?
+#    αᵢ = 0, and fit again. Why is f the same? Use SimpleSVC's solution_.alpha. (If no point is
+#    free, b may move. Section 7 says why.)
 # 2. First-order selection takes the j with the least gⱼ: in _choose_pair, let gain = slope. How
 #    many more steps does SMO take? (Count them with newton=False, as SimpleSVC and the demo do.)
-# 3. In accelerated_descent, set the momentum to zero. Then keep it, but fix the step at safe_step.
-#    Which matters more? Does a large C change that?
+# 3. In accelerated_descent, set the momentum to zero. Then keep it, but put safe_step in place of
+#    min(1.2 * step, …). Which matters more? Compare `--C 1` with `--C 1000 --kernel linear`.
 # 4. Add the Laplacian kernel, exp(−γ Σ|xₖ − zₖ|), and draw it with `--kernel laplacian`.
 
 
@@ -1000,10 +1013,10 @@ def plot_decision_boundary(
 ) -> Axes:
     """Draw points X with two features, the boundary f = 0, the margins and the support vectors.
 
-    `model` is a fitted SimpleSVC, SVC or OneClassSVM, a Pipeline that ends in one, or a plain
-    function from a table of points to their f, which is positive for the larger label. Without y,
-    points take their predicted labels. A Pipeline's support vectors are ringed only if X is its
-    training set. It draws on `ax`, or on a new figure, and returns the Axes without showing them.
+    `model` is a fitted SimpleSVC, or a plain function from a table of points to their f, which is
+    positive for the larger label. It may also be an SVC or OneClassSVM, alone or at the end of a
+    Pipeline, whose support vectors are ringed only if X is its training set. Without y, points take
+    their predicted labels. It draws on `ax`, or a new figure, and returns the Axes, not yet shown.
     """
     points = checked_table("X", X)
     require(points.shape[1] == 2, f"A plot needs X with 2 features; got {points.shape[1]}.")
@@ -1075,7 +1088,10 @@ def plot_convergence(solutions: Mapping[Any, Solution], *, ax: Axes | None = Non
 
 @compiled
 def _factor_rows(R: Array, first: int, last: int) -> None:
-    """Turn these rows of H into those of R. Those above are taken off. Rᵢᵢ = ∞ holds variable i."""
+    """Turn these rows of H into those of R. Rᵢᵢ = ∞ holds variable i.
+
+    The caller has already subtracted what the rows above `first` account for.
+    """
     for k in range(first, last):
         root = math.sqrt(R[k, k]) if R[k, k] > 0 else np.inf
         for j in range(k, len(R)):
@@ -1299,7 +1315,7 @@ class Problem(Dual):
                 f"{noise:.0e} hide any further gain. Lower C, gamma or degree, or raise tol."
             )
         elif answer.n_iter >= self.stop.limit:
-            why = "That is the step limit. Raise max_iter, or lower C to need fewer."
+            why = "That is the step limit. Lower C to need fewer, or raise any max_iter."
         else:
             why = "It has stalled: K is ill-conditioned, or a fixed step too long."
         return (
@@ -1711,7 +1727,7 @@ def _checked_point(
 # svm_estimators/ solves these duals at any size, behind scikit-learn's interface. It is imported
 # when one of its names is first asked for here. Renamed, it is this file's name + "_estimators".
 #
-# __all__ is what is public. Other names without an underscore are there for that package.
+# __all__ is what is public. Other names lack an underscore only because other files use them.
 # ==================================================================================================
 
 __all__ = [

@@ -439,7 +439,7 @@ def test_smo_takes_the_partner_with_the_greatest_gain(seed):
     assert_allclose(first_step, min(line_minima, key=dual.objective), rtol=1e-7)
 
 
-def test_a_fixed_step_is_plain_projected_descent_and_momentum_beats_it():
+def test_a_fixed_step_is_plain_projected_descent_and_a_found_step_beats_it():
     X, y = blobs()
     dual = Dual(kernel_matrix(X, X, "rbf", 0.5), 2 * y - 1, 1.0)
     alpha = np.zeros(60)
@@ -448,6 +448,11 @@ def test_a_fixed_step_is_plain_projected_descent_and_momentum_beats_it():
     with pytest.warns(svm.ConvergenceWarning):
         assert_allclose(solve("pgd", dual, step=0.05, max_iter=5).alpha, alpha, atol=1e-12)
     assert 10 * solve("pgd", dual).n_iter < solve("pgd", dual, step=0.05).n_iter
+
+
+def test_momentum_crosses_a_flat_valley_in_far_fewer_steps_than_its_condition_number():
+    K = np.diag(np.geomspace(1e-4, 1, 20))  # without momentum it takes about 1 / 1e-4 steps
+    assert svm.solve_pgd(K, np.tile([1, -1], 10), C=np.inf, tol=1e-6).n_iter < 3000
 
 
 def test_an_unfinished_hard_margin_claims_no_gap():

@@ -172,7 +172,8 @@ def shapes(_: Path | None) -> Iterator[Case]:
 def small(_: Path | None) -> Iterator[Case]:
     yield from (generate("generated", n, 10) for n in (40, 200, 1000, 5000))
     yield from map(bundled, ["iris", "wine", "breast_cancer", "digits"])
-    yield replace(bundled("diabetes"), model="SVR")
+    diabetes = bundled("diabetes")
+    yield replace(diabetes, model="SVR", params=diabetes.params | {"epsilon": 0.1})
     # Blobs lie far apart, so LIBSVM needs few steps: these are the hardest sets to win.
     for n, d, k in (450, 40, 2), (1500, 2, 2), (5000, 2, 2), (600, 200, 2), (300, 2, 10):
         yield blobs(n, d, k)

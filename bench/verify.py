@@ -26,7 +26,7 @@ def duals(case: Case, model: Any) -> Iterator[tuple[Any, Any, Any, Any]]:
     coef[:, model.support_] = found
     if case.model == "SVR":
         y, f = np.repeat([1, -1], len(case.y)), kernel_times(case, case.X, coef[0])
-        p = model.epsilon - y * np.tile(case.y, 2)
+        p = case.params.get("epsilon", 0.1) - y * np.tile(case.y, 2)
         yield y, np.maximum(y * np.tile(coef[0], 2), 0), p, y * np.tile(f, 2)
         return
     group = np.unique(case.y, return_inverse=True)[1]

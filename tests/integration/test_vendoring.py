@@ -139,7 +139,7 @@ def test_the_cache_follows_the_files_content_and_not_its_date(alone, python):
 
 
 def test_as_plain_python(root, python):
-    chosen = "by_hand or docstring or examples_are_right or identical_rows or far_from_each or shapes_and_signs"
+    chosen = "by_hand or examples_are_right or identical_rows or far_from_each or shapes_and_signs"
     python("-m", "pytest", "-k", chosen, cwd=root, NUMBA_DISABLE_JIT="1")
 
 

@@ -119,7 +119,7 @@ def test_an_unreachable_tolerance_ends_with_a_usable_model_and_the_cause(solver)
 @pytest.mark.parametrize("max_iter", [0, 7])
 def test_a_stopped_fit_is_feasible_and_tells_the_truth(max_iter):
     X, y = blobs()
-    with small_blocks(), pytest.warns(svm.ConvergenceWarning, match="Raise max_iter"):
+    with small_blocks(), pytest.warns(svm.ConvergenceWarning, match="step limit.*max_iter"):
         model = SVC(max_iter=max_iter).fit(X, y)
     assert model.n_iter_ == max_iter and model.kkt_violation_ > 1e-3
     assert_classifier_is_optimal(model.set_params(tol=model.kkt_violation_[0]), X, y)
