@@ -130,8 +130,8 @@ def compiled(function: Function, fastmath: str = "contract", **options: Any) -> 
 #
 # When is β optimal? On a bowl, when no feasible move goes downhill. Downhill, the negative
 # gradient, is g = q − Kβ. To keep Σβ, a move's rises and falls must total the same, so they pair
-# off into trades: one βᵢ rises as another βⱼ falls, which pays if gᵢ > gⱼ. No trade pays when each gᵢ
-# that can rise is at most each gⱼ that can fall. Then some number b lies between the two groups:
+# off into trades: one βᵢ rises as another βⱼ falls, which pays if gᵢ > gⱼ. No trade pays when each
+# gᵢ that can rise is at most each gⱼ that can fall. Then some number b lies between the two groups:
 # gᵢ ≤ b wherever βᵢ can rise, and gⱼ ≥ b wherever βⱼ can fall. These are the Karush-Kuhn-Tucker
 # (KKT) conditions.
 #

@@ -22,7 +22,10 @@ Each folder imports only those below it in this list, and each says what its own
     data/      sparse tables, reading input, spreads and scaling
     and here   threads, compiling, the thresholds for speed, arrays, and lesson.py, which is svm.py
 
-To add a kernel, see section 3 of svm.py. To add a model, see SVM._problems.
+To add a kernel, see section 3 of svm.py. To add a model, subclass SVM as its _problems shows. For
+it to be svm.Name and to have `save`, also name it below, in section 14 of svm.py, in
+models/loading.py, and in each row of models/state.py that it has, with a new row for each attribute
+of its own.
 """
 
 from .data.sparse import Sparse

@@ -3,9 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Iterator, Mapping
-from typing import (
-    Any,
-)
+from typing import Any
 
 import numpy as np
 

@@ -1,24 +1,27 @@
-"""What scale=True does. A kernel measures all features with one ruler, so each needs a unit."""
+"""Each column's unit, since a kernel measures all features with one ruler."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Index, sample_of
+from .. import thresholds
+from ..arrays import Array, Values, slices
 from .sparse import Sparse, Table, Vocabulary, to_dense
-from .spreads import mean_and_spread, moments_of
+from .spreads import mean_and_spread, moments_of, outer_share
+
+_SQUEEZED = 100  # a long tail is ordinary, so a column's variance misleads only past this ratio
 
 
 class Scaling(NamedTuple):
-    """What scale=True does to the columns in use. A model stores these as the rows of one array."""
+    """Of scale=True, or of a linear fit's huge columns. A model stores it as one array's rows."""
 
     used: Array
     offset: Array
     divisor: Array
 
 
-def find_scaling(X: Table, weight: Array) -> tuple[Scaling, int]:
+def find_scaling(X: Table, weight: Array, labels: Values | None) -> tuple[Scaling, int]:
     """The scaling, and how many columns vary. A sparse table is not centred, and stays so."""
     moments = moments_of(X, weight)
     mean, spread = moments.mean, np.sqrt(moments.variance)
@@ -26,20 +29,25 @@ def find_scaling(X: Table, weight: Array) -> tuple[Scaling, int]:
         used, mean = Vocabulary(X.features, X.shape[1]).used, np.zeros(len(mean))
     else:
         used = np.arange(X.shape[1])
-        for column in _crowded(X, mean, spread):  # a long tail is ordinary, so this asks for more
-            mean[column], spread[column] = mean_and_spread(X[:, column], weight, misleading=100)
+        for column in _squeezed(X, weight, mean, spread):
+            mean[column], spread[column] = mean_and_spread(X[:, column], weight, labels, _SQUEEZED)
     divisor = np.where(spread > 0, spread, 1)
     return Scaling(used.astype(float), mean, divisor), int(np.count_nonzero(spread))
 
 
-def _crowded(X: Array, mean: Array, spread: Array) -> Index:
-    """The columns that a wild value may have squeezed: a sample varies, but mostly by little."""
-    sample = sample_of(X)
-    is_far = abs(sample - mean) > spread / 2
-    columns = np.flatnonzero(np.count_nonzero(is_far, axis=0) <= 1 + len(sample) // 20)
-    ordered = np.sort(sample[:, columns], axis=0)
-    tenth = len(sample) // 10
-    return np.asarray(columns[ordered[tenth] < ordered[-1 - tenth]])
+def _squeezed(X: Array, weight: Array, mean: Array, spread: Array) -> list[int]:
+    """The columns that a wild value may have squeezed: they vary, but nearly all by very little.
+
+    One in which only a few rows differ at all is left alone, since those would become wild.
+    """
+    share, near = weight / weight.sum(), np.zeros(X.shape[1])
+    for part in slices(len(X), thresholds.SMALL_PIECE // X.shape[1] + 1):
+        squares = X[part] - mean
+        squares *= squares
+        near += np.einsum("i,if", share[part], np.minimum(squares, spread**2, out=squares))
+    # The inner rows would then add under a fiftieth of the variance, and the rest their share.
+    columns = np.flatnonzero(near < (2 / _SQUEEZED + outer_share(weight)) * spread**2)
+    return [c for c in columns.tolist() if share[X[:, c] != np.median(X[:, c])].sum() > 0.03]
 
 
 def divided(X: Table, scaling: Scaling | None) -> Table:

@@ -6,9 +6,7 @@ the table is wide. A Table is sparse or dense, and the functions here take eithe
 
 import math
 from dataclasses import dataclass
-from typing import (
-    cast,
-)
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import thresholds
-from ..arrays import Array, sample_of, slices
+from ..arrays import Array, Values, sample_of, slices
 from ..lesson import svm
 from .sparse import Sparse, Table, Vocabulary, from_places, row_sums, squares_of, to_dense
 
@@ -111,10 +111,14 @@ def _sparse_moments(X: Sparse, share: Array) -> Moments:
     return Moments(origin, shift, variance, distances.clip(0))
 
 
+def outer_share(weight: Array) -> float:
+    """Of the weight, that the inner variance leaves out: 1%, and from 20 rows on a row at least."""
+    return max(0.01, min(min(weight.min(), 1) / weight.sum(), 0.05))
+
+
 def _inner_weight(distances: Array, weight: Array) -> Array:
-    """The weights, less the farthest 1% of their sum. From 20 rows on, that is a row at least."""
-    total = weight.sum()
-    cut = max(total / 100, min(weight.min(), 1, total / 20))
+    """The weights, less the farthest share of their sum."""
+    cut = outer_share(weight) * weight.sum()
     order = np.argsort(-distances)
     kept = np.empty(len(weight))
     kept[order] = np.minimum(weight[order].cumsum() - cut, weight[order])
@@ -131,11 +135,19 @@ def _least_inner_sum(usual: Moments, weight: Array) -> float:
     return float(np.average(usual.distances, weights=kept) * (1 - 1e-9) - most_moved**2)
 
 
-def _inner_moments(X: Table, weight: Array, usual: Moments) -> Moments:
-    """A very wild row drags the mean along, and hides less wild ones. So repeat from each mean."""
+def _inner_moments(X: Table, weight: Array, usual: Moments, labels: Values | None) -> Moments:
+    """A very wild row drags the mean along, and hides less wild ones. So repeat from each mean.
+
+    Far rows that are much of a class are not wild: they are where that class lies.
+    """
+    classes = None if labels is None else np.unique(labels, return_inverse=True)[1]
     last = usual
     for _ in range(10):
-        inner = moments_of(X, _inner_weight(last.distances, weight))
+        kept = _inner_weight(last.distances, weight)
+        if classes is not None:
+            is_far = np.bincount(classes, kept) < 0.75 * np.bincount(classes, weight)
+            kept = np.where(is_far[classes], weight, kept)
+        inner = moments_of(X, kept)
         if 2 * inner.variance.sum() >= last.variance.sum():
             break
         last = inner
@@ -161,7 +173,7 @@ def _sparse_variance(X: Sparse, weight: Array) -> float:
     return float(np.average(squares, weights=weight) / d)
 
 
-def scale_gamma(X: Table, weight: Array, kernel: str) -> float:
+def scale_gamma(X: Table, weight: Array, kernel: str, labels: Values | None = None) -> float:
     """1 / (features · the variance of all X's entries), or the inner variance if that misleads.
 
     RBF does not see where each column lies, so its inner variance is only that within the columns.
@@ -173,7 +185,7 @@ def scale_gamma(X: Table, weight: Array, kernel: str) -> float:
     usual = moments_of(X, weight)
     variance = _variance_of_entries(usual, d)
     if kernel != "linear" and variance * d > _MISLEADING * _least_inner_sum(usual, weight):
-        found = _inner_moments(X, weight, usual)
+        found = _inner_moments(X, weight, usual, labels)
         inner = found.variance.sum() / d if kernel == "rbf" else _variance_of_entries(found, d)
         if variance > _MISLEADING * inner > 0:
             variance = float(inner)
@@ -181,13 +193,12 @@ def scale_gamma(X: Table, weight: Array, kernel: str) -> float:
 
 
 def mean_and_spread(
-    x: Array, weight: Array, misleading: float = _MISLEADING
+    x: Array, weight: Array, labels: Values | None = None, misleading: float = _MISLEADING
 ) -> tuple[float, float]:
     """The mean and standard deviation, or the inner ones if the usual variance misleads."""
-    column, weight = x[weight > 0, None], weight[weight > 0]
-    moments = moments_of(column, weight)
+    moments = moments_of(x[:, None], weight)
     if moments.variance[0] > misleading * _least_inner_sum(moments, weight):
-        inner = _inner_moments(column, weight, moments)
+        inner = _inner_moments(x[:, None], weight, moments, labels)
         if moments.variance[0] > misleading * inner.variance[0] > 0:
             moments = inner
     return float(moments.mean[0]), math.sqrt(moments.variance[0])

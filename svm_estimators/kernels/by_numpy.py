@@ -43,6 +43,7 @@ class _Values:
 
     def __call__(self, Z: Table) -> Array:
         kernel, gamma, degree, coef0 = self.formula
+        Z = to_sparse(Z) if isinstance(self.X, Sparse) else Z
         centred = moved_by(Z, self.centre)
         if isinstance(self.points, _SparsePoints):
             s = self.points.dots(to_sparse(centred))
@@ -92,9 +93,8 @@ class _SparsePoints:
     def __init__(self, X: Sparse) -> None:
         self.vocabulary = Vocabulary(X.features, X.shape[1])
         found, points = self.vocabulary.find(X.features), X.rows
-        counts = np.bincount(
-            found, minlength=len(self.vocabulary) + 1
-        )  # the last is for −1: unused
+        size = len(self.vocabulary) + 1  # the last place serves a feature that X does not use
+        counts = np.bincount(found, minlength=size)
         self.is_common = counts > thresholds.COMMON * len(X)
         self.common_row = self.is_common.cumsum() - 1
         is_common = self.is_common[found]

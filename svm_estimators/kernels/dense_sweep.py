@@ -8,15 +8,7 @@ from ..arrays import Array, Index, Reals
 from ..compiling import compiled, inner
 from ..lesson import svm
 from .lanes import add_product, load_lanes, plus, store_lanes
-from .tiles import (
-    SLAB,
-    TILE_ROWS,
-    Output,
-    apply_kernel,
-    deliver,
-    tile_height,
-    trusted_below,
-)
+from .tiles import SLAB, TILE_ROWS, Output, apply_kernel, deliver, tile_height, trusted_below
 
 
 class DensePoints(NamedTuple):

@@ -7,12 +7,7 @@ import os
 import warnings
 from dataclasses import dataclass
 from functools import partial
-from typing import (
-    IO,
-    TYPE_CHECKING,
-    ClassVar,
-    TypeVar,
-)
+from typing import IO, TYPE_CHECKING, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -113,18 +108,17 @@ class SVM(Fitted):
     _sums_to_zero: ClassVar[bool] = False  # if Δ = 0, a linear kernel may move the origin
 
     def _problems(self, training: Training) -> Problems:
-        """The duals to solve. This is all that a new model must state. Quantile regression is
+        """The dual to solve. It is all that a new model must state. The smallest ball around the
+        points, for a subclass with a parameter `nu`, is
 
             def _problems(self, training):
-                target = training.examples.y[training.rows]
-                terms = svm.regression_terms(target, self.C * training.weight, epsilon=0)
-                terms["C"] *= np.where(terms["y"] > 0, self.tau, 1 - self.tau)
-                dual = svm.dual_of(**terms)
-                return Problems(dual, single_layout(len(training.rows), repeats=2))
+                C = training.weight / (self.nu * training.weight.sum())
+                p = -training.kernel.diagonal / 2
+                return Problems(svm.dual_of(np.ones(len(C)), C, p, delta=1), single_layout(len(C)))
 
-        in a subclass of SVR with a number for C. K's diagonal is training.kernel.diagonal. A
-        subclass of SVM itself reads its f by self._evaluate(X, only_problem), and its y by
-        _checked_y.
+        Declare parameters as SVR does, as the fields of a dataclass. Read y in _checked_y, and f by
+        self._evaluate(X, only_problem). There may be one problem, or one for each pair of classes.
+        A new kind of regression need only override SVR._terms.
         """
         raise NotImplementedError
 
@@ -199,15 +193,18 @@ class SVM(Fitted):
             if callable(self.kernel):
                 kernel = callable_kernel(self.kernel, X, team)
             else:
+                labels = examples.y[rows] if self._estimator_type == "classifier" else None
                 X = to_dense(X) if is_narrow(examples.X) else X
-                scaling, varying = find_scaling(X, weight) if self.scale else (None, None)
+                scaling, varying = find_scaling(X, weight, labels) if self.scale else (None, None)
                 X = standardised(X, scaling)
-                choice = self._settled_formula(X, weight, varying)
+                choice = self._settled_formula(X, weight, labels, varying)
                 kernel = formula_kernel(choice, X, self._sums_to_zero, team, is_small)
         require_no_overflow(kernel.norms**2, choice)
-        return Training(examples, rows, weight, scaling, choice, kernel)
+        return Training(examples, rows, weight, scaling, choice, kernel, is_one_of_many)
 
-    def _settled_formula(self, X: Table, weight: Array, varying: int | None) -> svm.Formula:
+    def _settled_formula(
+        self, X: Table, weight: Array, labels: Values | None, varying: int | None
+    ) -> svm.Formula:
         """If X has been standardised, `varying` counts its columns that are not constant."""
         gamma = self.gamma
         if isinstance(gamma, str):
@@ -215,7 +212,7 @@ class SVM(Fitted):
             if gamma == "auto":
                 gamma = 1 / X.shape[1]
             elif varying is None:
-                gamma = scale_gamma(X, weight, str(self.kernel))
+                gamma = scale_gamma(X, weight, str(self.kernel), labels)
             else:  # 1 / the sum of the variances, which ignores a sparse X's means
                 gamma = 1 / max(varying, 1)
         return svm.checked_formula(self.kernel, gamma, self.degree, self.coef0)

@@ -52,7 +52,7 @@ def _vectors(state: Mapping[str, Any]) -> Data:
 
 def _coefficients(state: Mapping[str, Any], count: int) -> Coefficients:
     counts = np.asarray(state["n_support_"], np.intp)
-    coef = svm.checked_floats("dual_coef_", to_dense(state["dual_coef_"]), finite=False)
+    coef = svm.checked_floats("dual_coef_", state["dual_coef_"], finite=False)
     if counts.min() < 0 or counts.sum() != count or coef.shape != (max(len(counts) - 1, 1), count):
         raise ValueError(
             f"The fitted attributes disagree: {count} support vectors, n_support_={counts}, "

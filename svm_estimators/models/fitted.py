@@ -55,6 +55,7 @@ class _Assignable(Generic[Scalar]):
             own = read_items(value)
         elif svm.is_scipy(value):
             own = copy.deepcopy(read_rows(self.name, value))
+            own = own if self.name == "support_vectors_" else to_dense(own)
         else:
             own = svm.checked_array(self.name, value).copy()
         vars(model)[self.name] = own

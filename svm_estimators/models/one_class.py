@@ -2,9 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import (
-    TYPE_CHECKING,
-)
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -64,7 +64,8 @@ def _state(model: Fitted) -> dict[str, Any]:
     for row in STATE:
         value = vars(model).get(row.name)
         if row.kind and not (value is None or isinstance(value, Sparse)):
-            value = np.atleast_1d(np.asarray(value, float if row.kind == "f" else None))
+            value = svm.checked_floats(row.name, value, False) if row.kind == "f" else value
+            value = np.atleast_1d(value)
         if value is not None:
             state[row.name] = value
     if isinstance(model._predictor, ByPlane):

@@ -1,5 +1,6 @@
-"""What a fitted model is: flat attributes, in one table that recording, saving and loading read.
+"""What a fitted model is: flat attributes, in one table.
 
+Fitted._record replaces these, `save` writes these and no others, and `load` checks them.
 Saved and pickled models have these names, so none can change without a step in `upgraded`.
 """
 
@@ -96,7 +97,7 @@ def require_whole(model: str, state: Mapping[str, Any]) -> None:
             if row.kind == "f":
                 is_valid = value.dtype == float and np.isfinite(value).all()
             else:
-                is_valid = value.dtype.kind == "i" and (value >= 0).all()
+                is_valid = value.dtype.kind in "iu" and (value >= 0).all()
             svm.require(is_valid, f"{row.name} is invalid")
     (n, d), kernel = state["shape_fit_"], state["_kernel"][0]
     is_square = n == d or kernel != "precomputed"
@@ -109,10 +110,13 @@ def require_whole(model: str, state: Mapping[str, Any]) -> None:
 
 def upgraded(state: Mapping[str, Any], params: Mapping[str, Any]) -> dict[str, Any]:
     """A state of any release, as this one holds it."""
-    state = {name: value for name, value in state.items() if name != "_format"}
-    if "_w" in state and not len(state["_w"]):  # formats 1 and 2 have it even with no rows
+    state = dict(state)
+    if "_w" not in state or "_centre" in state:  # formats 1 and 2 always have one, never the other
+        return state
+    state.pop("_format", None)
+    if not len(state["_w"]):
         del state["_w"]
-    if "_kernel" in state and "epsilon" in params:  # and their SVR had only numbers for these
-        state.setdefault("C_", params["C"])
+    if "epsilon" in params:  # their SVR had only numbers for these, and kept C in y's units
+        state.setdefault("C_", params.get("C", 1.0) if "_scaling" in state else state["_C"])
         state.setdefault("epsilon_", params["epsilon"])
     return state

@@ -12,7 +12,7 @@ from ..data.reading import read_targets, read_weights
 from ..lesson import svm
 from ..solvers.many import Problems, pairs_layout
 from .base import SVM, with_shared_manual
-from .calibration import fit_sigmoids
+from .calibration import SigmoidsWhenNeeded, fit_sigmoids
 from .pairs import count_votes
 from .sigmoids import coupled_probabilities
 from .training import Examples, Fit, Training
@@ -126,7 +126,9 @@ class SVC(SVM):
 
     def _attributes(self, fit: Fit) -> tuple[dict[str, object], str]:
         attributes, complaint = super()._attributes(fit)
-        if self._wants_probabilities():
+        if self._wants_probabilities() and fit.training.is_one_of_many:
+            attributes["_sigmoids"] = SigmoidsWhenNeeded(fit)
+        elif self._wants_probabilities():
             attributes["_sigmoids"], folds_complaint = fit_sigmoids(fit)
             complaint = complaint or folds_complaint
         return attributes, complaint

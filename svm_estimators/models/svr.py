@@ -60,7 +60,7 @@ class SVR(SVM):
         spread = spread or 1.0
         offset, unit = (mean, spread) if self.scale else (0.0, 1.0)
         C, epsilon = self._settled(spread / unit)
-        terms = svm.regression_terms((y - offset) / unit, C * training.weight, epsilon)
+        terms = self._terms((y - offset) / unit, C * training.weight, epsilon)
         return Problems(
             svm.dual_of(**terms),
             single_layout(len(y), repeats=2),
@@ -70,6 +70,22 @@ class SVR(SVM):
             unit=unit,
             attributes={"C_": C, "epsilon_": epsilon},
         )
+
+    def _terms(self, y: Array, C: Array, epsilon: float) -> svm.Terms:
+        """The dual, for targets in the solver's units. Quantile regression is
+
+            @dataclass(kw_only=True, eq=False, repr=False)
+            class QuantileSVR(svm.SVR):
+                tau: float = 0.5
+
+                def _terms(self, y, C, epsilon):
+                    terms = svm.regression_terms(y, C, epsilon=0)
+                    terms["C"] *= np.where(terms["y"] > 0, self.tau, 1 - self.tau)
+                    return terms
+
+        which keeps SVR's scaling, defaults and tol.
+        """
+        return svm.regression_terms(y, C, epsilon)
 
     def _settled(self, spread: float) -> tuple[float, float]:
         """C and ε, for targets of this spread. scikit-learn's suit those from 0.2 to 100."""

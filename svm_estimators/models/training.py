@@ -7,9 +7,7 @@ folds of the probabilities, and a chain of C in `tune` all share it.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import (
-    NamedTuple,
-)
+from typing import NamedTuple
 
 import numpy as np
 
@@ -100,6 +98,7 @@ class Training:
     scaling: Scaling | None
     choice: svm.Formula | KernelChoice  # the user's kernel, with γ settled
     kernel: Kernel
+    is_one_of_many: bool  # as in a search
 
 
 def formula_kernel(

@@ -1,7 +1,7 @@
 """Pieces of K that small pairs of classes share.
 
 The classes are cut into runs of a few hundred rows. A neighbourhood is two runs, with the pairs
-that have a class in each. Each run's own block is found once, so no value of K is computed twice.
+that have a class in each. If the runs' own blocks can be kept, no value of K is computed twice.
 """
 
 from typing import NamedTuple

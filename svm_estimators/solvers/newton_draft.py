@@ -3,9 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import (
-    NamedTuple,
-)
+from typing import NamedTuple
 
 import numpy as np
 

@@ -5,9 +5,7 @@ import sys
 import time
 from dataclasses import replace
 from functools import partial
-from typing import (
-    NamedTuple,
-)
+from typing import NamedTuple
 
 import numpy as np
 

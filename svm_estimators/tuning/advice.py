@@ -60,7 +60,9 @@ def _wants_scaling(search: Search, outcome: Outcome) -> bool:
 def _guesses_one_class(search: Search, outcome: Outcome) -> bool:
     if not isinstance(search.model, SVC):
         return False
-    if search.scoring is None and search.score_weight is not None:  # its accuracy may rule that out
+    # Guessing one class scores just that class's share of each fold. Any other accuracy says no,
+    # which saves fitting again.
+    if search.scoring is None and search.score_weight is not None:
         for (_, test), score in zip(search.splits, outcome.best_scores, strict=True):
             _, classes = np.unique(search.examples.y[test], return_inverse=True)
             totals = np.bincount(classes, search.score_weight[test])

@@ -5,9 +5,7 @@ import itertools
 import math
 import numbers
 from collections.abc import Callable, Iterable, Mapping, Set, Sized
-from typing import (
-    Any,
-)
+from typing import Any
 
 import numpy as np
 
@@ -48,7 +46,7 @@ def default_grid(model: SVC | SVR, examples: Examples) -> dict[str, list[float]]
     if has_width and isinstance(training.choice, svm.Formula):
         grid["gamma"] = around(training.choice.gamma, -8, 4)
     if isinstance(model, SVR) and not model.scale:
-        spread = mean_and_spread(examples.y, examples.weight)[1] or 1.0
+        spread = mean_and_spread(examples.y[training.rows], training.weight)[1] or 1.0
         _, epsilon = model._settled(spread)
         grid["epsilon"] = [min(epsilon, spread / 10)]
         C *= spread

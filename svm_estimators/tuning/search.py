@@ -20,8 +20,6 @@ from ..kernels.by_row import ComputedKernel
 from ..kernels.kept_rows import Cache
 from ..kernels.stored import StoredKernel
 from ..lesson import svm
-from ..models.calibration import SigmoidsWhenNeeded
-from ..models.recording import fitted_attributes
 from ..models.svc import SVC
 from ..models.svr import SVR
 from ..models.training import Examples, Fit, Split, Training, has_formula, with_whole_gram
@@ -90,28 +88,37 @@ class Search:
     def _fits(
         self, examples: Examples, chain: list[int], split: Split
     ) -> Iterator[tuple[int, SVC | SVR, Fit]]:
-        """Each candidate of a chain, as a new model that is fitted to this split."""
+        """Each candidate of a chain, as a new model that is fitted to this split.
+
+        A stock model's own `score` allows two short cuts, which a subclass or a scorer could see. A
+        callable's stored values serve as a precomputed kernel, and a C that changes nothing is
+        not fitted.
+        """
+        is_stock = type(self.model) in (SVC, SVR) and self.scoring is None
         weight = examples.weight * np.bincount(split.train, minlength=len(examples.weight))
-        examples, overrides = replace(examples, weight=weight), {"verbose": False, "n_jobs": 1}
-        first = unfitted(self.model, self.candidates[chain[0]] | overrides)
-        kernel = first.kernel
-        if self.scoring is None and callable(kernel) and examples.by_column is not None:
-            examples = replace(examples, X=examples.by_column.T)  # do not ask for its values again
-            kernel = "precomputed"
-        training = first.set_params(kernel=kernel)._prepare(
-            examples, self.team, is_one_of_many=True
-        )
+        examples = replace(examples, weight=weight)
+        settings: dict[str, object] = {"verbose": False, "n_jobs": 1}
+        if is_stock and examples.by_column is not None:
+            examples, settings["kernel"] = replace(examples, X=examples.by_column.T), "precomputed"
+
+        def blank(c: int) -> SVC | SVR:
+            model = unfitted(self.model, self.candidates[c])
+            vars(model).update(settings)  # a subclass need not have them as parameters
+            return model
+
+        first = blank(chain[0])
+        training = first._prepare(examples, self.team, is_one_of_many=True)
         training, cache = _with_cache(training, first._method(len(weight)), len(chain))
         for along_C in groups_of(self.candidates, chain, lambda name: name != "C"):
-            blank = unfitted(self.model, self.candidates[along_C[0]] | overrides)
-            blank.kernel, model, fit = kernel, blank, None
+            template, fit = blank(along_C[0]), None
             for c in along_C:
-                C = self.candidates[c].get("C", blank.C)
-                if fit is None or self.scoring is not None or not _holds_for(fit, model.C, C):
-                    model = copy.copy(blank)
+                C = self.candidates[c].get("C", template.C)
+                if not (fit and is_stock and _holds_for(fit, C)):
+                    model = copy.copy(template)
                     model.C = C
                     fit = model._solve(training, self.team, cache, last=fit)
-                    _record(model, fit)
+                    model._record(model._attributes(fit)[0])
+                    model._predictor.is_one_of_many = True
                 yield c, model, fit
 
     def _score(self, model: SVC | SVR, examples: Examples, split: Split) -> float:
@@ -149,20 +156,12 @@ def _with_cache(training: Training, method: Method, fits: int) -> tuple[Training
     return replace(training, kernel=stored), Cache(method.cache_size - needed)
 
 
-def _holds_for(fit: Fit, own_C: object, C: object) -> bool:
+def _holds_for(fit: Fit, C: object) -> bool:
     """Whether this C has the same answer: it is no smaller, and no α has reached its limit."""
-    if not (isinstance(own_C, numbers.Real) and isinstance(C, numbers.Real) and own_C <= C):
+    if not (isinstance(C, numbers.Real) and float(C) >= fit.problems.C):
         return False
     dual = fit.problems.dual
     return not (abs(fit.answers.beta) >= dual.hi - dual.lo).any() and not fit.answers.complaint
-
-
-def _record(model: SVC | SVR, fit: Fit) -> None:
-    attributes = fitted_attributes(fit)
-    if hasattr(model, "predict_proba"):
-        attributes["_sigmoids"] = SigmoidsWhenNeeded(fit)
-    model._record(attributes)
-    model._predictor.is_one_of_many = True
 
 
 def search_progress(total: int, verbose: object) -> Callable[[], None]:

@@ -45,8 +45,9 @@ def tune(
     scoring   a function (model, X, y) → score, larger for better, such as one of scikit-learn's
               scorers. By default the model's `score`, with an SVC's weighed by its class_weight
 
-    Your own grid is searched in full. The default one is raced, if a fold has 500 rows and 12 of
-    each class: all are scored on one fold, the best quarter on two, and the best eighth on all.
+    Your own grid is searched in full. The default one is raced, if there are three folds or more,
+    with 500 rows and 12 of each class: all are scored on one fold, the best quarter on two, and the
+    best eighth on all, by fits with a looser tol. For an SVR it may also lower epsilon to suit y.
 
     The copy's `cv_results_` has every candidate's "params" and "mean_test_score", whether a race
     "dropped" it, and its "n_folds". A dropped one's score is the winner's, less the winner's lead
@@ -80,7 +81,8 @@ def tune(
         if grid is None:
             heats = race(len(candidates), splits, examples.y if isinstance(model, SVC) else None)
         if len(heats) > 1:
-            contender = unfitted(model, {"tol": rough_tol(model.tol)})
+            contender = unfitted(model, {})
+            contender.tol = rough_tol(model.tol)
         if any(callable(params.get("kernel")) for params in candidates):
             team = ALONE  # the user's kernel may not expect threads
         fits = sum(entrants * len(own_folds) for entrants, own_folds in heats)

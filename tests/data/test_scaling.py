@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from svm import SVC, SVR
-from test_svm import all_kernels, blobs, convex_kernels
+from test_svm import all_kernels, blobs, convex_kernels, examples
 from tests.helpers import Sparse, all_models, noisy_plane, output
 
 
@@ -96,3 +98,13 @@ def test_one_wild_target_does_not_set_the_unit():
     price = 3e5 + 5e4 * (np.sin(X[:, 0]) + X[:, 1] / 2)
     typed = np.where(np.arange(500) == 7, 1000 * price, price)
     assert SVR(scale=True).fit(X, typed).score(X, price) > 0.95
+
+
+@examples(20)
+@given(rows=st.lists(st.integers(0, 399), min_size=1, max_size=4), is_rare_flag=st.booleans())
+def test_wild_cells_are_left_out_of_the_unit_wherever_they_stand(rows, is_rare_flag):
+    X = noisy_plane(400)[0]
+    X[:, 0] = X[:, 0] > 1.5 if is_rare_flag else X[:, 0]
+    y, dirty = X[:, 0] > 0, X.copy()
+    dirty[rows, 0] = 1e6
+    assert SVC(scale=True).fit(dirty, y).score(X, y) > 0.97

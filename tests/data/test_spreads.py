@@ -82,3 +82,11 @@ def test_gamma_takes_a_whole_weight_for_so_many_rows(X, seed, shift):
         scale_gamma(repeated, np.ones(len(repeated)), "rbf"),
     )
     assert gammas[0] == pytest.approx(gammas[1], rel=1e-9)
+
+
+@pytest.mark.parametrize(("scale", "place", "spread"), [(False, 40, 5), (True, 200, 20)])
+def test_a_rare_class_that_lies_far_off_is_not_taken_for_wild_values(scale, place, spread):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1000, 3)), np.arange(1000) < 8
+    X[y] = rng.normal(place, spread, (8, 3))
+    assert SVC(scale=scale).fit(X, y).predict(rng.normal(place, spread, (200, 3))).mean() > 0.95

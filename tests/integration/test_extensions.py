@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import textwrap
 
 import svm
 from tests.integration.test_lesson import LAPLACIAN_FORMULA, LAPLACIAN_NAME, edit
@@ -49,11 +50,6 @@ from svm_estimators.models.base import SVM
 from svm_estimators.models.fitted import only_problem
 from svm_estimators.solvers.many import Problems, single_layout
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class QuantileSVR(svm.SVR):
-    C: float = 1.0
-    tau: float = 0.5
-
 {quantile}
 
 
@@ -79,8 +75,9 @@ for n in 200, 4000:
     X = rng.normal(size=(n, 3)) + 5
     y = X[:, 0] + rng.normal(size=n)
     for kernel in "linear", "rbf", "poly":
-        model = QuantileSVR(kernel=kernel, tau=0.9, scale=True).fit(X, y)
-        assert abs((y < model.predict(X)).mean() - 0.9) < 0.04, (n, kernel)
+        for scale, unit in (True, 1e4), (False, 1e-4):
+            model = QuantileSVR(kernel=kernel, tau=0.9, scale=scale).fit(X, unit * y)
+            assert abs((unit * y < model.predict(X)).mean() - 0.9) < 0.04, (n, kernel)
         for sign in 1, -1:
             ball = SVDD(kernel=kernel, gamma=0.02, sign=sign, tol=1e-6).fit(X)
             own = np.diag(svm.gram(X, kernel=kernel, gamma=0.02))
@@ -90,7 +87,7 @@ for n in 200, 4000:
 
 
 def test_a_model_that_only_states_its_dual_is_solved_by_its_own_rules(root, python):
-    """The quantile regression is the one that the docstring of _problems gives."""
-    manual = inspect.getdoc(svm.SVR._problems)
-    quantile = re.search(r"^    def _problems.*?\n\n", manual, re.DOTALL | re.MULTILINE)[0]
+    """The quantile regression is the one that the docstring of SVR._terms gives."""
+    manual = inspect.getdoc(svm.SVR._terms)
+    quantile = textwrap.dedent(re.search(r"    @dataclass.*return terms", manual, re.DOTALL)[0])
     python("-c", MODELS.format(quantile=quantile) + USE, cwd=root)

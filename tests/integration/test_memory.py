@@ -74,3 +74,10 @@ def test_a_linear_model_of_many_classes_and_two_common_words_is_as_small():
     assert peak_megabytes(model.fit, X, y) < 100
     assert peak_megabytes(model.predict, X[:1]) < 30
     assert peak_megabytes(model.save, io.BytesIO()) < 30
+
+
+def test_dense_rows_far_from_a_wide_models_centre_are_measured_again_in_little_memory():
+    X = scipy.sparse.random_array((300, 10_000), density=0.001, format="lil", rng=0)
+    X[:, [0]] = np.repeat([[1e3], [5e4]], 150, axis=0)
+    model = svm.SVC(gamma=1.0).fit(X, np.arange(300) % 2)
+    assert peak_megabytes(model.predict, X[:20].toarray()) < 30

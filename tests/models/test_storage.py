@@ -215,3 +215,12 @@ def test_a_foreign_newer_or_inconsistent_file_is_refused(saved, message):
     np.savez(saved, **parts)
     with pytest.raises(ValueError, match=message):
         svm.load(saved)
+
+
+def test_sparse_coefficients_and_unsigned_counts_that_were_assigned_are_saved(saved):
+    model = svm.load(saved)
+    before = model.decision_function(blobs()[0])
+    model.dual_coef_ = Sparse(model.dual_coef_, len(model.support_))
+    model.n_support_ = model.n_support_.astype(np.uint16)
+    model.save(saved)
+    assert_array_equal(svm.load(saved).decision_function(blobs()[0]), before)

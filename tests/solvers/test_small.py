@@ -9,15 +9,7 @@ from hypothesis import strategies as st
 
 import svm
 from svm import SVC
-from test_svm import (
-    all_kernels,
-    blobs,
-    datasets,
-    examples,
-    kernel_parameters,
-    penalties,
-    seeds,
-)
+from test_svm import all_kernels, blobs, datasets, examples, kernel_parameters, penalties, seeds
 from tests.helpers import assert_every_pair_is_optimal, small_blocks
 
 few_and_many_pairs = pytest.mark.parametrize("k", [3, 5])  # which take different routes
