@@ -26,7 +26,11 @@ if __package__:  # the two files were copied into a package
 else:
     import svm
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::UserWarning",
+    "error::RuntimeWarning",
+    "ignore:'\\w+' .*deprecated",  # a new pyparsing, of an old matplotlib
+)
 
 
 SCALE = int(os.environ.get("SVM_TEST_SCALE", 1))

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import thresholds
-from ..arrays import Array, Values, slices
+from ..arrays import Array, Values
 from .sparse import Sparse, Table, Vocabulary, to_dense
 from .spreads import mean_and_spread, moments_of, outer_share
 
@@ -38,16 +37,25 @@ def find_scaling(X: Table, weight: Array, labels: Values | None) -> tuple[Scalin
 def _squeezed(X: Array, weight: Array, mean: Array, spread: Array) -> list[int]:
     """The columns that a wild value may have squeezed: they vary, but nearly all by very little.
 
-    One in which only a few rows differ at all is left alone, since those would become wild.
+    In standard units, cap each square at 1. The inner rows of such a column then add under a
+    fiftieth to the mean square, and the rest only their share. A few rows rule most columns out.
     """
-    share, near = weight / weight.sum(), np.zeros(X.shape[1])
-    for part in slices(len(X), thresholds.SMALL_PIECE // X.shape[1] + 1):
-        squares = X[part] - mean
-        squares *= squares
-        near += np.einsum("i,if", share[part], np.minimum(squares, spread**2, out=squares))
-    # The inner rows would then add under a fiftieth of the variance, and the rest their share.
-    columns = np.flatnonzero(near < (2 / _SQUEEZED + outer_share(weight)) * spread**2)
-    return [c for c in columns.tolist() if share[X[:, c] != np.median(X[:, c])].sum() > 0.03]
+    share, outer = weight / weight.sum(), outer_share(weight)
+    columns = np.flatnonzero(spread)
+    for rows in slice(None, None, 8), slice(None):
+        squares = (X[rows].take(columns, axis=1) - mean[columns]) ** 2
+        capped = np.einsum("i,if", share[rows], np.minimum(squares, spread[columns] ** 2))
+        columns = columns[capped < (2 / _SQUEEZED + outer) * spread[columns] ** 2]
+    return [c for c in columns.tolist() if _has_an_edge(X[:, c], outer)]
+
+
+def _has_an_edge(x: Array, outer: float) -> bool:
+    """Whether the inner rows end short of the outer ones. A column that is nearly always one value,
+    with a long tail, as a picture's corner is, has no wild rows, and must not be given any."""
+    x = np.sort(x)
+    distances = np.sort(abs(x - x[len(x) // 2]))[::-1]
+    outermost = min(round(outer * len(x)), len(x) // 3)
+    return bool(3 * distances[min(3 * outermost, len(x) - 1)] > distances[outermost])
 
 
 def divided(X: Table, scaling: Scaling | None) -> Table:

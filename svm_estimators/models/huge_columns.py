@@ -69,10 +69,13 @@ def _narrowed(training: Training, size: float) -> Training | None:
     X = kernel.X if kernel.centre else moved_by(kernel.X, centre)
     if isinstance(X, Sparse):
         used, columns = np.unique(X.features, return_inverse=True)
-        sizes = np.sqrt(np.bincount(columns, X.values**2) / len(X))
+        squares = np.bincount(columns, X.values**2)
+        large_cells = np.bincount(columns, abs(X.values) > size)
     else:
-        used, sizes = np.arange(X.shape[1]), np.sqrt(np.einsum("if,if->f", X, X) / len(X))
-    is_huge = sizes > _HUGE * size
+        used, squares = np.arange(X.shape[1]), np.einsum("if,if->f", X, X)
+        large_cells = np.count_nonzero(abs(X) > size, axis=0)
+    sizes = np.sqrt(squares / len(X))
+    is_huge = (sizes > _HUGE * size) & (large_cells > max(len(X) / 100, 1))  # not just wild rows
     if not 0 < np.count_nonzero(is_huge) < len(X) / 2:  # so many would separate any classes
         return None
     divisor = sizes[is_huge] / size

@@ -13,11 +13,12 @@ from ..lesson import svm
 from ..models.base import SVM
 from ..models.svc import SVC
 from ..models.svr import SVR
-from ..threads import ALONE
+from ..models.training import Examples
+from ..threads import ALONE, Team
 from .advice import cautions
 from .folds import checked_splits, require_fair_splits
 from .grids import combinations, default_grid, unfitted
-from .racing import race, rough_tol, run_heats, whole_search
+from .racing import Heat, race, rough_tol, run_heats, whole_search
 from .scoring import Scorer, score_weight
 from .search import Search, search_progress, searchable
 
@@ -72,34 +73,10 @@ def tune(
     )
     with np.errstate(all="ignore"), model._team() as team:
         examples = searchable(model, X, y, sample_weight)
-        splits = checked_splits(folds, examples)
-        require_fair_splits(model, examples.y, splits, isinstance(model, SVR) and scoring is None)
-        if not np.isscalar(folds):
-            examples = replace(examples, splits=splits)
-        candidates = combinations(default_grid(model, examples) if grid is None else grid)
-        heats, contender = whole_search(len(candidates), splits), model
-        if grid is None:
-            heats = race(len(candidates), splits, examples.y if isinstance(model, SVC) else None)
-        if len(heats) > 1:
-            contender = unfitted(model, {})
-            contender.tol = rough_tol(model.tol)
-        if any(callable(params.get("kernel")) for params in candidates):
-            team = ALONE  # the user's kernel may not expect threads
-        fits = sum(entrants * len(own_folds) for entrants, own_folds in heats)
-        search = Search(
-            model=contender,
-            X=X,
-            examples=examples,
-            candidates=candidates,
-            splits=splits,
-            scoring=scoring,
-            score_weight=score_weight(model, candidates, examples, scoring),
-            team=team,
-            on_fit=search_progress(fits, model.verbose),
-        )
+        search, heats = _plan(model, X, examples, grid, folds, scoring, team)
         outcome = run_heats(search, heats)
-        tuned = unfitted(model, candidates[outcome.best])
-        fit = tuned._solve(tuned._prepare(search.examples_for(tuned), team), team)
+        tuned = unfitted(model, search.candidates[outcome.best])
+        fit = tuned._solve(tuned._prepare(search.examples_for(tuned), search.team), search.team)
         attributes, complaint = tuned._attributes(fit)
         advice = [tuned._caution(fit), *cautions(search, outcome)]
     warn_of(complaint or outcome.complaint)
@@ -107,3 +84,41 @@ def tune(
         warnings.warn(caution, stacklevel=2)
     tuned._record(attributes | {"cv_results_": outcome.results})
     return tuned
+
+
+def _plan(
+    model: SVC | SVR,
+    X: object,
+    examples: Examples,
+    grid: Mapping[str, Any] | None,
+    folds: object,
+    scoring: Scorer | None,
+    team: Team,
+) -> tuple[Search, list[Heat]]:
+    """The search, and which of its candidates are to meet which folds."""
+    splits = checked_splits(folds, examples)
+    require_fair_splits(model, examples.y, splits, isinstance(model, SVR) and scoring is None)
+    if not np.isscalar(folds):
+        examples = replace(examples, splits=splits)
+    candidates = combinations(default_grid(model, examples) if grid is None else grid)
+    heats, contender = whole_search(len(candidates), splits), model
+    if grid is None:
+        heats = race(len(candidates), splits, examples.y if isinstance(model, SVC) else None)
+    if len(heats) > 1:
+        contender = unfitted(model, {})
+        contender.tol = rough_tol(model.tol)
+    if any(callable(params.get("kernel")) for params in candidates):
+        team = ALONE  # the user's kernel may not expect threads
+    fits = sum(entrants * len(own_folds) for entrants, own_folds in heats)
+    search = Search(
+        model=contender,
+        X=X,
+        examples=examples,
+        candidates=candidates,
+        splits=splits,
+        scoring=scoring,
+        score_weight=score_weight(model, candidates, examples, scoring),
+        team=team,
+        on_fit=search_progress(fits, model.verbose),
+    )
+    return search, heats
