@@ -4,7 +4,6 @@ A model flatters the rows that it was fitted to. So deal the rows into folds, an
 f by a model that is fitted to the others. Then fit a curve from that f to a probability.
 """
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -14,7 +13,7 @@ import numpy as np
 
 from ..arrays import Array, Index, Mask, Values
 from ..solvers.many import Answers, Problems
-from .sigmoids import fit_sigmoid
+from .sigmoids import HeldOut, best_sigmoids
 from .training import Fit, Solve, Split
 
 
@@ -119,12 +118,11 @@ def fit_sigmoids(fit: Fit) -> tuple[Array, str]:
         held.append(np.flatnonzero(is_held))
         held_f.append(f[is_held])
         complaint = complaint or own_complaint
-    order = np.concatenate(held).argsort(kind="stable")
-    v, f = np.concatenate(held)[order], np.concatenate(held_f)[order]
-    is_positive, weight = problems.dual.q[v] > 0, weight[v]
-    edges = v.searchsorted(problems.layout.edges)  # where each pair's held-out variables begin
-    parts = [slice(start, stop) for start, stop in itertools.pairwise(edges)]
-    return np.array([fit_sigmoid(f[i], is_positive[i], weight[i]) for i in parts]), complaint
+    v, pairs = np.concatenate(held), len(problems.layout.sizes)
+    is_positive, pair = problems.dual.q[v] > 0, _sides(problems)[v] // 2
+    held_out = HeldOut(np.concatenate(held_f), is_positive, weight[v], pair, pairs)
+    with np.errstate(all="ignore"):
+        return best_sigmoids(held_out), complaint
 
 
 class SigmoidsWhenNeeded:
