@@ -192,12 +192,14 @@ def _step_each(
 
 def _step_plainly(flat: Flat, shared: Array, stop: svm.Stop) -> None:
     """_step_each in Python, by the lesson's steps, for too few problems to repay compiling it."""
+    steps = svm.in_bursts(svm.pair_steps, newton=True)
     for k, (first, last) in enumerate(itertools.pairwise(flat.edges.tolist())):
         v = slice(first, last)
-        K = svm.read_only(shared[flat.rows[v]].take(flat.rows[v], axis=1))
+        rows = flat.rows[v]
+        K = svm.read_only(shared.take(rows[:, None] * len(shared) + rows))  # np.ix_ is slower
         q, beta, limit = flat.q[v], flat.beta[v], min(stop.limit, _most_steps(len(K)))
         g = q - beta @ K
-        flat.n_iter[k] = svm.pair_steps(K, g, beta, flat.lo[v], flat.hi[v], AIM * stop.tol, limit)
+        flat.n_iter[k] = steps(K, g, beta, flat.lo[v], flat.hi[v], AIM * stop.tol, limit)
         flat.g[v] = q - beta @ K
 
 
