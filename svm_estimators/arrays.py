@@ -45,6 +45,17 @@ def ranges_of(firsts: Index, counts: Index) -> Index:
     return ranges
 
 
+def pairs_of(k: int) -> tuple[Index, Index]:
+    """The first and the second class of each pair. It is np.triu_indices(k, 1), but quicker.
+
+    >>> np.transpose(pairs_of(3)).tolist()
+    [[0, 1], [0, 2], [1, 2]]
+    """
+    classes = np.arange(k)
+    first, second = (classes[:, None] < classes).nonzero()
+    return first, second
+
+
 def sample_of(rows: NDArray[Scalar]) -> NDArray[Scalar]:
     """Up to 64 of the rows, evenly spread."""
     return rows[:: len(rows) // 64 + 1]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Index, Values, edges_of
+from ..arrays import Array, Index, Values, edges_of, pairs_of
 from ..compiling import compiled_sum
 from ..lesson import svm
 
@@ -49,7 +49,7 @@ class Coefficients:
         """Where each pair's two sums are, with k − 1 for each class in the order of the stacks."""
         k = len(self.counts)
         starts = (k - 1) * np.concatenate([stack.classes for stack in self._stacks]).argsort()
-        first, second = np.triu_indices(k, 1)
+        first, second = pairs_of(k)
         return starts[first] + second - 1, starts[second] + first
 
     def sums(self, values: Array) -> Array:
@@ -106,7 +106,7 @@ class _Places(NamedTuple):
 
 @lru_cache(maxsize=2)
 def _places(k: int) -> _Places:
-    _, second = np.triu_indices(k, 1)
+    _, second = pairs_of(k)
     sizes = np.arange(1, k)
     return _Places(
         first_starts=edges_of(sizes[::-1])[:-1],

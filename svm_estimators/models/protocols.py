@@ -2,12 +2,18 @@
 
 import copy
 import inspect
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from .training import KernelChoice
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+
+@lru_cache  # a search asks hundreds of times, and a signature is slow to read
+def _parameter_names(model: type) -> tuple[str, ...]:
+    return tuple(inspect.signature(model).parameters)
 
 
 class Estimator:
@@ -18,7 +24,8 @@ class Estimator:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters by name. With `deep`, a kernel object's own too, as kernel__name."""
-        params = {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        model: type = type(self)
+        params = {name: getattr(self, name) for name in _parameter_names(model)}
         if deep and hasattr(self.kernel, "get_params"):
             params |= {f"kernel__{name}": v for name, v in self.kernel.get_params().items()}
         return params

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Index, Mask
+from ..arrays import Array, Index, Mask, pairs_of
 from ..lesson import svm
 
 
@@ -101,7 +101,7 @@ def coupled_probabilities(sigmoids: Array, k: int, f: Array) -> Array:
     positive = np.clip(_sigmoid(A * f + B), never_certain, 1 - never_certain)
     if k == 2:
         return np.hstack([1 - positive, positive])
-    first, second = np.triu_indices(k, 1)
+    first, second = pairs_of(k)
     r = np.zeros((len(f), k, k))
     r[:, first, second], r[:, second, first] = positive, 1 - positive
     Q = -r * r.swapaxes(1, 2)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Index, Mask, edges_of, ranges_of
+from ..arrays import Array, Index, Mask, edges_of, pairs_of, ranges_of
 from ..lesson import svm
 from .problem import KernelProblem
 
@@ -48,7 +48,7 @@ def pairs_layout(classes: Index, k: int) -> Layout:
     """
     members = np.argsort(classes, kind="stable")[np.count_nonzero(classes < 0) :]
     counts = np.bincount(classes[members], minlength=k)
-    first, second = np.triu_indices(k, 1)
+    first, second = pairs_of(k)
     sides = np.column_stack([first, second]).ravel()
     coef_rows = np.column_stack([second - 1, first]).ravel().repeat(counts[sides])
     rows = members[ranges_of(edges_of(counts)[sides], counts[sides])]

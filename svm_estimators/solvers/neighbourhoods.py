@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import thresholds
-from ..arrays import Array, Index, edges_of
+from ..arrays import Array, Index, edges_of, pairs_of
 from ..kernels.by_row import Kernel
 from ..lesson import svm
 from ..threads import Team
@@ -30,7 +30,7 @@ class Runs:
     ) -> None:
         self.kernel = kernel
         counts = np.bincount(layout.classes[layout.classes >= 0])
-        sides = np.array(np.triu_indices(len(counts), 1))[:, problems]
+        sides = np.array(pairs_of(len(counts)))[:, problems]
         is_used = np.bincount(sides.ravel(), minlength=len(counts)) > 0
         run = np.where(is_used, edges_of(counts * is_used)[:-1] // thresholds.CLASS_RUN, -1)
         run_of_row = np.append(run, -1)[layout.classes]
