@@ -83,7 +83,7 @@ def racing(folder: Path, found: Libraries) -> None:
     libraries = ours(found)
     columns = list(libraries) if len(libraries) > 1 else ["svm.py", "not raced"]
     header("`tune` with the default grid, s", "set", *columns, "scores on unseen rows")
-    gains, losses = [], []
+    gains, changes = [], []
     for case, unseen in samples(folder):
         progress(case.title)
         seconds = race(libraries, tuning, case)
@@ -92,12 +92,12 @@ def racing(folder: Path, found: Libraries) -> None:
             seconds["not raced"] = race(libraries, tuning, case, True)["svm.py"]
             scores.append(libraries["svm.py"].call("ask", unseen_score, unseen))
         gains.append(seconds[columns[1]] / seconds["svm.py"])
-        losses.append(scores[1] - scores[0])
+        changes.append(scores[0] - scores[1])
         cells = timed(f"{case.title}, default grid", seconds, columns)
         row(case.title, *cells, ", ".join(f"{score:.4f}" for score in scores))
     print(
-        f"\n{geometric_mean(gains):.1f} times as fast as {columns[1]}. The score is lower by "
-        f"{np.mean(losses):.4f} on average, and by {max(losses):.4f} at most."
+        f"\n{geometric_mean(gains):.1f} times as fast as {columns[1]}. The score changes by "
+        f"{np.mean(changes):+.4f} on average, and by {min(changes):+.4f} at worst."
     )
 
 
