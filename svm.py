@@ -49,7 +49,7 @@ if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
-__version__ = "2.0.0"
+__version__ = "2.1.0"
 
 Array = NDArray[np.float64]
 Function = TypeVar("Function", bound=Callable[..., object])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Values
-from .sparse import Sparse, Table, Vocabulary, to_dense
+from .sparse import Sparse, Table, Vocabulary, moved_by, to_dense
 from .spreads import mean_and_spread, moments_of, outer_share
 
 _SQUEEZED = 100  # a long tail is ordinary, so a column's variance misleads only past this ratio
@@ -79,9 +79,23 @@ def standardised(X: Table, scaling: Scaling | None) -> Table:
     return centred
 
 
+def placed(X: Table, scaling: Scaling | None, centre: Sparse | None) -> Table:
+    """The points as a solver sees them: standardised, and then measured from the centre.
+
+    A linear model's w = Σ βᵢxᵢ is a small difference of large terms, so it is right only for the
+    very points that the solver had. Whatever finds w or f must place them by this function.
+    """
+    return moved_by(standardised(X, scaling), centre)
+
+
+def multiplied(X: Table, scaling: Scaling | None) -> Table:
+    """Undo `divided`."""
+    return X if scaling is None else divided(X, scaling._replace(divisor=1 / scaling.divisor))
+
+
 def in_users_units(point: Sparse, scaling: Scaling | None) -> Table:
     """Undo `standardised`, for a table of one row."""
-    if scaling is None:
-        return point
-    restored = divided(point, scaling._replace(divisor=1 / scaling.divisor))
-    return to_dense(restored) + scaling.offset if scaling.offset.any() else restored
+    restored = multiplied(point, scaling)
+    if scaling is None or not scaling.offset.any():
+        return restored
+    return to_dense(restored) + scaling.offset

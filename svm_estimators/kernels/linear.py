@@ -8,7 +8,8 @@ import numpy as np
 from .. import thresholds
 from ..arrays import Array, Index, Reals, edges_of, slices
 from ..compiling import compiled, compiled_sum, inner, inner_sum
-from ..data.sparse import Sparse, Table, Vocabulary, moved_by, squares_of
+from ..data.scaling import placed
+from ..data.sparse import Sparse, Table, Vocabulary, squares_of
 from ..lesson import svm
 from ..threads import Team
 from .by_numpy import values_with
@@ -95,9 +96,9 @@ class LinearKernel(Kernel):
     """k(x, z) = x·z, with the points measured from `centre`, if there is one."""
 
     def __init__(self, X: Table, centre: Sparse | None, team: Team, is_small: bool) -> None:
-        self.centre = centre
+        self.uncentred, self.centre = X, centre
         self.is_small = is_small
-        self.X = moved_by(X, self.centre)
+        self.X = placed(X, None, centre)
         self.team = team
         self.diagonal = squares_of(self.X)
         self.norms = np.sqrt(self.diagonal)

@@ -25,15 +25,17 @@ def predictor_for(state: Mapping[str, Any]) -> Predictor:
     formula, scaling = svm.Formula(*state["_kernel"]), _scaling(state)
     if kernel != "linear":
         return ByFormula(formula, vectors, scaling, coefficients)
-    if "_w" in state:
-        return ByPlane(state["_w"])
-    centre = state.get("_centre")
-    if centre is None and len(vectors):  # formats 1 and 2 did not keep the solver's
-        centre = linear_centre(standardised(vectors, scaling))
-    by_vectors = ByLinearFormula(
-        vectors, scaling, coefficients, usable_centre(centre, coefficients)
-    )
-    return ByPlane(by_vectors.w()) if w_is_small(vectors, coefficients) else by_vectors
+    centre, has_centred_b = state.get("_centre"), "_centred_b" in state
+    w = state.get("_w")
+    if w is None:
+        if centre is None and len(vectors):  # formats 1 and 2 did not keep the solver's
+            centre = linear_centre(standardised(vectors, scaling))
+        centre = centre if has_centred_b else usable_centre(centre, coefficients)
+        by_vectors = ByLinearFormula(vectors, scaling, coefficients, centre, has_centred_b)
+        if not w_is_small(vectors, coefficients):
+            return by_vectors
+        w = by_vectors.w()
+    return ByPlane(w, scaling, centre) if has_centred_b else ByPlane(w)
 
 
 def _vectors(state: Mapping[str, Any]) -> Data:

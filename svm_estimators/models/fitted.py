@@ -37,6 +37,10 @@ class Results(TypedDict):
     dropped: Mask
 
 
+def _is_same(new: Data, old: Data) -> bool:
+    return not isinstance(new, Sparse) and not isinstance(old, Sparse) and np.array_equal(new, old)
+
+
 class _Assignable(Generic[Scalar]):
     """An array that the user may replace, but not edit."""
 
@@ -58,8 +62,10 @@ class _Assignable(Generic[Scalar]):
             own = own if self.name == "support_vectors_" else to_dense(own)
         else:
             own = svm.checked_array(self.name, value).copy()
+        if "_centred_b" in vars(model) and _is_same(own, vars(model)[self.name]):
+            return  # that could not be found again
         vars(model)[self.name] = own
-        for derived in "_w", "_predictor":
+        for derived in "_w", "_centred_b", "_predictor":
             vars(model).pop(derived, None)
 
 
@@ -161,6 +167,9 @@ class Fitted(Estimator):
         predictor, intercept = self._predictor, np.asarray(self.intercept_, float)
         if intercept.size != predictor.problems or intercept.ndim > 1:
             raise ValueError(f"intercept_ must have shape ({predictor.problems},).")
+        if "_centred_b" in vars(self):  # the user may have edited intercept_ since the fit
+            as_fitted, centred = vars(self)["_centred_b"]
+            intercept = centred + (intercept - as_fitted)
         X, n = sliceable(X)
         is_few, is_sparse = predictor.is_few(n), svm.is_scipy(X) or isinstance(X, Sparse)
         f_cells = (4 if is_few else 2) * predictor.problems + 16  # with votes and probabilities

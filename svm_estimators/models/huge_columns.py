@@ -22,30 +22,52 @@ from .training import Fit, Training
 _WIDE = 1e3  # at C = 1, the size that a huge column is left with. Its penalty is then about 1e-6
 _HUGE = 10  # a column of over so many times that size is huge
 _SLIGHT = 1e-4  # the share of the objective that dividing may add to the gap
+_HARMLESS = 1e-5  # a rounding error in g that leaves the usual tol within reach
 
 
 def fit_linear(training: Training, C: float, solve: Callable[[Training], Fit]) -> Fit:
     """solve(training), with any huge columns divided down if that changes the problem but slightly.
 
     It changes it more where the classes are separable, since the penalty is then all there is to
-    the objective. But then β is tiny too, and so is its rounding, and the table does as it is.
+    the objective. But then β is tiny too, and so is its rounding, and the table can be wider.
     """
-    narrowed = _narrowed(training, _WIDE / math.sqrt(min(C, 1)))
+    size = _WIDE / math.sqrt(min(C, 1))
+    narrowed = _narrowed(training, size)
     if narrowed is None:
         return solve(training)
-    fit = solve(narrowed)
-    gaps = _true_gaps(fit)
-    answers = replace(fit.answers, gap=gaps)
-    if not (gaps - fit.answers.gap).sum() > _SLIGHT * abs(answers.objective).sum():
-        return fit._replace(answers=answers)
-    as_it_is = solve(training)
-    if not as_it_is.answers.complaint or as_it_is.answers.gap.sum() < gaps.sum():
-        return as_it_is
+    fit, added = _with_true_gaps(solve(narrowed))
+    if not _is_slight(added, fit) and (widest := _widest(fit, added)) > size:
+        wider, added_there = _with_true_gaps(solve(_narrowed(training, widest) or training))
+        if not wider.answers.complaint or wider.answers.gap.sum() < fit.answers.gap.sum():
+            fit, added = wider, added_there
+    if _is_slight(added, fit) or fit.answers.complaint:
+        return fit
     complaint = (
-        f"X's values are too uneven for float64, and the duality gap is {gaps.max():.3g}. Drop "
-        "wild values, or scale the features (scale=True)."
+        f"X's values are too uneven for float64, and the duality gap is {fit.answers.gap.max():.3g}"
+        ". Drop wild values, or scale the features (scale=True)."
     )
-    return fit._replace(answers=replace(answers, complaint=answers.complaint or complaint))
+    return fit._replace(answers=replace(fit.answers, complaint=complaint))
+
+
+def _with_true_gaps(fit: Fit) -> tuple[Fit, Array]:
+    """The fit with the gaps of the problems as they were given, and what dividing added to each."""
+    gaps = fit.answers.gap if fit.training.scaling is None else _true_gaps(fit)
+    return fit._replace(answers=replace(fit.answers, gap=gaps)), gaps - fit.answers.gap
+
+
+def _is_slight(added: Array, fit: Fit) -> bool:
+    return not added.sum() > _SLIGHT * abs(fit.answers.objective).sum()
+
+
+def _widest(fit: Fit, added: Array) -> float:
+    """The largest size of column at which g's rounding, about EPS · size² · Σ|β|, does no harm.
+
+    Of many pairs of classes, some may be separable and others not. A pair that dividing hardly
+    changed would have the same β at any size, and so it sets the limit.
+    """
+    is_unchanged = added <= _SLIGHT * abs(fit.answers.objective)
+    largest = fit.problems.layout.totals(abs(fit.answers.beta))[is_unchanged].max(initial=0)
+    return math.sqrt(_HARMLESS / svm.EPS / largest) if largest else math.inf
 
 
 def ordinary_squares(training: Training) -> Array:
@@ -60,7 +82,8 @@ def ordinary_squares(training: Training) -> Array:
 
 
 def _narrowed(training: Training, size: float) -> Training | None:
-    """With each huge column divided down to this root mean square, if it has some but not many."""
+    """With each huge column divided down to about this root mean square, if it has some but not
+    many. Each divisor is a power of two, so that no value is rounded."""
     kernel = training.kernel
     assert isinstance(kernel, LinearKernel)
     if training.scaling is not None or kernel.norms.max() <= _HUGE * size:
@@ -78,10 +101,10 @@ def _narrowed(training: Training, size: float) -> Training | None:
     is_huge = (sizes > _HUGE * size) & (large_cells > max(len(X) / 100, 1))  # not just wild rows
     if not 0 < np.count_nonzero(is_huge) < len(X) / 2:  # so many would separate any classes
         return None
-    divisor = sizes[is_huge] / size
+    divisor = 2 ** np.log2(sizes[is_huge] / size).round()
     scaling = Scaling(used[is_huge].astype(float), np.zeros(len(divisor)), divisor)
-    narrow = LinearKernel(divided(X, scaling), None, kernel.team, kernel.is_small)
-    narrow.centre = to_sparse(divided(centre, scaling))  # X is measured from it already
+    centre = to_sparse(divided(centre, scaling))
+    narrow = LinearKernel(divided(kernel.uncentred, scaling), centre, kernel.team, kernel.is_small)
     return replace(training, scaling=scaling, kernel=narrow)
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from .. import thresholds
 from ..arrays import Array, Index, edges_of
-from ..data.scaling import Scaling, divided, standardised
-from ..data.sparse import Sparse, Table, moved_by
+from ..data.scaling import Scaling, divided, placed
+from ..data.sparse import Sparse, Table
 from ..kernels.linear import add_dense_normals, add_sparse_normal, numbered_entries
 from ..lesson import svm
 from ..solvers.many import pairs_layout, single_layout
@@ -32,7 +32,7 @@ def find_w(
     vectors: Table, scaling: Scaling | None, coefficients: Coefficients, centre: Sparse | None
 ) -> Table:
     """A row for each problem, in the user's units."""
-    points = moved_by(standardised(vectors, scaling), centre)
+    points = placed(vectors, scaling, centre)
     return divided(_normals(points, coefficients.coef, coefficients.counts), scaling)
 
 

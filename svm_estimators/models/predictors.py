@@ -7,6 +7,7 @@ points go by NumPy. Many go by a compiled sweep, and meet dense vectors a part a
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,13 +16,12 @@ import numpy as np
 from .. import thresholds
 from ..arrays import Array, Index, Values, slices
 from ..data.reading import SPARSE_CELLS
-from ..data.scaling import Scaling, standardised
+from ..data.scaling import Scaling, multiplied, placed
 from ..data.sparse import (
     Data,
     Sparse,
     Table,
     is_thin,
-    moved_by,
     packed,
     squares_of,
     to_dense,
@@ -97,13 +97,19 @@ class _Part(NamedTuple):
 class _OnVectors(Predictor):
     """New points meet a table of vectors by a formula, once both are scaled and centred."""
 
-    def __init__(self, formula: svm.Formula, vectors: Table, scaling: Scaling | None) -> None:
-        self.formula, self.vectors, self.scaling = formula, vectors, scaling
+    def __init__(
+        self, formula: svm.Formula, vectors: Table, scaling: Scaling | None, centre: Sparse | None
+    ) -> None:
+        self.formula, self.vectors, self.scaling, self.centre = formula, vectors, scaling, centre
         self.count = len(vectors)
         self._laid_out: dict[type, list[_Part]] = {}
 
     def points(self, X: Table) -> Table:
-        return standardised(X, self.scaling)
+        return placed(X, self.scaling, self.centre)
+
+    def _to_meet(self, vectors: Table) -> Table:
+        """Its vectors, or some of them, in the units of `points`."""
+        return self.points(vectors)
 
     def cells(self, width: int, is_sparse: bool, is_few: bool) -> int:
         is_centred = self.scaling is not None and self.scaling.offset.any()
@@ -116,7 +122,7 @@ class _OnVectors(Predictor):
 
     @cached_property
     def _values_with_vectors(self) -> Callable[[Table], Array]:
-        return values_with(self.formula, self.points(self.vectors))
+        return values_with(self.formula, self._to_meet(self.vectors))
 
     def values(self, Z: Table) -> Array:
         if not self.count:
@@ -139,7 +145,7 @@ class _OnVectors(Predictor):
         make_route = quickest_route(self.formula, self.vectors, Z)
 
         def lay_out(which: slice) -> _Part:
-            route = make_route(self.formula, self.points(self.vectors[which]))
+            route = make_route(self.formula, self._to_meet(self.vectors[which]))
             return _Part(route, route.lay_out(np.arange(which.stop - which.start)), which)
 
         parts = _parts_of(self.vectors, SPARSE_CELLS if make_route is SparseRoute else 1)
@@ -155,11 +161,16 @@ class _OnVectors(Predictor):
 
 
 class ByPlane(_OnVectors):
-    """f − b = w·z."""
+    """f − b = w·z, for a w in the user's units. z is as it is given, or as the solver had it."""
 
-    def __init__(self, w: Table) -> None:
-        super().__init__(svm.Formula("linear"), w, None)
+    def __init__(
+        self, w: Table, scaling: Scaling | None = None, centre: Sparse | None = None
+    ) -> None:
+        super().__init__(svm.Formula("linear"), w, scaling, centre)
         self.problems = len(w)
+
+    def _to_meet(self, vectors: Table) -> Table:
+        return multiplied(vectors, self.scaling)
 
     def by_numpy(self, Z: Data) -> Array:
         return self.values(Z)
@@ -182,8 +193,9 @@ class ByFormula(_OnVectors):
         vectors: Table,
         scaling: Scaling | None,
         coefficients: Coefficients,
+        centre: Sparse | None = None,
     ) -> None:
-        super().__init__(formula, vectors, scaling)
+        super().__init__(formula, vectors, scaling, centre)
         self.coefficients, self.problems = coefficients, coefficients.problems
 
     def by_numpy(self, Z: Data) -> Array:
@@ -210,7 +222,7 @@ class ByFormula(_OnVectors):
 
 class ByLinearFormula(ByFormula):
     """w·z, where w is too large to keep. The points are scaled and centred, which moves their
-    origin, so take off what the user's own origin gives."""
+    origin. Unless b is that of the new origin, take off what the user's own origin gives."""
 
     def __init__(
         self,
@@ -218,21 +230,29 @@ class ByLinearFormula(ByFormula):
         scaling: Scaling | None,
         coefficients: Coefficients,
         centre: Sparse | None,
+        has_centred_b: bool,
     ) -> None:
-        super().__init__(svm.Formula("linear"), vectors, scaling, coefficients)
-        self.centre = centre
+        super().__init__(svm.Formula("linear"), vectors, scaling, coefficients, centre)
+        self.has_centred_b = has_centred_b
 
     def w(self) -> Table:
         return find_w(self.vectors, self.scaling, self.coefficients, self.centre)
 
+    def by_w(self, point: Sparse) -> Array:
+        """w·point, by the very numbers that w() gives. It skips sparse columns that are 0 there."""
+        vectors = self.vectors
+        if isinstance(vectors, Sparse):
+            is_needed = np.isin(vectors.features, point.features)
+            vectors = replace(vectors, values=vectors.values * is_needed)
+        w = find_w(vectors, self.scaling, self.coefficients, self.centre)
+        return np.ravel(ByPlane(w).by_numpy(point))
+
     @cached_property
     def _at_origin(self) -> Array:
         origin = zero_row(self.vectors.shape[1])
-        has_moved = squares_of(self.points(origin)).any()
-        return super().by_numpy(origin) if has_moved else np.zeros(self.problems)
-
-    def points(self, X: Table) -> Table:
-        return moved_by(super().points(X), self.centre)
+        if self.has_centred_b or not squares_of(self.points(origin)).any():
+            return np.zeros(self.problems)
+        return super().by_numpy(origin)
 
     def by_numpy(self, Z: Data) -> Array:
         return super().by_numpy(Z) - self._at_origin

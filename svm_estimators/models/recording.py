@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Index
-from ..data.scaling import Scaling, in_users_units
-from ..data.sparse import Data, to_dense, zero_row
+from ..data.scaling import in_users_units
+from ..data.sparse import Data, squares_of, to_dense, to_sparse, zero_row
 from ..kernels.linear import LinearKernel
 from ..lesson import svm
 from ..solvers.many import Layout
 from .choosing import predictor_for
-from .predictors import ByPlane
+from .predictors import ByLinearFormula, ByPlane
 from .training import Fit, is_narrow
+
+_FAR = 1e6  # terms that are so many times the size of f would cost it six of its digits
 
 
 def _support(layout: Layout, beta: Array) -> tuple[Index, Array]:
@@ -29,22 +31,31 @@ def _support(layout: Layout, beta: Array) -> tuple[Index, Array]:
     return support, coef.take(support, axis=1)
 
 
-def _linear_attributes(
-    kernel: LinearKernel, scaling: Scaling | None, state: dict[str, Any]
-) -> dict[str, object]:
+def _linear_attributes(fit: Fit, kernel: LinearKernel, state: dict[str, Any]) -> dict[str, object]:
     """The kernel's centre, w if it is worth keeping, and b for the user's origin.
 
-    The solver's b is f at the origin of its kernel, which scaling and centring have moved.
+    The solver's b is f at the origin of its kernel, which scaling and centring have moved. If they
+    moved it far, as for Unix times, w·x and intercept_ are huge and nearly cancel. Then the model
+    keeps the solver's b too, and predicts from the solver's origin.
     """
-    centre = kernel.centre or zero_row(state["n_features_in_"])
+    scaling, centre = fit.training.scaling, kernel.centre or zero_row(state["n_features_in_"])
     found: dict[str, object] = {"_centre": centre}
     predictor = predictor_for(state | found)
     if isinstance(predictor, ByPlane):
         found["_w"] = predictor.vectors
-    if kernel.centre or scaling:
-        at_centre = predictor.by_numpy(in_users_units(centre, scaling))[0]
-        found["intercept_"] = state["intercept_"] - at_centre
-    return found
+    if not (kernel.centre or scaling):
+        return found
+    origin, b = in_users_units(centre, scaling), state["intercept_"]
+    moved = predictor.by_numpy(origin)[0]
+    largest_term = svm.largest_of(moved) / fit.problems.unit
+    if isinstance(predictor, ByLinearFormula):  # whose terms are βᵢ xᵢ·x, and far larger
+        distance = math.sqrt(squares_of(predictor.points(zero_row(origin.shape[1])))[0])
+        largest_term = svm.largest_of(fit.answers.beta) * kernel.norms.max() * distance
+    if largest_term > _FAR * fit.problems.spread:
+        if isinstance(predictor, ByLinearFormula):
+            moved = predictor.by_w(to_sparse(origin))
+        found["_centred_b"] = np.array([b - moved, b])
+    return found | {"intercept_": b - moved}
 
 
 def fitted_attributes(fit: Fit) -> dict[str, object]:
@@ -81,5 +92,5 @@ def fitted_attributes(fit: Fit) -> dict[str, object]:
     if training.scaling is not None:
         attributes["_scaling"] = np.array(training.scaling)
     if isinstance(training.kernel, LinearKernel):
-        attributes |= _linear_attributes(training.kernel, training.scaling, attributes)
+        attributes |= _linear_attributes(fit, training.kernel, attributes)
     return attributes

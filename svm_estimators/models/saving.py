@@ -19,7 +19,7 @@ from .fitted import Fitted
 from .predictors import ByPlane
 from .state import STATE, require_whole
 
-FORMAT = 3
+FORMAT = 4
 HEADER = "svm.py"  # the entry that holds the JSON
 
 
@@ -97,7 +97,8 @@ def _contents(model: Fitted) -> dict[str, Values]:
         else:
             rest[name] = value
     params = _encoded(model.get_params(deep=False))
-    header = {"format": FORMAT, "model": type(model).__name__, "params": params, "fitted": rest}
+    version = FORMAT if "_centred_b" in arrays else 3  # the oldest that can hold this model
+    header = {"format": version, "model": type(model).__name__, "params": params, "fitted": rest}
     return arrays | {HEADER: np.array(json.dumps(header, default=_plain))}
 
 

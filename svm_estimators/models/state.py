@@ -47,6 +47,7 @@ STATE = (
     Attribute("_C", ()),  # as fitted, in the units of dual_coef_
     Attribute("_w", ("problems", "features"), "f", is_optional=True),
     Attribute("_centre", (1, "features"), "f", is_optional=True),  # of a linear kernel
+    Attribute("_centred_b", (2, "problems"), "f", is_optional=True),  # intercept_, and f there
     Attribute("_scaling", (3, "scaled features"), "f", is_optional=True),
     Attribute("_sigmoids", ("problems", 2), "f", models=("SVC",), is_optional=True),
 )

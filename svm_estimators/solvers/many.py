@@ -30,6 +30,10 @@ class Layout(NamedTuple):
     def part(self, k: int) -> slice:
         return slice(self.edges[k], self.edges[k + 1])
 
+    def totals(self, terms: Array) -> Array:
+        """Each problem's sum, given a term for each variable."""
+        return np.add.reduceat(terms, self.edges[:-1])
+
 
 def single_layout(n: int, repeats: int = 1) -> Layout:
     """One problem, in which each of n rows has so many variables, side by side."""

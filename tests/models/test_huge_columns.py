@@ -84,3 +84,25 @@ def test_a_fit_whose_gains_are_only_rounding_ends_long_before_the_step_limit(n):
     X, y = noisy_plane(n)
     with pytest.warns(svm.ConvergenceWarning, match="rounding"):
         assert SVC(kernel="linear", C=1e15).fit(X, y).n_iter_ < 2_000_000
+
+
+@pytest.mark.parametrize("Model", [SVC, SVR])
+@pytest.mark.parametrize("hold", [np.array, Sparse])
+def test_times_in_milliseconds_give_the_model_that_they_give_without_their_offset(Model, hold):
+    rng = np.random.default_rng(0)
+    t, x = rng.integers(0, 60_000, 200), rng.normal(size=200)
+    y = 3 * (t / 60_000 - 0.5) + x + 0.5 * rng.normal(size=200) > 0
+    near, far = hold(np.c_[t, x]), hold(np.c_[1.7e12 + t, x])
+    expected = output(Model(kernel="linear", C=100, tol=1e-6).fit(near, y), near)
+    assert_allclose(
+        output(Model(kernel="linear", C=100, tol=1e-6).fit(far, y), far), expected, 0, 1e-4
+    )
+
+
+def test_a_few_separable_pairs_do_not_send_the_others_to_the_undivided_table():
+    X = noisy_plane(60)[0] * [1e7, 1, 1, 1, 1]
+    y = np.arange(60) % 20
+    y[np.argsort(X[:, 0])[:12]] = 20 + np.arange(12) // 3  # that column alone separates these
+    model = SVC(kernel="linear").fit(X, y)
+    assert model.n_iter_.max() < 20_000
+    assert model.duality_gap_.sum() < 1e-3 * abs(model.objective_).sum()

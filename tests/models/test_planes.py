@@ -54,3 +54,19 @@ def test_many_classes_are_stored_in_about_the_size_of_their_support_vectors(opti
     model.save(file := io.BytesIO())
     assert max(len(pickle.dumps(model)), file.tell()) < 1.3 * X.nbytes
     assert model.score(X + offset, y) == 1
+
+
+@pytest.mark.parametrize("keeps_w", [True, False])
+@pytest.mark.parametrize("hold", [np.array, lambda X: Sparse(X, 400)])
+def test_far_from_the_origin_coef_and_intercept_still_give_f_and_b_may_be_edited(keeps_w, hold):
+    X, y = blobs(700, 4, 6)
+    X[:, 3] = 1.7e12 + np.random.default_rng(1).integers(0, 60_000, 700)
+    model = SVC(kernel="linear", C=100, decision_function_shape="ovo")
+    with mock.patch.object(choosing, "w_is_small", return_value=keeps_w):
+        f = model.fit(hold(X[:90]), y[:90]).decision_function(hold(X))
+    assert_allclose(model.decision_function(hold(X[:3])), f[:3], 0, 1e-5)
+    assert_allclose(
+        X @ model.coef_[:, :: model.n_features_in_ // 4].T + model.intercept_, f, 0, 1e-5
+    )
+    model.intercept_ += 1
+    assert_allclose(model.decision_function(hold(X)), f + 1, 0, 1e-5)

@@ -197,7 +197,7 @@ def with_header(parts, **changes):
 
 DAMAGE = {
     "no svm.py header": lambda parts: {"weights": parts["dual_coef_"]},
-    "format 4.*newer svm.py": lambda parts: with_header(parts, format=4),
+    "format 5.*newer svm.py": lambda parts: with_header(parts, format=5),
     "'Tree'": lambda parts: with_header(parts, model="Tree"),
     "shape.*support_vectors_": lambda parts: parts | {"support_vectors_": np.zeros((3, 9))},
     "unknown.*predict": lambda parts: parts | {"predict": 1},
