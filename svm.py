@@ -1074,6 +1074,148 @@ def plot_convergence(solutions: Mapping[Any, Solution], *, ax: Axes | None = Non
 
 
 # ==================================================================================================
+# Choosing γ from the data
+#
+# With γ = 1 / (features · X's variance), a typical pair of points has γ‖x − z‖² near 2, in any
+# unit. That is scikit-learn's gamma="scale". But a few wild rows, such as those with −9999 for a
+# missing value, can make the variance huge, and then all other points look alike. Nor can we drop
+# every far row, since a rare flag or a small class lies far from the rest too. So:
+#
+#     Measure each row's distance from the point of column medians. A row is wild if that is over 10
+#     times the 90th percentile of the distances, and over 10 times the 75th of those that are not
+#     zero. Rows that make up over a quarter of their class are never wild. The rest are tame.
+#
+# The second percentile spares a column that is mostly zero, where the first is zero too.
+# We keep the usual variance, unless it is over ten times that of the tame rows.
+# ==================================================================================================
+
+MISLEADING = 10  # times the variance of the tame rows
+
+
+class Moments(NamedTuple):
+    """Of each column. Far from zero a sum of x loses the digits that vary, so the mean is given as
+    an origin in the data, and a shift from there."""
+
+    origin: Array
+    shift: Array
+    variance: Array
+    squares: Array  # each row's ‖x − mean‖²
+
+
+def quantile_of(A: Array, weight: Array, share: float) -> Array:
+    """Down each column, the least value that has this share of the weight at or below it."""
+    share *= 1 - 1e-12  # rounding must not decide a tie
+    if weight.min() == weight.max():  # then the weights need no sorting, which is far quicker
+        return np.array(np.sort(A, axis=0)[int(share * len(A))])
+    order = A.argsort(axis=0)
+    places = np.count_nonzero(weight[order].cumsum(axis=0) < share * weight.sum(), axis=0)
+    return A[order[places, range(A.shape[1])], range(A.shape[1])]
+
+
+class Cloud:
+    """The rows of X, each counted as often as its weight. A classifier's have labels."""
+
+    def __init__(self, X: Any, weight: Array, labels: NDArray[Any] | None = None) -> None:
+        self.X, self.weight, self.labels = X, weight, labels
+
+    def moments(self, share: Array) -> Moments:
+        """With these shares of the whole weight."""
+        X = self.X
+        origin = X[share.argmax()]
+        shift, variance, squares = np.zeros(len(origin)), np.zeros(len(origin)), np.empty(len(X))
+        for rows in strips(len(X), X.shape[1]):
+            shift += np.einsum("i,if", share[rows], X[rows] - origin)
+        for rows in strips(len(X), X.shape[1]):
+            terms = (X[rows] - (origin + shift)) ** 2
+            variance += np.einsum("i,if", share[rows], terms)
+            squares[rows] = np.einsum("if->i", terms)
+        return Moments(origin, shift, variance, squares)
+
+    def distances(self) -> Array:
+        """Each row's, from the point of column medians."""
+        moved = self.X - quantile_of(self.X, self.weight, 0.5)
+        return cast(Array, np.sqrt(np.einsum("if,if->i", moved, moved)))
+
+    def _checked_moments(self, weight: Array) -> Moments:
+        found = self.moments(weight / weight.sum())
+        require(
+            np.isfinite(found.variance).all(), "The variance of X or y overflows; scale it down."
+        )
+        is_only_rounding = np.sqrt(found.variance) <= 2 * EPS * abs(found.origin + found.shift)
+        return found._replace(variance=np.where(is_only_rounding, 0, found.variance))
+
+    @cached_property
+    def usual(self) -> Moments:
+        """The moments of all rows."""
+        return self._checked_moments(self.weight)
+
+    @cached_property
+    def is_wild(self) -> NDArray[np.bool_]:
+        """For each row."""
+        distances, weight = self.distances(), self.weight
+        is_off = distances > 0
+        if not is_off.any():
+            return is_off
+        of_all = quantile_of(distances[:, None], weight, 0.9)
+        of_others = quantile_of(distances[is_off, None], weight[is_off], 0.75)
+        is_far = distances > 10 * np.maximum(of_all, of_others)
+        if self.labels is None or not is_far.any():
+            return is_far
+        _, classes = np.unique(self.labels, return_inverse=True)
+        is_far_class = np.bincount(classes, weight * is_far) > np.bincount(classes, weight) / 4
+        return is_far & ~is_far_class[classes]
+
+    @cached_property
+    def tame(self) -> Moments:
+        """The moments of the tame rows."""
+        if _may_have_wild_rows(self.usual.squares, self.weight) and self.is_wild.any():
+            return self._checked_moments(self.weight * ~self.is_wild)
+        return self.usual
+
+    def gamma(self, kernel: str) -> float:
+        """The value of gamma="scale". The linear kernel does not use it."""
+        d = self.X.shape[1]
+        variance = _variance_of_entries(self.usual, d)
+        if kernel != "linear":
+            # RBF does not see where each column lies, but only the variance within the columns.
+            tame = (
+                self.tame.variance.sum() / d
+                if kernel == "rbf"
+                else _variance_of_entries(self.tame, d)
+            )
+            if variance > MISLEADING * tame > 0:
+                variance = float(tame)
+        return 1 / (d * variance or 1)
+
+
+def _may_have_wild_rows(squares: Array, weight: Array) -> bool:
+    """A quick test that spares most tables a search for medians, given each row's ‖x − mean‖².
+
+    Say that the farthest row is wild, at a distance L from the medians. Nine rows in ten are within
+    0.1 L of those, so the mean is within 0.19 L. Then those rows are within 0.29 L of the mean, and
+    the wild one is beyond 0.81 L. So its square is over 7 times theirs.
+    """
+    return bool(weight[7 * squares > squares.max()].sum() < 0.11 * weight.sum())
+
+
+def _variance_of_entries(moments: Moments, d: int) -> float:
+    """Over d columns: the mean of their variances, plus the variance of their means."""
+    unused = d - len(moments.origin)  # columns of a sparse table that are all zero
+    base = 0.0 if unused else moments.origin[0]
+    means = moments.origin - base + moments.shift
+    mean = means.sum() / d
+    total = moments.variance.sum() + ((means - mean) ** 2).sum() + unused * mean**2
+    require(math.isfinite(total), "The variance of X overflows; scale it down.")
+    return float(total / d) if math.sqrt(total / d) > 2 * EPS * abs(base + mean) else 0.0
+
+
+def strips(rows: int, width: int) -> list[slice]:
+    """So many rows, cut into strips that are small enough to stay in the processor's cache."""
+    height = 2**16 // width + 1
+    return [slice(top, top + height) for top in range(0, rows, height)]
+
+
+# ==================================================================================================
 # 10. The Newton step
 #
 # Pairs zigzag for millions of steps down a long, narrow valley, which unscaled features or a large

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Values
+from ..arrays import Array, Index, Mask, Values
+from ..lesson import svm
 from .sparse import Sparse, Table, Vocabulary, moved_by, to_dense
-from .spreads import mean_and_spread, moments_of, outer_share
+from .spreads import cloud_of, mean_and_unit
 
 _SQUEEZED = 100  # a long tail is ordinary, so a column's variance misleads only past this ratio
 
@@ -20,42 +21,51 @@ class Scaling(NamedTuple):
     divisor: Array
 
 
-def find_scaling(X: Table, weight: Array, labels: Values | None) -> tuple[Scaling, int]:
-    """The scaling, and how many columns vary. A sparse table is not centred, and stays so."""
-    moments = moments_of(X, weight)
-    mean, spread = moments.mean, np.sqrt(moments.variance)
+def find_scaling(
+    X: Table, weight: Array, labels: Values | None, targets: svm.Cloud | None
+) -> tuple[Scaling, int]:
+    """The scaling, and how many columns vary. A sparse table is not centred, and stays so.
+
+    Each column has its own unit, and so its own wild values. A classifier passes its labels, and a
+    regression its targets.
+    """
+    origin, shift, variance, _ = cloud_of(X, weight).usual
+    mean, spread = origin + shift, np.sqrt(variance)
     if isinstance(X, Sparse):
         used, mean = Vocabulary(X.features, X.shape[1]).used, np.zeros(len(mean))
     else:
         used = np.arange(X.shape[1])
-        for column in _squeezed(X, weight, mean, spread):
-            mean[column], spread[column] = mean_and_spread(X[:, column], weight, labels, _SQUEEZED)
+        for f in _may_be_squeezed(X, weight, mean, variance):
+            column = svm.Cloud(X[:, [f]], weight, labels)
+            if column.is_wild.any() and not (targets and _tells_of(targets, column.is_wild)):
+                mean[f], spread[f] = mean_and_unit(column, _SQUEEZED)
     divisor = np.where(spread > 0, spread, 1)
     return Scaling(used.astype(float), mean, divisor), int(np.count_nonzero(spread))
 
 
-def _squeezed(X: Array, weight: Array, mean: Array, spread: Array) -> list[int]:
-    """The columns that a wild value may have squeezed: they vary, but nearly all by very little.
+def _may_be_squeezed(X: Array, weight: Array, mean: Array, variance: Array) -> Index:
+    """The columns whose variance may mislead. One pass over X rules most of them out.
 
-    In standard units, cap each square at 1. The inner rows of such a column then add under a
-    fiftieth to the mean square, and the rest only their share. A few rows rule most columns out.
+    In standard units, cap each square at 1. Wild values have at most a tenth of the weight, so
+    they add at most 0.1 to the mean of those, and their pull on the mean adds as much again.
     """
-    share, outer = weight / weight.sum(), outer_share(weight)
-    columns = np.flatnonzero(spread)
-    for rows in slice(None, None, 8), slice(None):
-        squares = (X[rows].take(columns, axis=1) - mean[columns]) ** 2
-        capped = np.einsum("i,if", share[rows], np.minimum(squares, spread[columns] ** 2))
-        columns = columns[capped < (2 / _SQUEEZED + outer) * spread[columns] ** 2]
-    return [c for c in columns.tolist() if _has_an_edge(X[:, c], outer)]
+    share, capped = weight / weight.sum(), np.zeros(X.shape[1])
+    for rows in svm.strips(*X.shape):
+        capped += np.einsum("i,if", share[rows], np.minimum((X[rows] - mean) ** 2, variance))
+    return np.flatnonzero(capped < (0.2 + 1 / _SQUEEZED) * variance)
 
 
-def _has_an_edge(x: Array, outer: float) -> bool:
-    """Whether the inner rows end short of the outer ones. A column that is nearly always one value,
-    with a long tail, as a picture's corner is, has no wild rows, and must not be given any."""
-    x = np.sort(x)
-    distances = np.sort(abs(x - x[len(x) // 2]))[::-1]
-    outermost = min(round(outer * len(x)), len(x) // 3)
-    return bool(3 * distances[min(3 * outermost, len(x) - 1)] > distances[outermost])
+def _tells_of(targets: svm.Cloud, is_far: Mask) -> bool:
+    """Whether being one of these rows explains over a quarter of the tame targets' variance.
+
+    Then they are to a regression what a far class is to a classifier. In the tame values' unit
+    they would lie too far from each other for a model to learn what they have in common.
+    """
+    origin, shift, variance, _ = targets.tame
+    weight = targets.weight * ~targets.is_wild
+    share = np.average(is_far, weights=weight)
+    covariance = np.average(is_far * (targets.X[:, 0] - origin - shift), weights=weight)
+    return bool(covariance**2 > share * (1 - share) * variance[0] / 4)
 
 
 def divided(X: Table, scaling: Scaling | None) -> Table:

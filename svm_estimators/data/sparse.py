@@ -78,6 +78,16 @@ def to_dense(X: Table, advice: str = "Use a built-in kernel, or fewer rows or fe
     return table
 
 
+def columns_of(X: Table, features: Index) -> Array:
+    """These columns, which are in order, as a dense table."""
+    if not isinstance(X, Sparse):
+        return X[:, features]
+    table = np.zeros((len(X), len(features)))
+    is_there = np.isin(X.features, features)
+    table[X.rows[is_there], features.searchsorted(X.features[is_there])] = X.values[is_there]
+    return table
+
+
 def squares_of(X: Table) -> Array:
     """Each row's ‖x‖²."""
     if isinstance(X, Sparse):

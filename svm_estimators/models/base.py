@@ -17,7 +17,7 @@ from ..arrays import Array, Values
 from ..data.reading import read_weights
 from ..data.scaling import find_scaling, standardised
 from ..data.sparse import Table, to_dense
-from ..data.spreads import scale_gamma
+from ..data.spreads import cloud_of
 from ..exceptions import warn_of
 from ..kernels.by_row import Kernel
 from ..kernels.gram import require_no_overflow
@@ -195,7 +195,11 @@ class SVM(Fitted):
             else:
                 labels = examples.y[rows] if self._estimator_type == "classifier" else None
                 X = to_dense(X) if is_narrow(examples.X) else X
-                scaling, varying = find_scaling(X, weight, labels) if self.scale else (None, None)
+                varying = None
+                if self.scale:
+                    is_regressor = self._estimator_type == "regressor"
+                    targets = svm.Cloud(examples.y[rows, None], weight) if is_regressor else None
+                    scaling, varying = find_scaling(X, weight, labels, targets)
                 X = standardised(X, scaling)
                 choice = self._settled_formula(X, weight, labels, varying)
                 kernel = formula_kernel(choice, X, self._sums_to_zero, team, is_small)
@@ -212,7 +216,7 @@ class SVM(Fitted):
             if gamma == "auto":
                 gamma = 1 / X.shape[1]
             elif varying is None:
-                gamma = scale_gamma(X, weight, str(self.kernel), labels)
+                gamma = cloud_of(X, weight, labels).gamma(str(self.kernel))
             else:  # 1 / the sum of the variances, which ignores a sparse X's means
                 gamma = 1 / max(varying, 1)
         return svm.checked_formula(self.kernel, gamma, self.degree, self.coef0)

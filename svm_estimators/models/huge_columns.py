@@ -11,9 +11,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array, Index
+from ..arrays import Array
 from ..data.scaling import Scaling, divided
-from ..data.sparse import Sparse, moved_by, squares_of, to_sparse
+from ..data.sparse import Sparse, columns_of, moved_by, squares_of, to_sparse
 from ..data.spreads import median_point
 from ..kernels.linear import LinearKernel
 from ..lesson import svm
@@ -118,7 +118,9 @@ def _true_gaps(fit: Fit) -> Array:
     kernel, scaling, answers = fit.training.kernel, fit.training.scaling, fit.answers
     assert isinstance(kernel, LinearKernel) and scaling is not None
     dual, layout = fit.problems.dual, fit.problems.layout
-    huge, places = _columns(kernel, scaling.used.astype(np.intp))
+    X, features = kernel.X, scaling.used.astype(np.intp)
+    huge = columns_of(X, features)
+    places = np.unique(X.features).searchsorted(features) if isinstance(X, Sparse) else features
     gaps = answers.gap.copy()
     for k in range(len(gaps)):
         v = layout.part(k)
@@ -135,17 +137,6 @@ def _true_gaps(fit: Fit) -> Array:
             ).sum()
     by_zero = answers.gap - answers.objective  # β′ = 0 is feasible too
     return np.minimum(gaps, by_zero)
-
-
-def _columns(kernel: LinearKernel, features: Index) -> tuple[Array, Index]:
-    """These columns of its points as a dense table, and their places in its w."""
-    X = kernel.X
-    if not isinstance(X, Sparse):
-        return X[:, features], features
-    table = np.zeros((len(X), len(features)))
-    is_there = np.isin(X.features, features)
-    table[X.rows[is_there], features.searchsorted(X.features[is_there])] = X.values[is_there]
-    return table, np.unique(X.features).searchsorted(features)
 
 
 def _nudge(X: Array, beta: Array, room: Array, change: Array) -> Array | None:

@@ -1,5 +1,6 @@
 """The regression model."""
 
+import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -8,12 +9,16 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array, Values
 from ..data.reading import read_targets, read_weights
-from ..data.spreads import mean_and_spread
+from ..data.spreads import mean_and_unit
 from ..lesson import svm
 from ..solvers.many import Problems, single_layout
 from .base import SVM, with_shared_manual
 from .fitted import only_problem
 from .training import Fit, Training
+
+
+def _targets(training: Training) -> svm.Cloud:
+    return svm.Cloud(training.examples.y[training.rows, None], training.weight)
 
 
 @with_shared_manual
@@ -31,9 +36,9 @@ class SVR(SVM):
     C="scale"         the price of each unit of error beyond epsilon. It may be inf
     epsilon="scale"   errors up to this size are free
 
-    "scale" means C = 1 and epsilon = 0.1 where y's spread is from 0.2 to 100, and elsewhere that
-    spread and a tenth of it. The spread is the standard deviation, less any wild targets. tol
-    shrinks with a spread below 1.
+    "scale" means C = 1 and epsilon = 0.1 where y's standard deviation is near 1, and elsewhere that
+    deviation and a tenth of it. Wild targets cannot widen epsilon, and can raise C only so far. tol
+    shrinks with a deviation below 1.
 
     Its own attributes:
 
@@ -55,17 +60,18 @@ class SVR(SVM):
         return svm.checked_floats("y", read_targets(y, n, stacklevel=5))
 
     def _problems(self, training: Training) -> Problems:
-        y = training.examples.y[training.rows]
-        mean, spread = mean_and_spread(y, training.weight)
-        spread = spread or 1.0
-        offset, unit = (mean, spread) if self.scale else (0.0, 1.0)
-        C, epsilon = self._settled(spread / unit)
+        y, targets = training.examples.y[training.rows], _targets(training)
+        offset, unit = mean_and_unit(targets) if self.scale else (0.0, 1.0)
+        unit = unit or 1.0
+        usual = math.sqrt(targets.usual.variance[0]) / unit or 1.0
+        tame = math.sqrt(targets.tame.variance[0]) / unit or usual
+        C, epsilon = self._settled(tame, size=min(usual, max(10 * tame, 1)))
         terms = self._terms((y - offset) / unit, C * training.weight, epsilon)
         return Problems(
             svm.dual_of(**terms),
             single_layout(len(y), repeats=2),
             C=C,
-            spread=spread / unit,
+            spread=tame,
             offset=offset,
             unit=unit,
             attributes={"C_": C, "epsilon_": epsilon},
@@ -87,22 +93,27 @@ class SVR(SVM):
         """
         return svm.regression_terms(y, C, epsilon)
 
-    def _settled(self, spread: float) -> tuple[float, float]:
-        """C and ε, for targets of this spread. scikit-learn's suit those from 0.2 to 100."""
-        size = 1.0 if 0.2 <= spread <= 100 else spread
+    def _settled(self, spread: float, size: float) -> tuple[float, float]:
+        """C and ε, for targets of this spread and size. They are scikit-learn's where those suit.
+
+        A wild target may be noise or signal. ε must suit the tame ones either way. But C must be
+        large enough for a signal, and costs little with noise, as it bounds each target's pull.
+        """
 
         def settle(name: str, value: object, by_scale: float, allowed: str) -> float:
             if isinstance(value, str) and value == "scale":
                 return by_scale
             return svm.checked_number(name, value, allowed)
 
-        C = settle("C", self.C, size, "(0, inf]")
-        return C, settle("epsilon", self.epsilon, size / 10, "[0, inf)")
+        C, epsilon = 1.0 if 0.1 <= size <= 3 else size, 0.1 if 0.45 <= spread <= 3 else spread / 10
+        return settle("C", self.C, C, "(0, inf]"), settle(
+            "epsilon", self.epsilon, epsilon, "[0, inf)"
+        )
 
     def _caution(self, fit: Fit) -> str:
         y = fit.training.examples.y[fit.training.rows]
         is_constant = not fit.answers.beta.any() and not fit.answers.complaint
-        if not (is_constant and mean_and_spread(y, fit.training.weight)[1]):
+        if not (is_constant and _targets(fit.training).usual.variance[0]):
             return ""
         return (
             f"epsilon={self.epsilon} is so wide that one constant fits every target, from "

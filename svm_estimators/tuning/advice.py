@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..data.sparse import Sparse, to_dense
-from ..data.spreads import moments_of
+from ..data.spreads import cloud_of
 from ..models.svc import SVC
 from ..models.training import has_formula, is_narrow
 from .racing import Outcome
@@ -52,7 +52,7 @@ def _wants_scaling(search: Search, outcome: Outcome) -> bool:
     is_wide = isinstance(X, Sparse) and not is_narrow(X)  # such as text, which scaling harms
     if params["scale"] or not all(map(has_formula, kernels)) or is_wide:
         return False
-    variance = moments_of(to_dense(X[np.flatnonzero(weight)]), weight[weight > 0]).variance
+    variance = cloud_of(to_dense(X[np.flatnonzero(weight)]), weight[weight > 0]).usual.variance
     spreads = np.sort(np.sqrt(variance[variance > 0]))
     return len(spreads) > 1 and bool(spreads[-1] > 30 * spreads[(len(spreads) - 1) // 2])
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..data.spreads import mean_and_spread
+from ..data.spreads import mean_and_unit
 from ..lesson import svm
 from ..models.base import Model
 from ..models.huge_columns import ordinary_squares
@@ -46,8 +46,9 @@ def default_grid(model: SVC | SVR, examples: Examples) -> dict[str, list[float]]
     if has_width and isinstance(training.choice, svm.Formula):
         grid["gamma"] = around(training.choice.gamma, -8, 4)
     if isinstance(model, SVR) and not model.scale:
-        spread = mean_and_spread(examples.y[training.rows], training.weight)[1] or 1.0
-        _, epsilon = model._settled(spread)
+        targets = svm.Cloud(examples.y[training.rows, None], training.weight)
+        spread = mean_and_unit(targets)[1] or 1.0
+        _, epsilon = model._settled(spread, spread)
         grid["epsilon"] = [min(epsilon, spread / 10)]
         C *= spread
     return grid | {"C": around(C, -4, 10)}

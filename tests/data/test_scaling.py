@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from svm import SVC, SVR
-from test_svm import all_kernels, blobs, convex_kernels, examples
-from tests.helpers import Sparse, all_models, noisy_plane, output
+from test_svm import all_kernels, blobs, convex_kernels, examples, seeds
+from tests.helpers import Sparse, all_models, noisy_plane, output, wild_tables
 
 
 def standardised(X, weight):
@@ -108,3 +108,15 @@ def test_wild_cells_are_left_out_of_the_unit_wherever_they_stand(rows, is_rare_f
     y, dirty = X[:, 0] > 0, X.copy()
     dirty[rows, 0] = 1e6
     assert SVC(scale=True).fit(dirty, y).score(X, y) > 0.97
+
+
+@all_models
+@examples(15)
+@given(X=wild_tables(60), seed=seeds)
+def test_whole_weights_are_repeats_on_heavy_tailed_columns(Model, X, seed):
+    rng = np.random.default_rng(seed)
+    weight, y = rng.integers(1, 5, 60), np.arange(60) % 2
+    X[:2, 1] *= 1e3
+    weighted = Model(scale=True, tol=1e-9).fit(X, y, weight)
+    repeated = Model(scale=True, tol=1e-9).fit(X.repeat(weight, axis=0), y.repeat(weight))
+    assert_allclose(output(weighted, X), output(repeated, X), atol=1e-5)

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 import svm
 from svm import SVC, OneClassSVM
-from svm_estimators.data.spreads import scale_gamma
+from svm_estimators.data.sparse import to_sparse
+from svm_estimators.data.spreads import cloud_of
 from test_svm import blobs, examples, quietly, seeds
 from tests.helpers import Sparse, noisy_plane, wild_tables
 
@@ -78,8 +79,8 @@ def test_gamma_takes_a_whole_weight_for_so_many_rows(X, seed, shift):
     weight = np.append(1, np.random.default_rng(seed).integers(1, 4, 59))
     repeated = X.repeat(weight, axis=0)
     gammas = (
-        scale_gamma(X, 1.0 * weight, "rbf"),
-        scale_gamma(repeated, np.ones(len(repeated)), "rbf"),
+        cloud_of(X, 1.0 * weight).gamma("rbf"),
+        cloud_of(repeated[::-1], np.ones(len(repeated))).gamma("rbf"),
     )
     assert gammas[0] == pytest.approx(gammas[1], rel=1e-9)
 
@@ -90,3 +91,24 @@ def test_a_rare_class_that_lies_far_off_is_not_taken_for_wild_values(scale, plac
     X, y = rng.normal(size=(1000, 3)), np.arange(1000) < 8
     X[y] = rng.normal(place, spread, (8, 3))
     assert SVC(scale=scale).fit(X, y).predict(rng.normal(place, spread, (200, 3))).mean() > 0.95
+
+
+@pytest.mark.parametrize("hold", [np.array, Sparse])
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("count", [1, 4, 5, 32])
+def test_sentinels_in_up_to_eight_rows_in_a_hundred_do_no_harm(count, scale, hold):
+    X, y = noisy_plane(400)
+    X[:count, 0] = -9999
+    Z, z = noisy_plane(2000, seed=1)
+    hold = (lambda A: Sparse(A, 5)) if scale and hold is Sparse else hold  # wide is not cleaned
+    assert SVC(scale=scale).fit(hold(X), y).score(hold(Z), z) > 0.86
+
+
+@examples(40)
+@given(X=wild_tables(60), seed=seeds, filled=st.sampled_from([0.1, 0.5, 1]))
+def test_a_sparse_table_has_the_wild_rows_of_its_dense_copy(X, seed, filled):
+    rng = np.random.default_rng(seed)
+    X, weight = X * (rng.random(X.shape) < filled), 1.0 * rng.integers(1, 4, 60)
+    dense, sparse = cloud_of(X, weight), cloud_of(to_sparse(X), weight)
+    assert (dense.is_wild == sparse.is_wild).all()
+    assert dense.gamma("rbf") == pytest.approx(sparse.gamma("rbf"), rel=1e-9)

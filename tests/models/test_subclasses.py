@@ -21,7 +21,7 @@ class Shifted(SVR):
         attributes, complaint = super()._attributes(fit)
         return attributes | {"shift_": 0.1}, complaint
 
-    def _settled(self, spread):
+    def _settled(self, spread, size):
         return 1e3, 0.4 / self.C
 
     def predict(self, X):

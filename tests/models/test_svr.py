@@ -46,14 +46,29 @@ def wave(unit):
     return X, unit * (np.sin(X[:, 0]) + X[:, 1] / 2)
 
 
-@pytest.mark.parametrize("unit", [1e-30, 1e-4, 0.01, 0.24, 0.25, 1, 119, 122, 1e4, 1e15, 1e30])
-def test_the_defaults_fit_targets_in_any_unit(unit):
-    X, y = wave(unit)
+@pytest.mark.parametrize("spread", [1e-30, 0.01, 0.11, 0.3, 0.44, 0.46, 1, 2.9, 3.1, 90, 110, 1e30])
+def test_the_defaults_fit_targets_in_any_unit(spread):
+    X, y = wave(spread / wave(1)[1].std())
     model = SVR().fit(X, y)
-    is_ordinary = 0.2 <= y.std() <= 100
-    assert model.score(X, y) > (0.8 if is_ordinary else 0.95)
-    expected = (1, 0.1) if is_ordinary else (y.std(), y.std() / 10)
+    assert model.score(X, y) > 0.98
+    expected = 1 if 0.1 < spread < 3 else spread, 0.1 if 0.45 < spread < 3 else spread / 10
     assert (model.C_, model.epsilon_) == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("noise", [0.05, 5e-4])
+@pytest.mark.parametrize("fold", range(5))
+def test_targets_that_a_rare_flag_explains_are_not_taken_for_noise(fold, noise):
+    flag = 1.0 * (np.arange(1000) % 100 == 0)[:, None]
+    y = 5 * flag[:, 0] + noise * np.random.default_rng(0).normal(size=1000)
+    held = np.arange(1000) // 200 == fold
+    assert SVR(kernel="linear").fit(flag[~held], y[~held]).score(flag[held], y[held]) > 0.985
+
+
+def test_columns_that_are_mostly_zero_are_not_taken_for_wild_rows():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(size=(5000, 3)) * (rng.random((5000, 3)) < 0.02)
+    y = np.log1p(X).sum(axis=1)
+    assert SVR().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.87
 
 
 @pytest.mark.parametrize("unit", [1e-4, 1e-12])
