@@ -16,7 +16,7 @@ from .. import thresholds
 from ..arrays import Array, Values
 from ..data.reading import read_weights
 from ..data.scaling import find_scaling, standardised
-from ..data.sparse import Table, to_dense
+from ..data.sparse import to_dense
 from ..data.spreads import cloud_of
 from ..exceptions import warn_of
 from ..kernels.by_row import Kernel
@@ -136,14 +136,16 @@ class SVM(Fitted):
             examples = with_whole_gram(
                 self._check(X, y, sample_weight), self.kernel, thresholds.WHOLE_GRAM
             )
-            training = self._prepare(examples, team)
-            fit = self._solve(training, team)
+            fit = self._fit_to(examples, team)
             attributes, complaint = self._attributes(fit)
         warn_of(complaint)
         if caution := self._caution(fit):
             warnings.warn(caution, stacklevel=2)
         self._record(attributes)
         return self
+
+    def _fit_to(self, examples: Examples, team: Team) -> Fit:
+        return self._solve(self._prepare(examples, team), team)
 
     def _team(self) -> Team:
         n = -1 if self.n_jobs is None else svm.checked_whole("n_jobs", self.n_jobs, "(-inf, 1024]")
@@ -180,7 +182,7 @@ class SVM(Fitted):
         rows = np.flatnonzero(examples.weight)
         is_small = len(rows) <= thresholds.SMALL_TABLE and not is_one_of_many
         weight = examples.weight[rows]
-        scaling = None
+        scaling = cloud = None
         choice: svm.Formula | KernelChoice = self.kernel
         if svm.checked_switch("scale", self.scale) and not has_formula(self.kernel):
             raise ValueError(
@@ -201,22 +203,21 @@ class SVM(Fitted):
                     targets = svm.Cloud(examples.y[rows, None], weight) if is_regressor else None
                     scaling, varying = find_scaling(X, weight, labels, targets)
                 X = standardised(X, scaling)
-                choice = self._settled_formula(X, weight, labels, varying)
+                cloud = cloud_of(X, weight, labels)
+                choice = self._settled_formula(cloud, varying)
                 kernel = formula_kernel(choice, X, self._sums_to_zero, team, is_small)
         require_no_overflow(kernel.norms**2, choice)
-        return Training(examples, rows, weight, scaling, choice, kernel, is_one_of_many)
+        return Training(examples, rows, weight, scaling, choice, kernel, cloud, is_one_of_many)
 
-    def _settled_formula(
-        self, X: Table, weight: Array, labels: Values | None, varying: int | None
-    ) -> svm.Formula:
+    def _settled_formula(self, cloud: svm.Cloud, varying: int | None) -> svm.Formula:
         """If X has been standardised, `varying` counts its columns that are not constant."""
         gamma = self.gamma
         if isinstance(gamma, str):
             svm.require_one_of("gamma", gamma, "scale", "auto")
             if gamma == "auto":
-                gamma = 1 / X.shape[1]
+                gamma = 1 / cloud.X.shape[1]
             elif varying is None:
-                gamma = cloud_of(X, weight, labels).gamma(str(self.kernel))
+                gamma = cloud.gamma(str(self.kernel))
             else:  # 1 / the sum of the variances, which ignores a sparse X's means
                 gamma = 1 / max(varying, 1)
         return svm.checked_formula(self.kernel, gamma, self.degree, self.coef0)

@@ -1,5 +1,6 @@
 """The outlier detector, with its own rules for tol and b."""
 
+import copy
 import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -11,9 +12,10 @@ from ..arrays import Array, Index, sample_of
 from ..lesson import svm
 from ..solvers.many import Problems, single_layout
 from ..solvers.problem import KernelProblem
+from ..threads import Team
 from .base import SVM, with_shared_manual
 from .fitted import only_problem
-from .training import Training
+from .training import Examples, Fit, Training
 
 
 class _OneClassProblem(KernelProblem):
@@ -67,6 +69,21 @@ class _OneClassProblem(KernelProblem):
         )
 
 
+def _far_inliers(fit: Fit) -> float:
+    """The weight of the far rows that count as inliers, if ν lets all far rows be outliers.
+
+    A row is far at over twice the distance from the mean within which nine rows in ten lie. With a
+    narrow kernel, such a row scores only its own α and its far neighbours'. If that can reach −b,
+    they hold themselves up as free support vectors, which lie on the boundary.
+    """
+    assert fit.training.cloud is not None
+    squares, weight = fit.training.cloud.tame.squares, fit.training.weight
+    is_far = squares > 4 * svm.quantile_of(squares[:, None], weight, 0.9)
+    if weight[is_far].sum() >= fit.problems.dual.delta:
+        return 0.0
+    return float(weight[is_far & (fit.answers.g <= fit.answers.b)].sum())
+
+
 @with_shared_manual
 @dataclass(kw_only=True, eq=False, repr=False)
 class OneClassSVM(SVM):
@@ -79,6 +96,8 @@ class OneClassSVM(SVM):
     Its own parameter:
 
     nu=0.5            the largest share of the training rows, by weight, to call outliers
+
+    With RBF, gamma="scale" is halved, up to six times, if far rows would otherwise be inliers.
 
     Its own attribute:
 
@@ -95,6 +114,20 @@ class OneClassSVM(SVM):
     def _problems(self, training: Training) -> Problems:
         dual = svm.dual_of(**svm.one_class_terms(training.weight, self.nu))
         return Problems(dual, single_layout(len(training.rows)), _OneClassProblem)
+
+    def _fit_to(self, examples: Examples, team: Team) -> Fit:
+        """A wider kernel raises −b, but blurs the boundary. Take the narrowest that does best."""
+        best = super()._fit_to(examples, team)
+        if self.kernel != "rbf" or self.gamma != "scale":
+            return best
+        assert isinstance(best.training.choice, svm.Formula)
+        wider = copy.copy(self)
+        for gamma in best.training.choice.gamma / 2.0 ** np.arange(1, 7):
+            if not _far_inliers(best):
+                break
+            wider.gamma = gamma
+            best = min(best, wider._fit_to(examples, team), key=_far_inliers)
+        return best
 
     @property
     def offset_(self) -> Array:

@@ -98,6 +98,7 @@ class Training:
     scaling: Scaling | None
     choice: svm.Formula | KernelChoice  # the user's kernel, with γ settled
     kernel: Kernel
+    cloud: svm.Cloud | None  # the points after scaling, if the kernel has a formula
     is_one_of_many: bool  # as in a search
 
 
