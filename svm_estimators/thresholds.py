@@ -17,6 +17,7 @@ STORED_COST = 60  # in a search, a cheaper value is sooner computed again than r
 STORED_ROWS = 3000  # if that K has more rows than this
 WHOLE_GRAM = 2048  # up to so many rows, a callable kernel is asked once, for all of K
 SMALL_PIECE = 2**16  # the numbers that NumPy handles at once, where they should stay in the cache
+SPARSE_DIFFERENCES = 2e5  # the most entries that a fit by NumPy subtracts without compiling
 PIECE_CELLS = 2**21  # the numbers that prediction handles at once: 16 MB
 
 # Solving.

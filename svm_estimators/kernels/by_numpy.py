@@ -1,11 +1,12 @@
 """Kernel values by NumPy alone, for small jobs. A sweep is faster, but takes seconds to compile."""
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
 
 from .. import thresholds
-from ..arrays import Array, edges_of, ranges_of, slices
+from ..arrays import Array, Index, edges_of, ranges_of, slices
 from ..data.sparse import (
     Sparse,
     Table,
@@ -18,6 +19,7 @@ from ..data.sparse import (
 )
 from ..data.spreads import rbf_centre
 from ..lesson import svm
+from .sparse_sweep import entries_of, sparse_squared_distances
 from .tiles import BUILT_IN, FAR
 
 
@@ -72,11 +74,15 @@ class _Values:
         in tiles.trusted_below, and for twins, whose curvature a solver must see to be zero."""
         gamma = np.float64(self.formula.gamma)
         limit = np.where(-2 * gamma * halves > FAR, -25 / gamma + 1e-3 * halves, 1e-9 * halves)
-        doubtful = np.flatnonzero(~(s < limit))
-        width = len(self.X.values) // len(self.X) if isinstance(self.X, Sparse) else Z.shape[1]
-        for part in slices(len(doubtful), thresholds.SMALL_PIECE // (width + 1) + 1):
-            i, j = np.divmod(doubtful[part], len(self.X))
-            s[i, j] = -0.5 * squares_of(difference(Z[i], self.X[j]))
+        i, j = np.divmod(np.flatnonzero(~(s < limit)), len(self.X))
+        X = self.X
+        width = len(X.values) // len(X) if isinstance(X, Sparse) else X.shape[1]
+        is_long = len(i) * width > thresholds.SPARSE_DIFFERENCES and len(Z) > thresholds.FEW_ROWS
+        if is_long and isinstance(X, Sparse):
+            s[i, j] = -0.5 * sparse_squared_distances(entries_of(to_sparse(Z)), i, entries_of(X), j)
+            return
+        for part in slices(len(i), thresholds.SMALL_PIECE // (width + 1) + 1):
+            s[i[part], j[part]] = -0.5 * squares_of(difference(Z[i[part]], X[j[part]]))
 
 
 def _power(base: Array, degree: int) -> Array:
@@ -117,10 +123,20 @@ class _SparsePoints:
         used, columns = np.unique(self.common_row[found[is_common]], return_inverse=True)
         table = np.zeros((len(Z), len(used)))
         table[rows[is_common], columns] = Z.values[is_common]
-        dots: Array = table @ self.common[used]
-        counts = self.rare_counts[found]
-        met = ranges_of(self.rare_starts[found], counts)
-        places = (rows * width).repeat(counts) + self.rare_points[met]
-        products = Z.values.repeat(counts) * self.rare_values[met]
-        dots += np.bincount(places, products, dots.size).reshape(dots.shape)
+        dots = np.zeros((len(Z), width))
+        for part in slices(len(used), thresholds.PIECE_CELLS // width + 1):
+            dots += table[:, part] @ self.common[used[part]]
+        counts = self.rare_counts[found]  # of the products that each entry of Z makes
+        for part in _runs_of(counts, thresholds.SMALL_PIECE):
+            top, own = rows[part.start], counts[part]
+            met = ranges_of(self.rare_starts[found[part]], own)
+            places = ((rows[part] - top) * width).repeat(own) + self.rare_points[met]
+            sums = np.bincount(places, Z.values[part].repeat(own) * self.rare_values[met])
+            dots[top:].reshape(-1)[: len(sums)] += sums
         return dots
+
+
+def _runs_of(counts: Index, most: int) -> list[slice]:
+    """Cut the counts into runs, each of which adds up to about `most`."""
+    tops = np.unique(counts.cumsum() // most, return_index=True)[1].tolist()
+    return [slice(top, end) for top, end in itertools.pairwise([*tops, len(counts)])]

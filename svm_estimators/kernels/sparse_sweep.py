@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Index, Reals
+from ..arrays import Array, Index, Reals
 from ..compiling import compiled, inner
+from ..data.sparse import Sparse
 from ..lesson import svm
 from .lanes import add_product, load_lanes, plus, store_lanes
 from .tiles import TILE_ROWS, Output, apply_kernel, deliver, tile_height, trusted_below
@@ -22,6 +23,10 @@ class Entries(NamedTuple):
     starts: Index
     columns: NDArray[np.integer[Any]]
     values: Reals
+
+
+def entries_of(X: Sparse) -> Entries:
+    return Entries(svm.read_only(X.starts), svm.read_only(X.features), svm.read_only(X.values))
 
 
 class SparsePoints(NamedTuple):
@@ -120,6 +125,15 @@ def _sparse_squared_distance(Z: Entries, i: int, X: Entries, j: int) -> float:
             b += 1
         total += difference * difference
     return total
+
+
+@compiled
+def sparse_squared_distances(Z: Entries, i: Index, X: Entries, j: Index) -> Array:
+    """‖Z[i[t]] − X[j[t]]‖² for each t."""
+    squares = np.empty(len(i))
+    for t in range(len(i)):
+        squares[t] = _sparse_squared_distance(Z, i[t], X, j[t])
+    return squares
 
 
 @inner

@@ -14,7 +14,14 @@ from ..lesson import svm
 from .dense_sweep import DenseColumns, DensePoints, dense_sweep, fill_dense_columns
 from .lanes import LANE_BYTES
 from .routes import Columns, Points, Route
-from .sparse_sweep import Entries, SparseColumns, SparsePoints, fill_sparse_columns, sparse_sweep
+from .sparse_sweep import (
+    Entries,
+    SparseColumns,
+    SparsePoints,
+    entries_of,
+    fill_sparse_columns,
+    sparse_sweep,
+)
 from .tiles import Output
 
 if TYPE_CHECKING:
@@ -125,9 +132,7 @@ class SparseRoute(FastRoute[SparsePoints, SparseColumns]):
             return Entries(kept.searchsorted(centred.starts), columns, centred.values[kept])
 
         return SparsePoints(
-            Entries(
-                svm.read_only(raw.starts), svm.read_only(raw.features), svm.read_only(raw.values)
-            ),
+            entries_of(raw),
             part(self.common_numbers),
             part(self.rare_numbers),
             self.halves(centred),

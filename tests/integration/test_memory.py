@@ -81,3 +81,11 @@ def test_dense_rows_far_from_a_wide_models_centre_are_measured_again_in_little_m
     X[:, [0]] = np.repeat([[1e3], [5e4]], 150, axis=0)
     model = svm.SVC(gamma=1.0).fit(X, np.arange(300) % 2)
     assert peak_megabytes(model.predict, X[:20].toarray()) < 30
+
+
+@pytest.mark.parametrize("density", [0.05, 0.1])
+def test_a_few_rows_meet_a_large_sparse_model_in_little_memory(density):
+    X = scipy.sparse.random_array((1500, 10_000), density=density, format="csr", rng=0)
+    model = svm.SVC().fit(X, np.arange(1500) % 2)
+    assert_allclose(model.decision_function(X[:32]), model.decision_function(X)[:32], atol=1e-10)
+    assert peak_megabytes(model.predict, X[:32]) < 30

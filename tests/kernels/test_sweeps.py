@@ -1,5 +1,7 @@
 """The sweeps, and NumPy in their place, keep their digits."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import svm
 from svm import SVC
+from svm_estimators import thresholds
 from svm_estimators.data.sparse import to_sparse
 from svm_estimators.kernels.by_numpy import values_with
 from svm_estimators.kernels.gram import routed_gram
@@ -100,3 +103,14 @@ def test_a_sparse_gram_matrix_is_exactly_symmetric(kernel):
     K = svm.gram(Sparse(X), kernel=kernel, gamma=2)
     assert_array_equal(K, K.T)
     assert_allclose(K, kernel_matrix(X, X, kernel, 2), 1e-11, 1e-11)
+
+
+@pytest.mark.parametrize("most", [0, np.inf])
+def test_sparse_twins_are_exactly_alike_however_many_there_are(most):
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(3, 60)) * (rng.random((3, 60)) < 0.2))[np.arange(120) % 3]
+    X[::2] *= 1 + 1e-7
+    table = to_sparse(X)
+    with mock.patch.object(thresholds, "SPARSE_DIFFERENCES", most):
+        K = values_with(svm.Formula("rbf", 1e12), table)(table)
+    assert_allclose(K, kernel_matrix(X, X, "rbf", 1e12), rtol=1e-12, atol=1e-200)
