@@ -163,7 +163,10 @@ class SVC(SVM):
     def predict_proba(self) -> _ProbabilityMethod:
         """predict_proba(X) has a column for each of classes_. It exists if probability=True.
 
-        It follows sample_weight, not class_weight. Near the boundary it can differ from predict.
+        It estimates how often each class really occurs, so it follows sample_weight but not
+        class_weight. class_weight moves predict's boundary in favour of a class, and most rows that
+        predict then gives to a rare class can have a probability of it below one half. Without
+        class_weight, the two differ only near the boundary.
         """
         if self.probability != 1:  # not _wants_probabilities, as hasattr must raise nothing
             raise AttributeError("predict_proba is not available when probability=False.")

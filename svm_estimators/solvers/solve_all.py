@@ -16,7 +16,7 @@ from ..kernels.kept_rows import Cache
 from ..lesson import svm
 from ..threads import Team
 from .many import Answers, Problems, unanswered
-from .problem import Progress
+from .problem import KernelProblem, Progress
 from .small import solve_small
 from .solve_one import solve_one
 
@@ -99,7 +99,10 @@ def solve_all(
         answers.put(k, v, answer)
         return complaint
 
-    if count > thresholds.FEW_PAIRS and method.solver == "smo":
+    has_usual_rules = (
+        dual.delta == 0 and problems.kind is KernelProblem
+    )  # solve_small knows no others
+    if count > thresholds.FEW_PAIRS and method.solver == "smo" and has_usual_rules:
         solve_small(problems, kernel, method.stop, team, cache.block_room(), answers)
     left = np.flatnonzero(~answers.converged)
     is_large = layout.sizes[left] > thresholds.LARGE_PROBLEM

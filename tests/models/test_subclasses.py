@@ -2,12 +2,14 @@
 
 import copy
 import pickle
+from dataclasses import replace
 
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import svm
-from svm import SVR
+from svm import SVC, SVR
+from svm_estimators.solvers.problem import KernelProblem
 from test_svm import blobs
 
 
@@ -42,3 +44,29 @@ def test_tune_keeps_to_its_attributes_and_its_meaning_of_c():
     tuned = svm.tune(Shifted(tol=1e-9), X, y, {"C": [1, 10]}, folds=[(train, test)])
     alone = [Shifted(C=C, tol=1e-9).fit(X[:40], y[:40]).score(X[40:], y[40:]) for C in (1, 10)]
     assert_allclose(tuned.cv_results_["mean_test_score"], alone, atol=1e-6)
+
+
+class Lopsided(SVC):
+    _sums_to_zero = False
+
+    def _problems(self, training):
+        problems = super()._problems(training)
+        return replace(problems, dual=replace(problems.dual, delta=0.5))
+
+
+class _BIsSeven(KernelProblem):
+    def intercept(self, g, beta):
+        return 7.0
+
+
+class OwnB(SVC):
+    def _problems(self, training):
+        return replace(super()._problems(training), kind=_BIsSeven)
+
+
+@pytest.mark.parametrize("k", [3, 4, 12])
+def test_every_pair_of_classes_keeps_to_its_own_delta_and_rules(k):
+    X, y = blobs(60, classes=k)
+    model = Lopsided().fit(X, y)
+    assert model.dual_coef_.sum() == pytest.approx(0.5 * len(model.intercept_))
+    assert (OwnB().fit(X, y).intercept_ == 7).all()
