@@ -130,10 +130,10 @@ class SigmoidsWhenNeeded:
     asks for no probabilities should not have to wait for."""
 
     def __init__(self, fit: Fit) -> None:
-        self._find = cache(lambda: fit_sigmoids(fit)[0])
+        self.find = cache(lambda: fit_sigmoids(fit)[0])
 
     def __array__(self, dtype: object = None, copy: object = None) -> Array:
-        return self._find().copy()
+        return self.find().copy()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return np.array, (self._find(),)
+        return np.array, (self.find(),)

@@ -4,6 +4,7 @@ All are scored on one fold, the best quarter on a second, and the best eighth on
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..arrays import Array, Values
 from ..lesson import svm
 from ..models.fitted import Results
 from ..models.training import Split
-from .grids import ranked
+from .grids import ranked, unfitted
 from .search import Search
 
 _LEAST_ROWS = 500  # that a fold needs, to judge by
@@ -58,7 +59,28 @@ class Outcome(NamedTuple):
     complaint: str
 
 
-def run_heats(search: Search, heats: list[Heat]) -> Outcome:
+def confirmed_outcome(search: Search, heats: list[Heat]) -> Outcome:
+    """A race is run with a loose tol, and its winner then fitted to each fold with the user's.
+
+    Where f varies by less than the loose tol, as with a small C and a rare class, the two can rank
+    rows quite differently. If the winner's score shows that, race again with the user's tol.
+    """
+    if len(heats) == 1:
+        return _run_heats(search, heats)
+    rough_model = unfitted(search.model, {})
+    rough_model.tol = rough_tol(search.model.tol)
+    rough = _run_heats(replace(search, model=rough_model), heats)
+    scores = np.zeros((len(search.candidates), len(search.splits)))
+    complaint = search.run([rough.best], range(len(search.splits)), scores)
+    own = scores[rough.best]
+    change = own.mean() - rough.best_scores.mean()
+    if not abs(change) <= own.std():
+        return _run_heats(search, heats)
+    rough.results["mean_test_score"] += change
+    return rough._replace(best_scores=own, complaint=rough.complaint or complaint)
+
+
+def _run_heats(search: Search, heats: list[Heat]) -> Outcome:
     candidates = search.candidates
     scores = np.zeros((len(candidates), len(search.splits)))
     has_run = np.zeros(scores.shape, bool)

@@ -2,6 +2,7 @@
 
 import inspect
 import numbers
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -9,12 +10,26 @@ import numpy as np
 
 from ..arrays import Array, Index, Values
 from ..lesson import svm
+from ..models.calibration import SigmoidsWhenNeeded
 from ..models.svc import SVC
 from ..models.svr import SVR
 from ..models.training import Examples
 from .grids import Params, groups_of, unfitted
 
 Scorer = Callable[..., float]  # of (model, X, y), and perhaps sample_weight
+
+
+def checked_scorer(scoring: object) -> Scorer | None:
+    if isinstance(scoring, str):
+        try:
+            from sklearn.metrics import get_scorer  # type: ignore[import-untyped]
+        except ImportError as error:
+            message = f"scoring must be a function (model, X, y): {scoring!r} needs scikit-learn."
+            raise ValueError(message) from error
+        scoring = get_scorer(scoring)
+    if scoring is None or callable(scoring):
+        return scoring
+    raise ValueError(f"scoring must be a function (model, X, y), or a name; got {scoring!r}.")
 
 
 def users_rows(X: Any, examples: Examples, rows: Index) -> object:
@@ -26,26 +41,39 @@ def users_rows(X: Any, examples: Examples, rows: Index) -> object:
     return examples.X[rows]
 
 
-def call_scorer(
-    scoring: Scorer, model: SVC | SVR, X: object, y: Values, weight: Array | None
-) -> float:
-    weights = {} if weight is None else {"sample_weight": weight}
-    try:
-        score: object = scoring(model, X, y, **weights)
-    except AttributeError as error:
-        if "predict_proba" in str(error) or "predict_log_proba" in str(error):
-            raise ValueError("This scoring needs an SVC with probability=True.") from error
-        raise
-    if not isinstance(score, numbers.Real):
-        raise ValueError(f"scoring must return a number; got {score!r}.")
-    return float(score)
+class OneAtATime:
+    """Calls the user's scorer, which may not expect threads."""
+
+    def __init__(self, scoring: Scorer) -> None:
+        self._scoring = scoring
+        self._lock = threading.Lock()
+        self._wants_probabilities = False
+
+    def __call__(self, model: SVC | SVR, X: object, y: Values, weight: Array | None) -> float:
+        sigmoids = vars(model).get("_sigmoids")
+        if isinstance(sigmoids, SigmoidsWhenNeeded) and self._wants_probabilities:
+            sigmoids.find()  # so that other threads need not wait for those fits
+        weights = {} if weight is None else {"sample_weight": weight}
+        try:
+            with self._lock:
+                score: object = self._scoring(model, X, y, **weights)
+        except AttributeError as error:
+            if "predict_proba" in str(error) or "predict_log_proba" in str(error):
+                raise ValueError("This scoring needs an SVC with probability=True.") from error
+            raise
+        if isinstance(sigmoids, SigmoidsWhenNeeded) and sigmoids.find.cache_info().currsize:
+            self._wants_probabilities = True
+        if not isinstance(score, numbers.Real):
+            raise ValueError(f"scoring must return a number; got {score!r}.")
+        return float(score)
 
 
 def _takes_weights(scoring: Scorer) -> bool:
     """One of scikit-learn's scorers always has the parameter, but its metric may not."""
     if hasattr(scoring, "_accept_sample_weight"):
         return bool(scoring._accept_sample_weight())
-    return "sample_weight" in inspect.signature(scoring).parameters
+    metric = getattr(scoring, "_score_func", scoring)  # before its version 1.7
+    return "sample_weight" in inspect.signature(metric).parameters
 
 
 def score_weight(

@@ -26,7 +26,7 @@ from ..models.training import Examples, Fit, Split, Training, has_formula, with_
 from ..solvers.solve_all import Method, Printer
 from ..threads import Team
 from .grids import Params, groups_of, unfitted
-from .scoring import Scorer, call_scorer, users_rows
+from .scoring import OneAtATime, users_rows
 
 
 def searchable(model: SVC | SVR, X: object, y: object, sample_weight: object) -> Examples:
@@ -45,7 +45,7 @@ class Search:
     examples: Examples
     candidates: list[Params]
     splits: list[Split]
-    scoring: Scorer | None
+    scoring: OneAtATime | None
     score_weight: Array | None
     team: Team
     on_fit: Callable[[], None]
@@ -126,7 +126,7 @@ class Search:
         weight = None if self.score_weight is None else self.score_weight[split.test]
         if self.scoring is None:
             return model.score(examples.X[split.test], y, weight)
-        return call_scorer(self.scoring, model, users_rows(self.X, examples, split.test), y, weight)
+        return self.scoring(model, users_rows(self.X, examples, split.test), y, weight)
 
 
 def _names_the_kernel(name: str) -> bool:
@@ -173,7 +173,7 @@ def search_progress(total: int, verbose: object) -> Callable[[], None]:
         done.append(None)
         count = len(done)
         if verbose and (printer.is_due or count == total):
-            left = printer.seconds * (total - count) / count
+            left = printer.seconds * max(total - count, 0) / count
             printer.show(f"{count}/{total} fits, about {left:.0f} s left")
 
     return on_fit

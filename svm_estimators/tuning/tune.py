@@ -1,5 +1,6 @@
 """`tune` itself: search, choose, and fit the choice."""
 
+import contextlib
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -18,8 +19,8 @@ from ..threads import ALONE, Team
 from .advice import cautions
 from .folds import checked_splits, require_fair_splits
 from .grids import combinations, default_grid, unfitted
-from .racing import Heat, race, rough_tol, run_heats, whole_search
-from .scoring import Scorer, score_weight
+from .racing import Heat, confirmed_outcome, race, whole_search
+from .scoring import OneAtATime, Scorer, checked_scorer, score_weight
 from .search import Search, search_progress, searchable
 
 _Tunable = TypeVar("_Tunable", bound=SVC | SVR)
@@ -33,7 +34,7 @@ def tune(
     *,
     folds: int | Iterable[object] = 5,
     sample_weight: ArrayLike | None = None,
-    scoring: Scorer | None = None,
+    scoring: Scorer | str | None = None,
 ) -> _Tunable:
     """A copy of an SVC or SVR, fitted with the parameters that score best on held-out folds.
 
@@ -43,8 +44,9 @@ def tune(
     folds     their number, dealt evenly by y. Or a label for each row's fold, to keep a group's
               rows together. Or (train, test) pairs of row numbers, as for a time series.
               Probabilities are calibrated on your labels or pairs too
-    scoring   a function (model, X, y) → score, larger for better, such as one of scikit-learn's
-              scorers. By default the model's `score`, with an SVC's weighed by its class_weight
+    scoring   a function (model, X, y) → score, larger for better, or the name of one of
+              scikit-learn's, such as "roc_auc". By default the model's `score`, with an SVC's
+              weighed by its class_weight
 
     Your own grid is searched in full. The default one is raced, if there are three folds or more,
     with 500 rows and 12 of each class: all are scored on one fold, the best quarter on two, and the
@@ -66,15 +68,13 @@ def tune(
         isinstance(model, SVC | SVR) and type(model).fit is SVM.fit,
         f"tune needs an SVC or an SVR whose fit is not overridden; got {model!r}.",
     )
-    svm.require(
-        scoring is None or callable(scoring),
-        "scoring must be a function (model, X, y), such as sklearn.metrics.get_scorer gives; "
-        f"got {scoring!r}.",
-    )
+    scoring = checked_scorer(scoring)
     with np.errstate(all="ignore"), model._team() as team:
         examples = searchable(model, X, y, sample_weight)
         search, heats = _plan(model, X, examples, grid, folds, scoring, team)
-        outcome = run_heats(search, heats)
+        # If the scorer filters warnings while Numba does on another thread, a filter could stay.
+        with warnings.catch_warnings() if scoring else contextlib.nullcontext():
+            outcome = confirmed_outcome(search, heats)
         tuned = unfitted(model, search.candidates[outcome.best])
         fit = tuned._solve(tuned._prepare(search.examples_for(tuned), search.team), search.team)
         attributes, complaint = tuned._attributes(fit)
@@ -101,22 +101,20 @@ def _plan(
     if not np.isscalar(folds):
         examples = replace(examples, splits=splits)
     candidates = combinations(default_grid(model, examples) if grid is None else grid)
-    heats, contender = whole_search(len(candidates), splits), model
+    heats = whole_search(len(candidates), splits)
     if grid is None:
         heats = race(len(candidates), splits, examples.y if isinstance(model, SVC) else None)
-    if len(heats) > 1:
-        contender = unfitted(model, {})
-        contender.tol = rough_tol(model.tol)
     if any(callable(params.get("kernel")) for params in candidates):
         team = ALONE  # the user's kernel may not expect threads
     fits = sum(entrants * len(own_folds) for entrants, own_folds in heats)
+    fits += len(splits) if len(heats) > 1 else 0
     search = Search(
-        model=contender,
+        model=model,
         X=X,
         examples=examples,
         candidates=candidates,
         splits=splits,
-        scoring=scoring,
+        scoring=None if scoring is None else OneAtATime(scoring),
         score_weight=score_weight(model, candidates, examples, scoring),
         team=team,
         on_fit=search_progress(fits, model.verbose),

@@ -114,7 +114,7 @@ MISTAKES = {
     "column 1 .*text or dates": lambda: SVC().fit([[1, "red"]] * 4, Y4),
     "folds must be a number": lambda: svm.tune(SVC(), X4, Y4, folds=[0, 1]),
     "Each test in folds must be": lambda: svm.tune(SVC(), X4, Y4, folds=[([0, 2], [1, 4])]),
-    "scoring must be a function": lambda: svm.tune(SVC(), X4, Y4, folds=2, scoring="f1"),
+    "scoring must be a function": lambda: svm.tune(SVC(), X4, Y4, folds=2, scoring=1),
     "X must be a sequence": lambda: SVC(kernel=np.inner).fit("abcd", Y4),
     "Complex data not supported, but X": lambda: SVC().fit(Sparse(X4 * 1j), Y4),
     "X.data.* is missing": lambda: SVC().fit(Sparse(X4 * np.nan), Y4),

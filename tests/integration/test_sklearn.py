@@ -171,9 +171,8 @@ def test_tune_gives_the_scores_of_a_grid_search(name, scoring, splitter, weight)
     groups = np.arange(len(y)) // 9 if isinstance(splitter, GroupKFold) else None
     pairs = list(splitter.split(Z, target, groups))
     grid = {"C": [0.1, 1, 10], "gamma": [0.1, 1]}
-    scorer = scoring and get_scorer(scoring)
     model = getattr(svm, name)(tol=1e-8)
-    ours = svm.tune(model, Z, target, grid, folds=pairs, scoring=scorer, sample_weight=weight)
+    ours = svm.tune(model, Z, target, grid, folds=pairs, scoring=scoring, sample_weight=weight)
     theirs = GridSearchCV(getattr(sklearn.svm, name)(tol=1e-8), grid, cv=pairs, scoring=scoring)
     theirs.fit(Z, target, **({} if weight is None else {"sample_weight": weight}))
     assert ours.cv_results_["params"] == theirs.cv_results_["params"]

@@ -1,6 +1,7 @@
 """The default grid is raced where its folds can judge, and a grid that is given never is."""
 
 import re
+import warnings
 
 import numpy as np
 import pytest
@@ -78,10 +79,33 @@ def test_a_race_needs_enough_rows_and_enough_of_the_rarest_class(n, rare, is_rac
 def test_the_progress_line_counts_the_fits_of_the_race():
     lines = progress_of(svm.tune, SVC(kernel="linear", verbose=True, n_jobs=1), *noisy_plane(2500))
     counts = [re.search(r"(\d+)/(\d+) fits", line).groups() for line in lines if "fits" in line]
-    assert counts == [(str(done), "20") for done in range(1, 21)]  # 8, then 3 on four more folds
+    assert counts == [(str(done), "25") for done in range(1, 26)]  # 8, then 3 × 4, then the winner
 
 
 def test_the_default_grid_of_c_is_not_placed_by_a_huge_column():
     X, y = noisy_plane(300)
     X[:, 4] = 1.7e9 + 3e6 * X[:, 4]
     assert svm.tune(SVC(kernel="linear"), X, y).score(X, y) > 0.87
+
+
+def auc(model, X, y):
+    f = model.decision_function(X)
+    return (f[y, None] > f[~y]).mean()
+
+
+@pytest.mark.parametrize("scoring", [auc, lambda model, X, y: model.kkt_violation_[0], None])
+def test_the_winners_score_is_that_of_fits_with_the_users_tol(scoring):
+    """The class is so rare that f hardly varies, and a loose tol ranks the rows otherwise."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2600, 4))
+    y, folds = X[:, 0] + 2 * rng.normal(size=2600) > 3.5, np.arange(2600) % 5
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*same class")
+        tuned = svm.tune(SVC(), X, y, folds=folds, scoring=scoring)
+    results, alone = tuned.cv_results_, SVC(C=tuned.C, gamma=tuned.gamma)
+    scores = [
+        (scoring or SVC.score)(alone.fit(X, y, ~held), X[held], y[held])
+        for held in folds == np.arange(5)[:, None]
+    ]
+    assert results["dropped"].any()
+    assert abs(results["mean_test_score"].max() - np.mean(scores)) <= np.std(scores) + 1e-12

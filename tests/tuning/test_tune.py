@@ -3,6 +3,8 @@
 import io
 import pickle
 import re
+import sys
+import time
 import warnings
 from unittest import mock
 
@@ -254,3 +256,42 @@ def test_a_tuned_model_is_repeatable_and_saved_whole(tmp_path):
         assert_array_equal(
             other.cv_results_["mean_test_score"], tuned.cv_results_["mean_test_score"]
         )
+
+
+@pytest.mark.usefixtures("any_best")
+def test_a_scorer_is_called_one_at_a_time_and_leaves_no_filter_on():
+    running, most = [], []
+
+    def scoring(model, X, y):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            running.append(model)
+            time.sleep(0.005)
+            most.append(len(running))
+            running.remove(model)
+        return 0
+
+    filters = list(warnings.filters)
+    svm.tune(SVC(n_jobs=3), *blobs(), {"gamma": [0.1, 1]}, scoring=scoring)
+    assert most == [1] * 10 and warnings.filters == filters
+
+
+@pytest.mark.usefixtures("any_best")
+def test_weights_are_kept_from_a_metric_of_scikit_learn_before_1_7_that_takes_none():
+    class OldScorer:
+        _score_func = staticmethod(lambda truth, guess: np.mean(truth == guess))
+
+        def __call__(self, model, X, y, sample_weight=None):
+            weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+            return self._score_func(y, model.predict(X), **weights)
+
+    options = {"scoring": OldScorer(), "sample_weight": 1 + np.arange(60) % 3}
+    assert svm.tune(SVC(), *blobs(), {"C": [1]}, **options).cv_results_["mean_test_score"] > 0.6
+
+
+def test_a_scorers_name_says_that_it_needs_scikit_learn():
+    with (
+        mock.patch.dict(sys.modules, {"sklearn.metrics": None}),
+        pytest.raises(ValueError, match="'f1' needs scikit-learn"),
+    ):
+        svm.tune(SVC(), *blobs(), scoring="f1")
