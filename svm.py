@@ -26,6 +26,7 @@ or for sparse data or many classes, put svm_estimators/ beside it: that adds svm
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
 import itertools
 import math
@@ -57,15 +58,28 @@ EPS = sys.float_info.epsilon  # 2.2e-16: one operation rounds its result by up t
 TINY = 1e-200  # stands in for zero under a division
 
 
-def compiled(function: Function, fastmath: str = "contract", **options: Any) -> Function:
-    """numba.njit, which makes loops fast. Skip this, and read compiled functions as Python."""
+# Skip to section 1, and read "compiled" functions as plain Python. Numba makes their loops fast,
+# and keeps the machine code on disk, here apart for each name and each text of this file.
+try:
+    _FINGERPRINT = zlib.crc32(__name__.encode() + Path(__file__).read_bytes())
+except (NameError, OSError):  # there is no file, as in a notebook's cell
+    _FINGERPRINT = 0
+for _cache in globals().get("CACHES", []):  # after a reload, old functions would see new names
+    _cache.disable()
+CACHES: list[Any] = []
+
+
+def compiled(
+    function: Function, fastmath: str = "contract", key: str = "", **options: Any
+) -> Function:
     options |= {"nogil": True, "error_model": "numpy", "fastmath": {"contract", fastmath}}
-    try:  # to keep the machine code on disk, apart for each name and each text of this file
-        text = Path(__file__).read_bytes()
-        function.__qualname__ = f"{__name__}.{zlib.crc32(text)}.{function.__qualname__}"
-        return cast(Function, numba.njit(function, cache=True, **options))
-    except (NameError, OSError, RuntimeError):  # no file, or no folder to write in
-        return cast(Function, numba.njit(function, **options))
+    function.__qualname__ = f"f{zlib.crc32((key + function.__name__).encode(), _FINGERPRINT):x}"
+    fast: Any = numba.njit(function, **options)
+    if _FINGERPRINT and fast is not function:  # as it is with NUMBA_DISABLE_JIT=1
+        with contextlib.suppress(OSError, RuntimeError):  # there is no folder to write in
+            fast.enable_caching()
+            CACHES.append(fast._cache)
+    return cast(Function, fast)
 
 
 # ==================================================================================================
@@ -1699,7 +1713,7 @@ def _require_numeric_columns(name: str, frame: Any) -> None:
     is_arrow = hasattr(frame.schema, "types")
     for column, kind in enumerate(frame.schema.types if is_arrow else frame.schema.dtypes()):
         kind = getattr(kind, "value_type", kind)  # of a dictionary's categories
-        if re.match("date|time|duration|string|categorical|enum", str(kind), re.IGNORECASE):
+        if re.search("date|time|duration|period|string|categorical|enum", str(kind), re.IGNORECASE):
             raise _not_numbers(name, frame, column, kind)
         if is_arrow and frame.column(column).null_count:
             raise _not_numbers(name, frame, column, None)
@@ -1723,9 +1737,14 @@ def checked_array(name: str, value: Any) -> NDArray[Any]:
         if isinstance(nulls := getattr(part, "null_count", 0), int):  # pyarrow may fill them in
             require(not nulls, f"{name} has missing values; drop those rows.")
     try:
-        return np.asarray(value)
+        with np.errstate(invalid="ignore"):
+            array = np.asarray(value)
     except ValueError as error:
         raise ValueError(f"The rows of {name} must all have the same length.") from error
+    if array.dtype.kind in "biu" and hasattr(type(value), "isna"):
+        is_missing = np.asarray(value.isna())  # pandas makes up a number for a missing category
+        return np.where(is_missing, np.nan, array) if is_missing.any() else array
+    return array
 
 
 def checked_floats(name: str, value: Any, finite: bool = True) -> Array:
@@ -1913,7 +1932,15 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("SVC", "SVR", "OneClassSVM", "load", "tune", "_Sparse"):  # pickles name that
+        if name in (
+            "SVC",
+            "SVR",
+            "OneClassSVM",
+            "load",
+            "tune",
+            "_Sparse",
+            "_blank",
+        ):  # for pickles
             return getattr(_estimators(), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

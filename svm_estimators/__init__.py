@@ -20,7 +20,7 @@ Each folder imports only those below it in this list, and each says what its own
     solvers/   from duals on a Kernel to proved answers
     kernels/   kernel values, without holding K
     data/      sparse tables, reading input, spreads and scaling
-    and here   threads, compiling, the thresholds for speed, arrays, and lesson.py, which is svm.py
+    and here   threads, compiling, pickling, thresholds for speed, arrays, and lesson.py: svm.py
 
 To add a kernel, see section 3 of svm.py. To add a model, subclass SVM as its _problems shows. For
 it to be svm.Name and to have `save`, also name it below, in section 14 of svm.py, in
@@ -30,17 +30,13 @@ of its own.
 
 from .data.sparse import Sparse
 from .kernels.gram import sparse_gram
-from .lesson import svm
 from .models.loading import load
 from .models.one_class import OneClassSVM
 from .models.svc import SVC
 from .models.svr import SVR
+from .pickling import _blank
 from .tuning.tune import tune
 
-__all__ = ["SVC", "SVR", "OneClassSVM", "load", "tune", "sparse_gram"]
+__all__ = ["SVC", "SVR", "OneClassSVM", "load", "tune", "sparse_gram", "_blank"]
 
-# A pickle names each class by its module. These names keep the package's layout out of it.
-_Sparse = Sparse
-Sparse.__qualname__ = "_Sparse"
-for _public in SVC, SVR, OneClassSVM, load, tune, Sparse:
-    _public.__module__ = svm.__name__
+_Sparse = Sparse  # its name in the pickles of versions 1 and 2.0

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from .. import thresholds
 from ..arrays import Array, Index, Values, edges_of, ranges_of, sample_of
 from ..lesson import svm
+from ..pickling import PickledByName
 
 
 @dataclass(frozen=True, eq=False)
-class Sparse:
+class Sparse(PickledByName):
     """A table that is mostly zeros. Row i has the entries from starts[i] up to starts[i + 1], in
     order of feature. Pickled models name this class and its fields."""
 

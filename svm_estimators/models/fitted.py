@@ -20,6 +20,7 @@ from ..data.sparse import Data, Sparse, Table, to_dense
 from ..exceptions import sklearn_or
 from ..kernels.gram import require_no_overflow
 from ..lesson import svm
+from ..pickling import PickledByName
 from ..threads import ALONE, Team
 from .choosing import predictor_for
 from .predictors import ByLinearFormula, ByPlane, Predictor
@@ -73,7 +74,7 @@ def only_problem(f: Array, is_few: bool) -> Array:
     return f[:, 0]
 
 
-class Fitted(Estimator):
+class Fitted(Estimator, PickledByName):
     """The attributes of state.py, and all that reads them. SVM describes the public ones."""
 
     support_ = _Assignable[np.int32]()

@@ -4,7 +4,7 @@ import contextlib
 import io
 import json
 import os
-import stat
+import shutil
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +15,7 @@ import numpy as np
 from ..arrays import Values
 from ..data.sparse import Sparse
 from ..lesson import svm
+from ..pickling import is_stock
 from .fitted import Fitted
 from .predictors import ByPlane
 from .state import STATE, require_whole
@@ -24,38 +25,66 @@ HEADER = "svm.py"  # the entry that holds the JSON
 
 
 def save_model(model: Fitted, target: str | os.PathLike[str] | IO[bytes]) -> None:
-    is_ours = type(model).__module__ == svm.__name__
-    svm.require(is_ours, "A subclass cannot be saved; pickle it instead.")
+    svm.require(is_stock(model), "A subclass cannot be saved; pickle it instead.")
     svm.require(
         not callable(model._fitted_kernel), "A callable kernel cannot be saved; use pickle."
     )
     contents: dict[str, Any] = _contents(model)
-    if isinstance(target, str | bytes | os.PathLike):
-        _replace(Path(os.fsdecode(os.path.realpath(target))), contents)
-        return
-    is_binary = hasattr(target, "write") and not isinstance(target, io.TextIOBase)
-    svm.require(is_binary, f"save needs a path, or a file opened with 'wb'; got {target!r}.")
+    if not isinstance(target, str | bytes | os.PathLike):
+        is_binary = hasattr(target, "write") and not isinstance(target, io.TextIOBase)
+        svm.require(is_binary, f"save needs a path, or a file opened with 'wb'; got {target!r}.")
+        _send(target, contents)
+    elif os.path.exists(target) and not os.path.isfile(target):  # such as a pipe, which must stay
+        with open(target, "wb") as file:
+            _send(file, contents)
+    else:
+        try:
+            _replace(Path(os.fsdecode(os.path.realpath(target))), contents)
+        except OSError as error:
+            if error.filename is None:
+                raise
+            raise OSError(error.errno, error.strerror, os.fspath(target)) from error
+
+
+def _send(file: IO[bytes], contents: dict[str, Any]) -> None:
+    """An unbuffered file may take only a part of each write, and says how much."""
     whole = io.BytesIO()
     np.savez(whole, **contents)
-    target.write(whole.getbuffer())
+    rest = whole.getbuffer()
+    while rest:
+        count: int | None = file.write(rest)
+        if count is None and not isinstance(file, io.RawIOBase):  # it does not count
+            return
+        if not count:
+            raise OSError(f"{file!r} took no more, with {len(rest):,} bytes of the model left.")
+        rest = rest[count:]
 
 
 def _replace(path: Path, contents: dict[str, Any]) -> None:
     """Through a file beside the target, which is never open to more people than the target is."""
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     is_new = not path.exists()
-    mode = 0o666 if is_new else stat.S_IMODE(path.stat().st_mode)
+    mode = 0o666 if is_new else 0o600 & path.stat().st_mode
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             if not is_new:
-                with contextlib.suppress(OSError):  # some drives have no modes
-                    os.chmod(draft, mode)  # the umask may have narrowed it
+                _copy_access(path, draft)
             np.savez(file, **contents)
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    """The owner, group, mode and access list, as far as this user and this drive allow."""
+    if os.name == "posix":
+        for owner, group in (-1, old.stat().st_gid), (old.stat().st_uid, -1):
+            with contextlib.suppress(OSError):  # only root may give a file away
+                os.chown(new, owner, group)
+    with contextlib.suppress(OSError):
+        shutil.copystat(old, new)
 
 
 def _state(model: Fitted) -> dict[str, Any]:
@@ -68,6 +97,8 @@ def _state(model: Fitted) -> dict[str, Any]:
             value = np.atleast_1d(value)
         if value is not None:
             state[row.name] = value
+    for label in state.get("classes_", ()):
+        svm.require(np.isscalar(label), f"Cannot save the label {label!r}: it needs pickle.")
     if isinstance(model._predictor, ByPlane):
         state["_w"] = model._predictor.vectors
     try:

@@ -177,3 +177,21 @@ def test_a_missing_category_of_pyarrow_is_not_filled_in(hold):
 def test_a_column_of_periods_intervals_or_lists_is_refused_by_name(column):
     with pytest.raises(ValueError, match="column 'when' "):
         svm.SVC().fit(pd.DataFrame({"size": X[:, 0], "when": column}), y)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("model", [svm.SVC(), svm.SimpleSVC()])
+@pytest.mark.parametrize("values", [[0, 1], [False, True]])
+def test_a_missing_category_of_pandas_is_not_made_a_number(model, values):
+    column = pd.Categorical([None, values[1], *19 * values])
+    frame = pd.DataFrame({"a": np.resize(values, 40), "b": column})
+    with pytest.raises(ValueError, match=r"X\[0, 1\] is missing"):
+        model.fit(frame, y)
+    with pytest.raises(ValueError, match="y has missing"):
+        model.fit(X, frame[["b"]])
+
+
+def test_a_pyarrow_column_of_periods_is_refused_as_dates_are():
+    frame = pd.DataFrame({"size": X[:, 0], "when": pd.period_range("2020", periods=40)})
+    with pytest.raises(ValueError, match="column 'when' .*text or dates"):
+        svm.SVC().fit(pa.table(frame), y)

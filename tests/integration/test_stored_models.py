@@ -7,6 +7,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
+import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
 
 import svm
@@ -69,3 +70,11 @@ def test_assigning_to_an_old_linear_model_far_from_the_origin_keeps_its_f():
     model, expected = svm.load(FOLDER / "1896269-far-linear.npz"), EXPECTED["1896269-far-linear"]
     model.dual_coef_ = model.dual_coef_
     assert_allclose(model.decision_function(expected["X"]), expected["output"], atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["far-linear", "sparse", "text", "tuned"])
+def test_skops_stores_a_model(name):
+    model, X = svm.load(FOLDER / f"v3-{name}.npz"), EXPECTED[f"v3-{name}"]["X"]
+    stored = skops.io.dumps(model)
+    again = skops.io.loads(stored, trusted=skops.io.get_untrusted_types(data=stored))
+    assert_array_equal(output(again, X), output(model, X))

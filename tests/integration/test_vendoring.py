@@ -164,3 +164,59 @@ def test_after_the_main_thread_has_ended(root, python):
     code += "late = lambda: threading.main_thread().join() or print(fit() == expected)\n"
     code += "threading.Thread(target=late).start()"
     assert python("-c", THREADED + code, cwd=root) == "True\n"
+
+
+STALE = """
+import importlib, pathlib, numpy as np, svm
+path = pathlib.Path({name!r})
+text = path.read_text("utf-8")
+{before}
+path.write_text(text.replace({old!r}, {new!r}), "utf-8")
+{after}
+path.write_text(text, "utf-8")
+"""
+MEASURE = """
+import numpy as np, svm
+from svm_estimators.kernels import caller, linear, sparse_sweep
+w, one = np.zeros(1), np.zeros(1, np.intp)
+linear.add_sparse_normal(sparse_sweep.Entries(np.arange(2), one, np.ones(1)), one, np.ones(1), w)
+print(w[0], caller.step(0.0))
+"""
+STEP = """
+from ..compiling import compiled
+from ..lesson import svm
+@compiled
+def step(x):
+    return svm.towards(x, 1.0, 9.0)
+"""
+
+
+@pytest.mark.parametrize("is_reloaded", [True, False])
+def test_code_is_not_cached_under_a_text_of_svm_py_that_it_was_not_compiled_from(
+    vendored, python, tmp_path, is_reloaded
+):
+    """Either the package outlives a reload, or it is first imported after an edit."""
+    (tmp_path / "svm_estimators/kernels/caller.py").write_text(STEP)
+    change = {"name": "svm.py", "old": "else value + t", "new": "else value + 2 * t"}
+    if is_reloaded:
+        first, then = "import svm_estimators.kernels.caller", "importlib.reload(svm)"
+        assert (
+            python("-c", STALE.format(before=first, after=then + MEASURE, **change)) == "1.0 2.0\n"
+        )
+        assert python("-c", MEASURE) == "1.0 1.0\n"
+    else:
+        assert python("-c", STALE.format(before="", after=MEASURE, **change)) == "1.0 1.0\n"
+        edit(vendored, change["old"], change["new"])
+        assert python("-c", MEASURE) == "1.0 2.0\n"
+    assert max(len(path.name) for path in tmp_path.rglob("*.nb?")) < 50
+
+
+def test_nor_after_a_file_of_the_package_is_reloaded(vendored, python, tmp_path):
+    (tmp_path / "svm_estimators/kernels/caller.py").write_text(STEP)
+    name = "svm_estimators/kernels/sparse_sweep.py"
+    old, new = CALLEES[name]
+    first = "from svm_estimators.kernels import linear, sparse_sweep"
+    then = "importlib.reload(sparse_sweep), importlib.reload(linear)" + MEASURE
+    code = STALE.format(name=name, old=old, new=new, before=first, after=then)
+    assert python("-c", code) == "0.0 1.0\n"
+    assert python("-c", MEASURE) == "1.0 1.0\n"

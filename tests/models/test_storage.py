@@ -1,10 +1,12 @@
 """Saving, loading and pickling."""
 
+import inspect
 import io
 import json
 import os
 import pickle
 import stat
+import sys
 import tracemalloc
 import zipfile
 from unittest import mock
@@ -17,7 +19,7 @@ import svm
 from svm import SVC, SVR, OneClassSVM
 from svm_estimators.data.sparse import to_dense
 from test_svm import blobs
-from tests.helpers import Sparse, output, overlap
+from tests.helpers import Sparse, all_models, output, overlap
 
 
 def assert_same_model(a, b):
@@ -128,8 +130,7 @@ def test_an_open_binary_file_serves_as_a_path_does(saved):
 @pytest.mark.parametrize("model", [SVC(), SVR(), OneClassSVM()])
 def test_a_pickle_names_only_svm(model):
     stored = pickle.dumps(model.fit(Sparse(blobs()[0]), blobs()[1]), protocol=0)
-    assert b"csvm\n%s\n" % type(model).__name__.encode() in stored and b"csvm\n_Sparse\n" in stored
-    assert b"svm_estimators" not in stored
+    assert b"csvm\n" in stored and b"svm_estimators" not in stored
 
 
 def with_a_false_length(path, parts):
@@ -224,3 +225,64 @@ def test_sparse_coefficients_and_unsigned_counts_that_were_assigned_are_saved(sa
     model.n_support_ = model.n_support_.astype(np.uint16)
     model.save(saved)
     assert_array_equal(svm.load(saved).decision_function(blobs()[0]), before)
+
+
+class Trickle(io.RawIOBase):
+    """Like an unbuffered pipe, it takes a part of each write. It is full at `room` bytes."""
+
+    def __init__(self, room):
+        self.room, self.taken = room, b""
+
+    def write(self, data):
+        part = bytes(data[: min(100, self.room - len(self.taken))])
+        self.taken += part
+        return len(part) or None
+
+
+def test_short_writes_go_on_until_the_model_is_whole_or_else_raise(saved):
+    model = svm.load(saved)
+    model.save(file := Trickle(room=10**6))
+    assert_same_model(svm.load(io.BytesIO(file.taken)), model)
+    with pytest.raises(OSError, match="bytes of the model left"):
+        model.save(Trickle(room=500))
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid(), reason="only root may give a file away")
+def test_saving_again_keeps_the_owner_and_group(saved):
+    os.chown(saved, 1234, 5678)
+    saved.chmod(0o640)
+    SVR().fit(*blobs()).save(saved)
+    found = saved.stat()
+    assert (found.st_uid, found.st_gid, stat.S_IMODE(found.st_mode)) == (1234, 5678, 0o640)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="named pipes are POSIX's")
+def test_a_pipe_at_the_path_is_written_to_and_stays(saved):
+    pipe, model = saved.with_name("pipe"), svm.load(saved)
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        model.save(pipe)  # which is small enough to wait in the pipe
+        assert_same_model(svm.load(reader), model)
+    assert pipe.is_fifo()
+
+
+def test_the_error_for_a_missing_folder_names_the_path(saved):
+    path = saved.parent / "missing" / "model.npz"
+    with pytest.raises(FileNotFoundError) as caught:
+        svm.load(saved).save(path)
+    assert caught.value.filename == str(path)
+
+
+@pytest.mark.parametrize("labels", [[("a", 1), ("b", 2)], [frozenset(), frozenset("a")]])
+def test_labels_that_would_not_load_are_refused(saved, labels):
+    X, y = blobs()
+    with pytest.raises(ValueError, match="Cannot save the label .* pickle"):
+        SVC().fit(X, np.fromiter(labels, object)[y]).save(saved)
+
+
+@all_models
+def test_tools_find_a_class_and_its_source_in_the_module_that_it_names(Model):
+    model = Model(kernel="linear").fit(Sparse(blobs()[0]), blobs()[1])
+    assert f"class {Model.__name__}(" in inspect.getsource(Model)
+    for kind in map(type, [model, *model.__getstate__().values()]):
+        assert kind is type(None) or getattr(sys.modules[kind.__module__], kind.__name__) is kind
