@@ -210,126 +210,6 @@ def violation_of(g: Array, beta: Array, lo: Array, hi: Array) -> float:
     return max(floor - ceiling, 0.0)
 
 
-def kkt_violation(
-    K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None = None
-) -> float:
-    """That violation, in terms of α. C is a number, or one for each point.
-
-    It does not look at yᵀα, which must be right too for α to be optimal.
-
-    >>> kkt_violation([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
-    0.0
-    """
-    problem, g, beta = _checked_point(K, y, alpha, C, p)
-    return violation_of(g, beta, problem.lo, problem.hi)
-
-
-def gap_of(g: Array, beta: Array, lo: Array, hi: Array, b: float) -> float:
-    """The duality gap: this model's primal value minus the lower bound.
-
-    So this model is within the gap of the best one. Call gᵢ − b the pull on βᵢ, and endᵢ the end of
-    the box that it is pulled to: yᵢCᵢ if the pull has yᵢ's sign, and otherwise 0. Point i falls
-    short by ξᵢ = max(0, 1 − yᵢ f(xᵢ)) = max(0, yᵢ · pullᵢ), so in both cases Cᵢξᵢ = pullᵢ · endᵢ.
-    Also βᵀKβ − qᵀβ = −Σ gᵢβᵢ = −Σ pullᵢ βᵢ, because Σβ = 0. Together,
-
-        gap = (½ βᵀKβ + Σ Cᵢξᵢ) − (qᵀβ − ½ βᵀKβ) = Σ pullᵢ (endᵢ − βᵢ).
-
-    Under the KKT conditions each βᵢ has no pull or is at that end, and the gap is zero. C = ∞
-    forbids any shortfall, even from rounding. There the largest α stands in for C.
-    """
-    end = np.where(g > b, hi, lo)
-    end = np.where(np.isinf(end), np.sign(end) * np.abs(beta).max(), end)
-    return float(((g - b) * (end - beta)).sum())
-
-
-@dataclass(frozen=True, eq=False)
-class Solution:
-    """What solve_smo and solve_pgd return: an answer, and the proof of how good it is.
-
-    The proof needs a true kernel (section 3). With the sigmoid, a better answer may exist.
-
-    alpha, b        the model is f(x) = Σ αᵢyᵢ k(xᵢ, x) + b
-    objective       the dual's ½ βᵀKβ − qᵀβ
-    kkt_violation   zero at the optimum
-    duality_gap     the model's primal value is within this of the best
-    n_iter          the steps taken
-    converged       whether the violation is within tol
-    history         a row of (steps, objective, violation) for each check. Descent checks every
-                    step, and SMO at widening intervals
-    alphas          with trace=True, a row of α for the start and for each step. A Newton step shows
-                    as part of a pair's step
-    """
-
-    alpha: Array
-    b: float
-    objective: float
-    kkt_violation: float
-    duality_gap: float
-    n_iter: int
-    converged: bool
-    history: Array
-    alphas: Array | None = None
-
-
-class ConvergenceWarning(UserWarning):
-    """A solver stopped above `tol`, or rounding blurs its answer, which is still feasible."""
-
-
-class Stop(NamedTuple):
-    tol: float  # the violation that is good enough
-    limit: int  # the most steps to take
-
-
-STEP_LIMITS = {"smo": 10_000_000, "pgd": 300_000}  # where max_iter is not given
-
-
-class Answer(NamedTuple):
-    """A Solution in terms of β, without its history."""
-
-    beta: Array
-    b: float
-    g: Array
-    objective: float
-    violation: float
-    gap: float
-    n_iter: int
-    converged: bool
-
-
-# Sections 4 and 5 have two solvers. Each is a generator that improves β in place, and now and then
-# yields a check: its count of steps, β, and a g that it has found anew from β and K. The judge
-# looks only at those, so errors that build up during the steps cannot fool it.
-Checks = Iterator[tuple[int, Array, Array]]
-
-
-def judge(checks: Checks, problem: Problem, history: _History | None = None) -> Answer:
-    """Run a solver until β is optimal to within tol, the steps run out, or it stalls.
-
-    A Problem is a Dual with a Stop. Its methods and _Patience allow for rounding (section 11). On a
-    first reading, see only that the loop ends when the violation is at most tol.
-    """
-    tol, limit = problem.stop
-    patience = _Patience(problem)
-    for count, (n_iter, beta, g) in enumerate(checks):
-        problem.require_bounded(g, beta, count)
-        objective = objective_of(g, beta, problem.q)
-        violation = violation_of(g, beta, problem.lo, problem.hi)
-        if history is not None:
-            history.add_check(n_iter, beta, objective, violation)
-        has_stalled = patience.has_run_out(n_iter, beta, g, objective, violation)
-        is_feasible = problem.drift(beta) == 0
-        if (is_feasible and violation <= tol) or has_stalled or n_iter >= limit:
-            break
-    require(math.isfinite(objective), _NO_MINIMUM)
-    beta = problem.tidied(beta)
-    b = problem.intercept(g, beta)  # section 7
-    violation = violation_of(g, beta, problem.lo, problem.hi)
-    converged = is_feasible and violation <= tol
-    has_gap = converged or not problem.is_unlimited  # a hard margin that is not met has no price
-    gap = gap_of(g, beta, problem.lo, problem.hi, b) if has_gap else math.inf
-    return Answer(beta, b, g, objective, violation, gap, n_iter, converged)
-
-
 # ==================================================================================================
 # 3. Kernels
 #
@@ -455,6 +335,12 @@ def gram(
 # ==================================================================================================
 
 
+# Sections 4 and 5 have two solvers. Each is a generator that improves β in place, and now and then
+# yields a check: its count of steps, β, and a g that it has found anew from β and K. The judge
+# looks only at those, so errors that build up during the steps cannot fool it.
+Checks = Iterator[tuple[int, Array, Array]]
+
+
 def nearest_feasible(v: Array, dual: Dual) -> Array:
     """argmin ‖β − v‖² over lo ≤ β ≤ hi and Σβ = Δ.
 
@@ -556,47 +442,6 @@ def accelerated_descent(K: Array, dual: Dual, beta: Array) -> Checks:
         beta[:], g = new, g_new
 
 
-def solve_pgd(
-    K: ArrayLike,
-    y: ArrayLike,
-    C: ArrayLike = 1.0,
-    *,
-    p: ArrayLike | None = None,
-    delta: float = 0.0,
-    tol: float = 1e-3,
-    max_iter: int | None = None,
-    alpha0: ArrayLike | None = None,
-    callback: Callable[[int, float, float], object] | None = None,
-    step: float | None = None,
-    trace: bool = False,
-) -> Solution:
-    """Solve the dual by projected gradient descent.
-
-    K, y       a Gram matrix, and a sign +1 or −1 for each of its rows
-    C          a number, or one for each row. It may be infinite
-    p, delta   for section 6's models: minimise ½ βᵀKβ + pᵀα with yᵀα = delta. p is −1 by default
-    tol        stop at this KKT violation
-    max_iter   or after this many steps, with a ConvergenceWarning
-    alpha0     a feasible start
-    callback   is called with (steps, objective, violation) at each check
-    step       a number gives plain descent at that rate. By default it is found, with momentum
-    trace      keep every step's α in the Solution
-
-    >>> K = gram([[0], [2]], kernel="linear")
-    >>> solve_pgd(K, [-1, 1], tol=1e-9).alpha.round(6).tolist()
-    [0.5, 0.5]
-    """
-    stop = checked_stop(tol, max_iter, STEP_LIMITS["pgd"])
-    K, problem, beta = _checked_problem(K, y, C, p, delta, alpha0, stop)
-    history = _History(callback, trace)
-    if step is None:
-        checks = accelerated_descent(K, problem, beta)
-    else:
-        checks = _plain_descent(K, problem, beta, checked_number("step", step, "(0, 1e100)"))
-    with np.errstate(all="ignore"):  # the judge sees any overflow
-        return history.solution(judge(checks, problem, history), problem)
-
-
 # ==================================================================================================
 # 5. Sequential minimal optimisation (SMO)
 #
@@ -685,6 +530,194 @@ def _smo(K: Array, problem: Problem, beta: Array, steps: Steps) -> Checks:
         n_iter += steps(K, g, beta, problem.lo, problem.hi, problem.stop.tol, limit)
 
 
+# ==================================================================================================
+# 7. Recovering b and w
+#
+# The dual has neither. The KKT conditions give b. And w = Σ βᵢφ(xᵢ) can be written out only for the
+# linear kernel, where φ(x) = x. With any other, f keeps its support vectors in place of w.
+# ==================================================================================================
+
+
+def intercept_of(g: Array, beta: Array, lo: Array, hi: Array) -> float:
+    """The b of f. A free βᵢ can both rise and fall, so b = gᵢ, and we average over those.
+
+    With none free the conditions only bracket b. Take the middle, or the only finite end.
+    """
+    values = g[(lo < beta) & (beta < hi)]
+    if not len(values):
+        ends = np.array(bracket(g, beta, lo, hi))
+        values = ends[np.isfinite(ends)]
+    return float(values.sum() / max(len(values), 1))
+
+
+def recover_b(
+    K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None = None
+) -> float:
+    """The b of f(x) = Σ αᵢyᵢ k(xᵢ, x) + b, which puts the free support vectors on the margin.
+
+    >>> recover_b([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
+    -1.0
+    """
+    problem, g, beta = _checked_point(K, y, alpha, C, p)
+    return problem.intercept(g, problem.tidied(beta))
+
+
+def recover_w(X: ArrayLike, y: ArrayLike, alpha: ArrayLike) -> Array:
+    """w = Σ αᵢyᵢxᵢ, for the linear kernel.
+
+    >>> recover_w([[0], [2]], [-1, 1], alpha=[0.5, 0.5]).tolist()
+    [1.0]
+    """
+    X = checked_table("X", X)
+    return (_checked_signs(y, len(X)) * checked_vector("alpha", alpha, len(X))) @ X
+
+
+# ==================================================================================================
+# When to stop, and what is returned
+# ==================================================================================================
+
+
+def gap_of(g: Array, beta: Array, lo: Array, hi: Array, b: float) -> float:
+    """The duality gap: this model's primal value minus the lower bound.
+
+    So this model is within the gap of the best one. Call gᵢ − b the pull on βᵢ, and endᵢ the end of
+    the box that it is pulled to: yᵢCᵢ if the pull has yᵢ's sign, and otherwise 0. Point i falls
+    short by ξᵢ = max(0, 1 − yᵢ f(xᵢ)) = max(0, yᵢ · pullᵢ), so in both cases Cᵢξᵢ = pullᵢ · endᵢ.
+    Also βᵀKβ − qᵀβ = −Σ gᵢβᵢ = −Σ pullᵢ βᵢ, because Σβ = 0. Together,
+
+        gap = (½ βᵀKβ + Σ Cᵢξᵢ) − (qᵀβ − ½ βᵀKβ) = Σ pullᵢ (endᵢ − βᵢ).
+
+    Under the KKT conditions each βᵢ has no pull or is at that end, and the gap is zero. C = ∞
+    forbids any shortfall, even from rounding. There the largest α stands in for C.
+    """
+    end = np.where(g > b, hi, lo)
+    end = np.where(np.isinf(end), np.sign(end) * np.abs(beta).max(), end)
+    return float(((g - b) * (end - beta)).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """What solve_smo and solve_pgd return: an answer, and the proof of how good it is.
+
+    The proof needs a true kernel (section 3). With the sigmoid, a better answer may exist.
+
+    alpha, b        the model is f(x) = Σ αᵢyᵢ k(xᵢ, x) + b
+    objective       the dual's ½ βᵀKβ − qᵀβ
+    kkt_violation   zero at the optimum
+    duality_gap     the model's primal value is within this of the best
+    n_iter          the steps taken
+    converged       whether the violation is within tol
+    history         a row of (steps, objective, violation) for each check. Descent checks every
+                    step, and SMO at widening intervals
+    alphas          with trace=True, a row of α for the start and for each step. A Newton step shows
+                    as part of a pair's step
+    """
+
+    alpha: Array
+    b: float
+    objective: float
+    kkt_violation: float
+    duality_gap: float
+    n_iter: int
+    converged: bool
+    history: Array
+    alphas: Array | None = None
+
+
+class ConvergenceWarning(UserWarning):
+    """A solver stopped above `tol`, or rounding blurs its answer, which is still feasible."""
+
+
+class Stop(NamedTuple):
+    tol: float  # the violation that is good enough
+    limit: int  # the most steps to take
+
+
+STEP_LIMITS = {"smo": 10_000_000, "pgd": 300_000}  # where max_iter is not given
+
+
+class Answer(NamedTuple):
+    """A Solution in terms of β, without its history."""
+
+    beta: Array
+    b: float
+    g: Array
+    objective: float
+    violation: float
+    gap: float
+    n_iter: int
+    converged: bool
+
+
+def judge(checks: Checks, problem: Problem, history: _History | None = None) -> Answer:
+    """Run a solver until β is optimal to within tol, the steps run out, or it stalls.
+
+    A Problem is a Dual with a Stop. Its methods and _Patience allow for rounding (section 11). On a
+    first reading, see only that the loop ends when the violation is at most tol.
+    """
+    tol, limit = problem.stop
+    patience = _Patience(problem)
+    for count, (n_iter, beta, g) in enumerate(checks):
+        problem.require_bounded(g, beta, count)
+        objective = objective_of(g, beta, problem.q)
+        violation = violation_of(g, beta, problem.lo, problem.hi)
+        if history is not None:
+            history.add_check(n_iter, beta, objective, violation)
+        has_stalled = patience.has_run_out(n_iter, beta, g, objective, violation)
+        is_feasible = problem.drift(beta) == 0
+        if (is_feasible and violation <= tol) or has_stalled or n_iter >= limit:
+            break
+    require(math.isfinite(objective), _NO_MINIMUM)
+    beta = problem.tidied(beta)
+    b = problem.intercept(g, beta)  # section 7
+    violation = violation_of(g, beta, problem.lo, problem.hi)
+    converged = is_feasible and violation <= tol
+    has_gap = converged or not problem.is_unlimited  # a hard margin that is not met has no price
+    gap = gap_of(g, beta, problem.lo, problem.hi, b) if has_gap else math.inf
+    return Answer(beta, b, g, objective, violation, gap, n_iter, converged)
+
+
+def solve_pgd(
+    K: ArrayLike,
+    y: ArrayLike,
+    C: ArrayLike = 1.0,
+    *,
+    p: ArrayLike | None = None,
+    delta: float = 0.0,
+    tol: float = 1e-3,
+    max_iter: int | None = None,
+    alpha0: ArrayLike | None = None,
+    callback: Callable[[int, float, float], object] | None = None,
+    step: float | None = None,
+    trace: bool = False,
+) -> Solution:
+    """Solve the dual by projected gradient descent.
+
+    K, y       a Gram matrix, and a sign +1 or −1 for each of its rows
+    C          a number, or one for each row. It may be infinite
+    p, delta   for section 6's models: minimise ½ βᵀKβ + pᵀα with yᵀα = delta. p is −1 by default
+    tol        stop at this KKT violation
+    max_iter   or after this many steps, with a ConvergenceWarning
+    alpha0     a feasible start
+    callback   is called with (steps, objective, violation) at each check
+    step       a number gives plain descent at that rate. By default it is found, with momentum
+    trace      keep every step's α in the Solution
+
+    >>> K = gram([[0], [2]], kernel="linear")
+    >>> solve_pgd(K, [-1, 1], tol=1e-9).alpha.round(6).tolist()
+    [0.5, 0.5]
+    """
+    stop = checked_stop(tol, max_iter, STEP_LIMITS["pgd"])
+    K, problem, beta = _checked_problem(K, y, C, p, delta, alpha0, stop)
+    history = _History(callback, trace)
+    if step is None:
+        checks = accelerated_descent(K, problem, beta)
+    else:
+        checks = _plain_descent(K, problem, beta, checked_number("step", step, "(0, 1e100)"))
+    with np.errstate(all="ignore"):  # the judge sees any overflow
+        return history.solution(judge(checks, problem, history), problem)
+
+
 def solve_smo(
     K: ArrayLike,
     y: ArrayLike,
@@ -715,6 +748,20 @@ def solve_smo(
     steps = in_bursts(history.traced(pair_steps), checked_switch("newton", newton))
     with np.errstate(all="ignore"):  # the judge sees any overflow
         return history.solution(judge(_smo(K, problem, beta, steps), problem, history), problem)
+
+
+def kkt_violation(
+    K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None = None
+) -> float:
+    """That violation, in terms of α. C is a number, or one for each point.
+
+    It does not look at yᵀα, which must be right too for α to be optimal.
+
+    >>> kkt_violation([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
+    0.0
+    """
+    problem, g, beta = _checked_point(K, y, alpha, C, p)
+    return violation_of(g, beta, problem.lo, problem.hi)
 
 
 # ==================================================================================================
@@ -790,48 +837,6 @@ def one_class_terms(C: ArrayLike, nu: float) -> Terms:
     C = checked_floats("C", C)
     require(C.ndim == 1, f"C must have a limit for each point; got shape {C.shape}.")
     return Terms(y=np.ones(len(C)), C=C, p=np.zeros(len(C)), delta=nu * C.sum())
-
-
-# ==================================================================================================
-# 7. Recovering b and w
-#
-# The dual has neither. The KKT conditions give b. And w = Σ βᵢφ(xᵢ) can be written out only for the
-# linear kernel, where φ(x) = x. With any other, f keeps its support vectors in place of w.
-# ==================================================================================================
-
-
-def intercept_of(g: Array, beta: Array, lo: Array, hi: Array) -> float:
-    """The b of f. A free βᵢ can both rise and fall, so b = gᵢ, and we average over those.
-
-    With none free the conditions only bracket b. Take the middle, or the only finite end.
-    """
-    values = g[(lo < beta) & (beta < hi)]
-    if not len(values):
-        ends = np.array(bracket(g, beta, lo, hi))
-        values = ends[np.isfinite(ends)]
-    return float(values.sum() / max(len(values), 1))
-
-
-def recover_b(
-    K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None = None
-) -> float:
-    """The b of f(x) = Σ αᵢyᵢ k(xᵢ, x) + b, which puts the free support vectors on the margin.
-
-    >>> recover_b([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
-    -1.0
-    """
-    problem, g, beta = _checked_point(K, y, alpha, C, p)
-    return problem.intercept(g, problem.tidied(beta))
-
-
-def recover_w(X: ArrayLike, y: ArrayLike, alpha: ArrayLike) -> Array:
-    """w = Σ αᵢyᵢxᵢ, for the linear kernel.
-
-    >>> recover_w([[0], [2]], [-1, 1], alpha=[0.5, 0.5]).tolist()
-    [1.0]
-    """
-    X = checked_table("X", X)
-    return (_checked_signs(y, len(X)) * checked_vector("alpha", alpha, len(X))) @ X
 
 
 # ==================================================================================================
