@@ -150,7 +150,7 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--data", choices=["discs", "ring"], default="discs", help="no line separates the ring")
     add("--seed", type=int, default=0, help="of the points (default 0)")
-    add("--kernel", choices=list(svm.Kind.__members__), default="rbf", help="(default rbf)")
+    add("--kernel", choices=list(svm.KERNELS), default="rbf", help="(default rbf)")
     add("--C", type=float, default=10.0, help="the price of entering the margin (default 10)")
     add("--gamma", type=float, default=0.2, help="the kernel's gamma (default 0.2)")
     add("--degree", type=int, default=3, help="of the polynomial (default 3)")

@@ -37,7 +37,6 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, TypeVar, cast
@@ -222,79 +221,39 @@ def violation_of(g: Array, beta: Array, lo: Array, hi: Array) -> float:
 # Such a k is a kernel, and K is its Gram matrix. The trick is that k can be far cheaper than φ,
 # which is then never computed. In two dimensions, (x·z)² has φ(x) = (x₁², √2 x₁x₂, x₂²).
 #
-# Sums and products of kernels are kernels, and so are their non-negative multiples. _kernel_value
-# has four. The linear one is x·z itself. The polynomial, (γ x·z + coef0)^degree, is a kernel if
-# γ ≥ 0 and coef0 ≥ 0. With γ ≥ 0 so is the "radial basis function", a bump around each point:
+# Sums and products of kernels are kernels, and so are their non-negative multiples. KERNELS has
+# four. The linear one is x·z itself. The polynomial, (γ x·z + coef0)^degree, is a kernel if γ ≥ 0
+# and coef0 ≥ 0. With γ ≥ 0 so is the "radial basis function" (RBF), a bump around each point:
 #
 #     exp(−γ‖x − z‖²) = exp(−γ‖x‖²) · exp(2γ x·z) · exp(−γ‖z‖²).
 #
 # The middle factor is a sum of all the powers of x·z, so its φ has endless coordinates, and the
 # others only rescale φ(x) and φ(z). The sigmoid only imitates a kernel, and may have false minima.
-#
-# To add a kernel, give it a name in Kind and a branch in _kernel_value. Every model then takes
-# that name. svm_estimators/ has faster routes to these four, and would not see a change to them.
 # ==================================================================================================
 
 
-class Kind(IntEnum):
-    linear = 0
-    poly = 1
-    rbf = 2  # its bumps are narrower for a larger γ
-    sigmoid = 3
-
-
-Numbers = tuple[int, float, int, float]  # a Formula, with its Kind in place of its name
-
-
 class Formula(NamedTuple):
+    """A kernel's name, and its parameters."""
+
     kernel: str
-    gamma: float = 1.0
+    gamma: float = 1.0  # γ. RBF's bumps are narrower for a larger one
     degree: int = 3
     coef0: float = 0.0
 
-    def numbers(self) -> Numbers:
-        """The form that compiled code takes."""
-        return Kind[self.kernel].value, float(self.gamma), int(self.degree), float(self.coef0)
 
-
-@partial(compiled, inline="always")  # a call for each value would take as long as the value
-def _kernel_value(numbers: Numbers, x: Array, z: Array) -> float:
-    """k(x, z)."""
-    kind, gamma, degree, coef0 = numbers
-    if kind == Kind.linear:
-        return dot(x, z)
-    if kind == Kind.poly:
-        return (gamma * dot(x, z) + coef0) ** degree
-    if kind == Kind.rbf:
-        return math.exp(-gamma * squared_distance(x, z))
-    if kind == Kind.sigmoid:
-        return math.tanh(gamma * dot(x, z) + coef0)
-    raise ValueError("This kernel has a name in Kind, but no formula in _kernel_value.")
-
-
-@partial(compiled, fastmath="reassoc")  # it may add in any order, and so several terms at once
-def dot(x: Array, z: Array) -> float:
-    total = 0.0
-    for k in range(len(x)):
-        total += x[k] * z[k]
-    return total
-
-
-@partial(compiled, fastmath="reassoc")
-def squared_distance(x: Array, z: Array) -> float:
-    total = 0.0
-    for k in range(len(x)):
-        total += (x[k] - z[k]) ** 2
-    return total
-
-
-@compiled
-def _fill_gram(numbers: Numbers, X: Array, Z: Array, K: Array, left: int) -> None:
-    """Fill K from its column `left` on."""
-    for j in range(left, len(Z)):
-        z = Z[j]
-        for i in range(len(X)):
-            K[i, j] = _kernel_value(numbers, X[i], z)
+# Each kernel is given its Formula k, and all `pairs` of a row x of the table pairs.X with a row z
+# of pairs.Z. It returns a table of values, with a row for each x and a column for each z, as
+# pairs.dots() does for x·z, and pairs.squared_distances() for ‖x − z‖². Those two are compiled
+# loops. `power` and `exp` are NumPy's functions of those names, made faster.
+#
+# To add a kernel, add a line here. Every model then takes its name. (svm_estimators/ has faster
+# routes to these four, and would not see a change to them.)
+KERNELS: dict[str, Callable[[Formula, Pairs], Array]] = {
+    "linear": lambda k, pairs: pairs.dots(),
+    "poly": lambda k, pairs: power(k.gamma * pairs.dots() + k.coef0, k.degree),
+    "rbf": lambda k, pairs: exp(-k.gamma * pairs.squared_distances()),
+    "sigmoid": lambda k, pairs: np.tanh(k.gamma * pairs.dots() + k.coef0),
+}
 
 
 def gram(
@@ -319,12 +278,7 @@ def gram(
     B = A if Z is None else checked_table("Z", Z)
     formula = checked_gram_formula(A.shape, B.shape, kernel, gamma, degree, coef0)
     K = np.empty((len(A), len(B)))
-    for top in range(0, len(A), 32):  # so few rows stay in the cache, and Ctrl-C is soon heard
-        rows = slice(top, top + 32)
-        if Z is None:  # K is symmetric, so what is left of the diagonal is known from above it
-            K[rows, :top] = K[:top, rows].T
-        _fill_gram(formula.numbers(), A[rows], B, K[rows], top if Z is None else 0)
-    require_no_overflow(K, formula)
+    Tiles(formula, B).fill(K, A)  # KERNELS[kernel], on one small tile of K after another
     return K
 
 
@@ -1093,6 +1047,156 @@ def plot_convergence(solutions: Mapping[Any, Solution], *, ax: Axes | None = Non
 
 
 # ==================================================================================================
+# Kernel values at speed
+#
+# A processor adds four or eight numbers in one instruction, if they lie side by side in memory and
+# in its cache. So K is computed in tiles, of a few hundred rows x by a few hundred z. The z are
+# first laid out by feature, so that the innermost loop runs along many z, and not along one short
+# row. Distances come from differences, because ‖x‖² + ‖z‖² − 2 x·z would lose the digits of points
+# that lie far from the origin.
+# ==================================================================================================
+
+
+class Tiles:
+    """Kernel values between any points and the rows of Z."""
+
+    def __init__(self, formula: Formula, Z: Array) -> None:
+        self.formula, self.Z = formula, Z
+        # Long rows need narrow tiles. A power of two would map all rows to one place in the cache.
+        width = 8 + (256 if Z.shape[1] > 32 else 1024)
+        self._height = 2**16 // width
+        self._columns = [slice(left, left + width) for left in range(0, len(Z), width)]
+        self._by_feature = [_padded(Z[columns].T, 4, 8) for columns in self._columns]
+
+    def fill(self, K: Array, X: Array) -> None:
+        """Kᵢⱼ = k(xᵢ, zⱼ). If X is Z, what is below the diagonal is known from above it."""
+        for top in range(0, len(X), self._height):
+            rows = slice(top, top + self._height)
+            by_row = _padded(X[rows], 2, 4)
+            for columns, by_feature in zip(self._columns, self._by_feature, strict=True):
+                if X is self.Z and columns.stop <= top:
+                    K[rows, columns] = K[columns, rows].T
+                else:
+                    pairs = Pairs(X[rows], self.Z[columns], by_row, by_feature)
+                    K[rows, columns] = _checked_values(self.formula, pairs)
+
+
+def _checked_values(formula: Formula, pairs: Pairs) -> Array:
+    with np.errstate(all="ignore"):
+        values = KERNELS[formula.kernel](formula, pairs)
+    require_no_overflow(values, formula)
+    return values
+
+
+class Pairs(NamedTuple):
+    """Each row x of X with each row z of Z."""
+
+    X: Array
+    Z: Array
+    by_row: Array  # X, padded with zeros
+    by_feature: Array  # and the transpose of Z
+
+    def dots(self) -> Array:
+        """x·z for each pair."""
+        return self._sums(of_squares=False)
+
+    def squared_distances(self) -> Array:
+        """‖x − z‖² for each pair."""
+        return self._sums(of_squares=True)
+
+    def _sums(self, of_squares: bool) -> Array:
+        sums = aligned_zeros((len(self.by_row), self.by_feature.shape[1]))
+        _add_terms(sums, self.by_row, self.by_feature, of_squares)
+        return sums[: len(self.X), : len(self.Z)]
+
+
+@compiled
+def _add_terms(sums: Array, X: Array, Z: Array, of_squares: bool) -> None:
+    """sums[i, j] += Σₖ (X[i, k] − Z[k, j])², or else Σₖ X[i, k] · Z[k, j].
+
+    Loading and storing take longer than the arithmetic. So take two rows x and u, and four features
+    at once: each z that is loaded then serves twice, and each sum that is stored has four terms.
+    """
+    for k in range(0, len(Z), 4):
+        for i in range(0, len(X), 2):
+            x0, x1, x2, x3 = X[i, k], X[i, k + 1], X[i, k + 2], X[i, k + 3]
+            u0, u1, u2, u3 = X[i + 1, k], X[i + 1, k + 1], X[i + 1, k + 2], X[i + 1, k + 3]
+            for j in range(Z.shape[1]):
+                z0, z1, z2, z3 = Z[k, j], Z[k + 1, j], Z[k + 2, j], Z[k + 3, j]
+                s, t = sums[i, j], sums[i + 1, j]
+                if of_squares:
+                    s = s + (x0 - z0) ** 2 + (x1 - z1) ** 2 + (x2 - z2) ** 2 + (x3 - z3) ** 2
+                    t = t + (u0 - z0) ** 2 + (u1 - z1) ** 2 + (u2 - z2) ** 2 + (u3 - z3) ** 2
+                else:
+                    s = s + x0 * z0 + x1 * z1 + x2 * z2 + x3 * z3
+                    t = t + u0 * z0 + u1 * z1 + u2 * z2 + u3 * z3
+                sums[i, j], sums[i + 1, j] = s, t
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any = float) -> NDArray[Any]:
+    """They start on one of the cache's lines of 64 bytes, so that no load straddles two."""
+    zeros = np.zeros(math.prod(shape) + 64, dtype)
+    first = -zeros.ctypes.data % 64 // zeros.itemsize
+    return zeros[first : first + math.prod(shape)].reshape(shape)
+
+
+def _padded(A: Array, rows: int, columns: int) -> Array:
+    """A copy, with zeros that make its numbers of rows and of columns multiples of these."""
+    height, width = A.shape
+    padded = aligned_zeros((height + -height % rows, width + -width % columns))
+    padded[:height, :width] = A
+    return padded
+
+
+def power(base: Array, degree: int) -> Array:
+    """base ** degree, by squaring. NumPy's own takes thirty times as long for a cube."""
+    if degree < 2:
+        return base if degree else np.ones_like(base)
+    half = power(base, degree // 2)
+    return half * half * base if degree % 2 else half * half
+
+
+def exp(x: ArrayLike) -> Array:
+    """np.exp, which on most processors takes one number at a time. Below 1e-240 this gives 0."""
+    result = np.empty(np.shape(x))
+    _fill_exp(result.ravel(), np.asarray(x, float).ravel())
+    return result
+
+
+@compiled
+def _fill_exp(result: Array, x: Array) -> None:
+    for k in range(len(x)):
+        exponent = x[k] * (1 / math.log(2))
+        result[k] = 0.0 if exponent < -800 else exp2(1024.0 if exponent > 1024 else exponent)
+
+
+def series_for_exp2(degree: int) -> tuple[float, ...]:
+    """A polynomial for 2ʳ where |r| ≤ ½, highest power first. It is exact at 0, and at points that
+    crowd towards the ends as Chebyshev's do, and so it needs fewer terms than Taylor's."""
+    r = np.cos(np.pi * np.arange(0.25, degree) / degree) / 2  # none is 0, since we divide by it
+    return (*np.polyfit(r, np.expm1(r * math.log(2)) / r, degree - 1).tolist(), 1.0)
+
+
+_SERIES = series_for_exp2(10)  # good to 15 digits
+
+
+@compiled
+def exp2(x: float) -> float:
+    """2ˣ for −1022 ≤ x ≤ 1024, by arithmetic that a loop can do for several x at once.
+
+    2ˣ = 2ᵏ · 2ʳ with k = round(x). A float's exponent bits are k + 1023, and adding `rounder`
+    leaves just that in the lowest bits, from where a shift takes it to the exponent's place.
+    """
+    rounder = 1.5 * 2.0**52 + 1023
+    rounded = np.float64(x + rounder)
+    r = x - (rounded - rounder)
+    series = _SERIES[0]
+    for k in range(1, len(_SERIES), 2):  # Horner's rule, two terms at a time
+        series = series * (r * r) + (_SERIES[k] * r + _SERIES[k + 1])
+    return series * np.int64(rounded.view(np.int64) << 52).view(np.float64)
+
+
+# ==================================================================================================
 # Choosing γ from the data
 #
 # With γ = 1 / (features · X's variance), a typical pair of points has γ‖x − z‖² near 2, in any
@@ -1273,6 +1377,14 @@ def cholesky(H: Array) -> None:
         if top:
             H[rows, top:] -= H[:top, rows].T @ H[:top, top:]
         _factor_rows(H, rows.start, rows.stop)
+
+
+@partial(compiled, fastmath="reassoc")  # it may add in any order, and so several terms at once
+def dot(x: Array, z: Array) -> float:
+    total = 0.0
+    for k in range(len(x)):
+        total += x[k] * z[k]
+    return total
 
 
 @compiled
@@ -1653,7 +1765,7 @@ def checked_stop(tol: object, max_iter: object, default: int) -> Stop:
 
 
 def checked_formula(kernel: object, gamma: object, degree: object, coef0: object) -> Formula:
-    require_one_of("kernel", kernel, *Kind.__members__)
+    require_one_of("kernel", kernel, *KERNELS)
     return Formula(
         str(kernel),
         checked_number("gamma", gamma, "[0, 1e300]"),

@@ -236,6 +236,22 @@ def test_a_large_gram_matrix_is_exactly_symmetric(kernel):
     assert_allclose(K, kernel_matrix(X, X, kernel, 2), 1e-11, 1e-11)
 
 
+@all_kernels
+@pytest.mark.parametrize(("n", "d"), [(1, 1), (251, 33), (530, 35), (1101, 3)])
+def test_gram_is_right_across_the_edges_of_its_tiles(kernel, n, d):
+    X = blobs(n, d)[0]
+    expected = kernel_matrix(X, X, kernel, 0.1)
+    assert_allclose(svm.gram(X, kernel=kernel, gamma=0.1), expected, 1e-11, 1e-11)
+    assert_allclose(svm.gram(X[::-1], X, kernel=kernel, gamma=0.1), expected[::-1], 1e-11, 1e-11)
+
+
+@examples(20)
+@given(x=arrays(float, (3, 11), elements=st.floats(-550, 700)))
+def test_exp_is_numpys(x):
+    assert_allclose(svm.exp(x.T), np.exp(x.T), rtol=2e-13)
+    assert_array_equal(svm.exp([-np.inf, -1e3, 0, 1e3, np.nan]), [0, 0, 1, np.inf, np.nan])
+
+
 def test_gram_defaults_to_rbf_with_gamma_one_over_the_features():
     assert svm.gram([[0, 0]], [[2, 0]])[0, 0] == pytest.approx(np.exp(-2), rel=1e-14)
 

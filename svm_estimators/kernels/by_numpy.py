@@ -2,6 +2,8 @@
 
 import itertools
 from collections.abc import Callable
+from types import SimpleNamespace
+from typing import cast
 
 import numpy as np
 
@@ -44,20 +46,16 @@ class _Values:
         self.points = _SparsePoints(centred) if isinstance(centred, Sparse) else centred
 
     def __call__(self, Z: Table) -> Array:
-        kernel, gamma, degree, coef0 = self.formula
         Z = to_sparse(Z) if isinstance(self.X, Sparse) else Z
         centred = moved_by(Z, self.centre)
         if isinstance(self.points, _SparsePoints):
             s = self.points.dots(to_sparse(centred))
         else:
             s = to_dense(centred) @ self.points.T
-        if kernel == "linear":
-            return s
-        if kernel == "rbf":
+        if self.formula.kernel == "rbf":  # svm.exp would have to be compiled
             return self._rbf(s, Z, -0.5 * squares_of(centred)[:, None])
-        s *= gamma
-        s += coef0
-        return np.tanh(s, out=s) if kernel == "sigmoid" else _power(s, degree)
+        pairs = cast(svm.Pairs, SimpleNamespace(dots=lambda: s))  # the others ask for no more
+        return svm.KERNELS[self.formula.kernel](self.formula, pairs)
 
     def _rbf(self, s: Array, Z: Table, halves: Array) -> Array:
         gamma = self.formula.gamma
@@ -83,14 +81,6 @@ class _Values:
             return
         for part in slices(len(i), thresholds.SMALL_PIECE // (width + 1) + 1):
             s[i[part], j[part]] = -0.5 * squares_of(difference(Z[i[part]], X[j[part]]))
-
-
-def _power(base: Array, degree: int) -> Array:
-    """base ** degree, by squaring. NumPy's own takes thirty times as long for a cube."""
-    if degree < 2:
-        return base if degree else np.ones_like(base)
-    half = _power(base, degree // 2)
-    return half * half * base if degree % 2 else half * half
 
 
 class _SparsePoints:

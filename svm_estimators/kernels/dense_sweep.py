@@ -5,10 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Index, Reals
-from ..compiling import compiled, inner
-from ..lesson import svm
+from ..compiling import compiled, inner, inner_sum
 from .lanes import add_product, load_lanes, plus, store_lanes
-from .tiles import SLAB, TILE_ROWS, Output, apply_kernel, deliver, tile_height, trusted_below
+from .tiles import (
+    SLAB,
+    TILE_ROWS,
+    Numbers,
+    Output,
+    apply_kernel,
+    deliver,
+    tile_height,
+    trusted_below,
+)
 
 
 class DensePoints(NamedTuple):
@@ -85,17 +93,18 @@ def _dense_tile(Z: DensePoints, rows: Index, halves: Reals, panels: Reals, s: Re
                 store_lanes(s, r + 5, t, s5)
 
 
-@inner
+@inner_sum
 def _mend_dense(s: Reals, limit: float, z: Array, X: Array, j: Index) -> None:
     for t in range(len(j)):
         if not s[t] < limit:  # nor is NaN
-            s[t] = -0.5 * svm.squared_distance(z, X[j[t]])
+            x, total = X[j[t]], 0.0
+            for f in range(len(z)):
+                total += (z[f] - x[f]) ** 2
+            s[t] = -0.5 * total
 
 
 @compiled
-def dense_sweep(
-    numbers: svm.Numbers, Z: DensePoints, i: Index, X: DenseColumns, out: Output
-) -> None:
+def dense_sweep(numbers: Numbers, Z: DensePoints, i: Index, X: DenseColumns, out: Output) -> None:
     """Deliver k(z, x) for the rows i of Z and all of X."""
     _, gamma, _, _ = numbers
     height, width = tile_height(len(i)), X.tile_width

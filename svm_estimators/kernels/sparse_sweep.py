@@ -14,7 +14,7 @@ from ..compiling import compiled, inner
 from ..data.sparse import Sparse
 from ..lesson import svm
 from .lanes import add_product, load_lanes, plus, store_lanes
-from .tiles import TILE_ROWS, Output, apply_kernel, deliver, tile_height, trusted_below
+from .tiles import TILE_ROWS, Numbers, Output, apply_kernel, deliver, tile_height, trusted_below
 
 
 class Entries(NamedTuple):
@@ -145,7 +145,7 @@ def _mend_sparse(s: Reals, limit: float, Z: Entries, row: int, X: Entries, j: In
 
 @compiled
 def sparse_sweep(
-    numbers: svm.Numbers, Z: SparsePoints, i: Index, X: SparseColumns, out: Output
+    numbers: Numbers, Z: SparsePoints, i: Index, X: SparseColumns, out: Output
 ) -> None:
     """Like dense_sweep. If the index has entries, a tile is as wide as X, since the index is."""
     _, gamma, _, _ = numbers

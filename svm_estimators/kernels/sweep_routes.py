@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .. import thresholds
-from ..arrays import Array, Float, Index, Reals, round_up
+from ..arrays import Array, Index, Reals, round_up
 from ..data.sparse import Data, Table, Vocabulary, moved_by, squares_of, to_dense, to_sparse
 from ..data.spreads import rbf_centre
 from ..lesson import svm
@@ -22,17 +22,10 @@ from .sparse_sweep import (
     fill_sparse_columns,
     sparse_sweep,
 )
-from .tiles import Output
+from .tiles import Output, numbers_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self
-
-
-def _aligned_zeros(count: int, dtype: type[Float]) -> Reals:
-    """They start on a cache line, so that no load straddles two."""
-    room = np.zeros(count + LANE_BYTES, dtype)
-    first = -np.int64(room.ctypes.data) % LANE_BYTES // room.itemsize
-    return room[first : first + count]
 
 
 class FastRoute(Route[Points, Columns]):
@@ -42,7 +35,7 @@ class FastRoute(Route[Points, Columns]):
 
     def __init__(self, formula: svm.Formula, X: Table) -> None:
         self.formula = formula
-        self.numbers = formula.numbers()
+        self.numbers = numbers_of(formula)
         self.centre = rbf_centre(formula, X)
 
     def halves(self, centred: Table) -> Array:
@@ -52,7 +45,7 @@ class FastRoute(Route[Points, Columns]):
 
     def empty_columns(self, count: int, features: int) -> tuple[Reals, Reals]:
         """Zeros for the halves and the panels of so many points."""
-        room = _aligned_zeros(count * (1 + features), self.dtype)
+        room = svm.aligned_zeros((count * (1 + features),), self.dtype)
         return room[:count], room[count:].reshape(count // self.lanes, features, self.lanes)
 
     @property

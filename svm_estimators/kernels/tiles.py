@@ -27,37 +27,22 @@ TILE_ROWS = 24
 SLAB = 256  # the features that _dense_tile takes at once, so that they stay in the cache
 
 
-def _series(degree: int) -> tuple[float, ...]:
-    """A polynomial for 2ʳ where |r| ≤ ½, highest power first. Unlike Taylor's it is exact at points
-    across that range, near Chebyshev's, and so it needs fewer terms. It is exact at 0 too."""
-    r = np.cos(np.pi * np.arange(0.25, degree) / degree) / 2  # his 0.5 would divide by r = 0
-    return (*np.polyfit(r, np.expm1(r * math.log(2)) / r, degree - 1).tolist(), 1.0)
+_LINEAR, _POLY, _RBF, _SIGMOID = range(4)  # their places in BUILT_IN
+
+Numbers = tuple[int, float, int, float]  # a Formula as compiled code takes it, without its name
 
 
-_SERIES = _series(10)  # good to 15 digits
-_SINGLE_SERIES = tuple(map(np.float32, _series(5)))  # good to 7
+def numbers_of(formula: svm.Formula) -> Numbers:
+    kernel, gamma, degree, coef0 = formula
+    return BUILT_IN.index(kernel), float(gamma), int(degree), float(coef0)
 
 
-@inner
-def _exp2(x: float) -> float:
-    """2ˣ for x ≤ 0. math.exp takes one number at a time; this compiles to four or eight at once.
-
-    2ˣ = 2ᵏ · 2ʳ with k = round(x). A float's exponent bits are k + 1023, and adding `rounder`
-    leaves just that in the lowest bits, from where a shift takes it to the exponent's place.
-    """
-    rounder = 1.5 * 2.0**52 + 1023
-    x = max(x, -800.0)  # numbers near the least float are slow
-    rounded = np.float64(x + rounder)
-    r = x - (rounded - rounder)
-    series = _SERIES[0]
-    for k in range(1, len(_SERIES), 2):  # Horner's rule, two terms at a time
-        series = series * (r * r) + (_SERIES[k] * r + _SERIES[k + 1])
-    return series * np.int64(rounded.view(np.int64) << 52).view(np.float64)
+_SINGLE_SERIES = tuple(map(np.float32, svm.series_for_exp2(5)))  # good to 7 digits
 
 
 @inner
 def _single_exp2(x: np.float32) -> np.float32:
-    """_exp2 in float32. Every constant needs that type, or the arithmetic would be in float64."""
+    """svm.exp2 in float32. Every constant needs that type, or the arithmetic would be in float64."""
     rounder = np.float32(1.5 * 2.0**23 + 127)
     x = max(x, np.float32(-60))
     rounded = np.float32(x + rounder)
@@ -69,23 +54,26 @@ def _single_exp2(x: np.float32) -> np.float32:
 
 
 @inner
-def apply_kernel(numbers: svm.Numbers, s: Reals, spare: Reals) -> None:
-    """Turn each s into k(z, x), in loops that are simple enough to compile to vectors."""
+def apply_kernel(numbers: Numbers, s: Reals, spare: Reals) -> None:
+    """Turn each s into k(z, x). These are svm.KERNELS, as loops for a sweep to compile in."""
     kind, gamma, degree, coef0 = numbers
     real = s.dtype.type
-    if kind == svm.Kind.rbf:
+    if kind == _RBF:
         factor = real(2 * gamma / math.log(2))
         for t in range(len(s)):
             x = factor * s[t]
-            s[t] = _single_exp2(np.float32(x)) if s.itemsize == 4 else _exp2(np.float64(x))
-    elif kind == svm.Kind.poly:
+            if s.itemsize == 4:
+                s[t] = _single_exp2(np.float32(x))
+            else:
+                s[t] = svm.exp2(max(np.float64(x), -800.0))  # numbers near the least float are slow
+    elif kind == _POLY:
         for t in range(len(s)):
             spare[t] = real(gamma) * s[t] + real(coef0)
             s[t] = 1
         for _ in range(degree):
             for t in range(len(s)):
                 s[t] *= spare[t]
-    elif kind == svm.Kind.sigmoid:
+    elif kind == _SIGMOID:
         for t in range(len(s)):
             s[t] = math.tanh(gamma * s[t] + coef0)
 

@@ -19,7 +19,7 @@ from ..kernels.by_row import Kernel
 from ..kernels.dense_sweep import DenseColumns, DensePoints, dense_sweep, fill_dense_columns
 from ..kernels.stored import StoredKernel, gather
 from ..kernels.sweep_routes import DenseRoute
-from ..kernels.tiles import Output
+from ..kernels.tiles import Numbers, Output
 from ..lesson import svm
 from ..threads import Team
 from .many import Answers, Flat, Layout, Problems
@@ -63,7 +63,7 @@ def _room_for(m: int) -> _Room:
 class _Sweeper(NamedTuple):
     """What compiled code needs to sweep dense points by itself."""
 
-    numbers: svm.Numbers
+    numbers: Numbers
     points: DensePoints
     columns: DenseColumns  # with room for the largest problem
     nowhere: Output

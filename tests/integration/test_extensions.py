@@ -5,9 +5,9 @@ import re
 import textwrap
 
 import svm
-from tests.integration.test_lesson import LAPLACIAN_FORMULA, LAPLACIAN_NAME, edit
+from tests.integration.test_lesson import LAPLACIAN, edit
 
-LAPLACIAN = """
+USE_LAPLACIAN = """
 import numpy as np, scipy.sparse, svm
 from scipy.spatial.distance import cdist
 rng = np.random.default_rng(0)
@@ -39,8 +39,8 @@ assert len({params["gamma"] for params in tried}) > 1
 
 
 def test_a_kernel_added_to_the_lesson_gives_right_models(vendored, python):
-    edit(vendored, *LAPLACIAN_NAME, *LAPLACIAN_FORMULA)
-    python("-c", LAPLACIAN)
+    edit(vendored, *LAPLACIAN)
+    python("-c", USE_LAPLACIAN)
 
 
 MODELS = """

@@ -5,12 +5,10 @@ import shutil
 
 import pytest
 
-LAPLACIAN_NAME = "    sigmoid = 3\n", "    sigmoid = 3\n    laplacian = 4\n"
-LAPLACIAN_FORMULA = (
-    "    if kind == Kind.sigmoid:\n",
-    "    if kind == Kind.laplacian:\n"
-    "        return math.exp(-gamma * np.abs(x - z).sum())\n"
-    "    if kind == Kind.sigmoid:\n",
+LAPLACIAN = (
+    '    "sigmoid": lambda',
+    '    "laplacian": lambda k, pairs: exp(-k.gamma * abs(pairs.X[:, None] - pairs.Z).sum(2)),\n'
+    '    "sigmoid": lambda',
 )
 
 
@@ -77,9 +75,6 @@ def test_exercises_2_and_3_show_in_the_demos_counts(alone, demo):
     assert demo()[1] > 1.5 * descent
 
 
-def test_exercise_4_the_demo_offers_an_added_kernel_once_it_has_a_formula(alone, demo):
-    edit(alone, *LAPLACIAN_NAME)
-    with pytest.raises(AssertionError, match="a name in Kind, but no formula"):
-        demo("--kernel", "laplacian")
-    edit(alone, *LAPLACIAN_FORMULA)
+def test_exercise_4_the_demo_offers_an_added_kernel(alone, demo):
+    edit(alone, *LAPLACIAN)
     assert demo("--kernel", "laplacian") != demo("--kernel", "linear")

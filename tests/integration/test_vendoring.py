@@ -73,22 +73,22 @@ CALLEES = {
         "np.uint64(X.starts[i + 1]))",
         "np.uint64(X.starts[i]))",
     ),
-    "svm.py": ("    return total\n\n\n@compiled", "    return 0 * total\n\n\n@compiled"),
+    "svm.py": ("    return total\n", "    return 0 * total\n"),
 }
 CALLERS = """
 import numpy as np, svm
 from svm_estimators.kernels import linear, sparse_sweep
 w, one = np.zeros(1), np.zeros(1, np.intp)
 linear.add_sparse_normal(sparse_sweep.Entries(np.arange(2), one, np.ones(1)), one, np.ones(1), w)
-from svm_estimators.kernels.caller import distance
-print(w[0], distance(np.ones(1), np.zeros(1)))
+from svm_estimators.kernels.caller import square
+print(w[0], square(np.ones(1)))
 """
 CALLER = """
 from ..compiling import compiled
 from ..lesson import svm
 @compiled
-def distance(x, z):
-    return svm.squared_distance(x, z)
+def square(x):
+    return svm.dot(x, x)
 """
 
 
@@ -121,7 +121,7 @@ def test_after_an_edit_and_a_failed_write_the_cache_runs_no_old_code(alone, pyth
     code = "import svm; print(svm.gram([[2]], kernel='linear')[0, 0])"
     assert python("-c", code) == "4.0\n"
     source = alone.read_text("utf-8")
-    alone.write_text(source.replace("return dot(x, z)", "return -dot(x, z)"), "utf-8")
+    alone.write_text(source.replace("s = s + x0 * z0", "s = s - x0 * z0"), "utf-8")
     full_disk = "from numba.core import caching\n"
     full_disk += "caching.IndexDataCacheFile._save_data = lambda *_: None\n"
     assert python("-c", full_disk + code) == python("-c", code) == "-4.0\n"
@@ -131,9 +131,9 @@ def test_the_cache_follows_the_files_content_and_not_its_date(alone, python):
     code = "import svm; K = svm.gram([[2]], kernel='linear')\n"
     code += "compiled = [f for f in vars(svm).values() if hasattr(f, 'py_func')]\n"
     code += "print(K[0, 0], any(f.stats.cache_misses for f in compiled))"
-    source = alone.read_text("utf-8").replace("return dot(x, z)", "return +dot(x, z)")
+    source = alone.read_text("utf-8")
     for sign, date, expected in ("+", 1, "4.0 True"), ("+", 2, "4.0 False"), ("-", 2, "-4.0 True"):
-        alone.write_text(source.replace("return +dot", f"return {sign}dot"), "utf-8")
+        alone.write_text(source.replace("s = s + x0 * z0", f"s = s {sign} x0 * z0"), "utf-8")
         os.utime(alone, (date, date))
         assert python("-B", "-c", code).strip() == expected
 
