@@ -1,13 +1,15 @@
 """svm.py: kernel support vector machines in one file, written to be read.
 
-To use it:  `SimpleSVC(C=10).fit(X, y).predict(X_new)`. To learn from it, read on. Sections 1 to 8
-are a lesson that ends in that classifier. A first reading can skip the rest.
+To use it:  `SimpleSVC(C=10).fit(X, y).predict(X_new)`. To learn from it, read on. Sections 1 to 10
+are a lesson that ends in that classifier, and each needs only those before it. A first reading can
+skip the rest, and every call of `require` or `checked_…`, which only refuse bad arguments.
 
-    1. The widest margin                  6. Three models, one dual        11. Rounding
-    2. The dual problem                   7. Recovering b and w            12. Keeping a history
-    3. Kernels                            8. A classifier, and exercises   13. Checking input
-    4. Projected gradient descent         9. Plots                         14. The estimators
-    5. Sequential minimal optimisation   10. The Newton step
+    1. The widest margin                  7. Recovering b and w        13. Choosing γ
+    2. The dual problem                   8. When to stop              14. The Newton step
+    3. Kernels                            9. Regression and outliers   15. Rounding
+    4. Projected gradient descent        10. A classifier, exercises   16. Keeping a history
+    5. Sequential minimal optimisation   11. Plots                     17. Checking input
+    6. SMO for many points               12. Kernel values at speed    18. The estimators
 
 Notation, for looking up. Sections 1 to 3 introduce each symbol.
 
@@ -20,14 +22,15 @@ Notation, for looking up. Sections 1 to 3 introduce each symbol.
     q, g      what f should come to (for a classifier, y) and what is left of that, g = q − Kβ
 
 It needs NumPy and Numba, and matplotlib to plot. With NUMBA_DISABLE_JIT=1 it is plain Python that a
-debugger can step through. It holds all of K, so it suits up to some thousands of points. For more,
-or for sparse data or many classes, put svm_estimators/ beside it: that adds svm.SVC and its kin.
+debugger can step through. It suits up to about 20,000 points. For more, or for sparse data or many
+classes, put svm_estimators/ beside it: that adds svm.SVC and its kin.
 """
 
 from __future__ import annotations
 
 import contextlib
 import importlib.util
+import inspect
 import itertools
 import math
 import numbers
@@ -35,11 +38,11 @@ import re
 import sys
 import warnings
 import zlib
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypedDict, TypeVar, cast
 
 import numba
 import numpy as np
@@ -48,14 +51,16 @@ from numpy.typing import ArrayLike, NDArray
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
+    from typing_extensions import Self
 
 __version__ = "2.1.0"
 
 Array = NDArray[np.float64]
+Index = NDArray[np.intp]
 Function = TypeVar("Function", bound=Callable[..., object])
 EPS = sys.float_info.epsilon  # 2.2e-16: one operation rounds its result by up to this share
 TINY = 1e-200  # stands in for zero under a division
-
+SUM_ROUNDING = 1e-13  # the share of a sum's terms by which many steps' rounding may move it
 
 # Skip to section 1, and read "compiled" functions as plain Python. Numba makes their loops fast,
 # and keeps the machine code on disk, here apart for each name and each text of this file.
@@ -68,12 +73,10 @@ for _cache in globals().get("CACHES", []):  # after a reload, old functions woul
 CACHES: list[Any] = []
 
 
-def compiled(
-    function: Function, fastmath: str = "contract", key: str = "", **options: Any
-) -> Function:
-    options |= {"nogil": True, "error_model": "numpy", "fastmath": {"contract", fastmath}}
+def compiled(function: Function, fastmath: str = "contract", key: str = "") -> Function:
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     function.__qualname__ = f"f{zlib.crc32((key + function.__name__).encode(), _FINGERPRINT):x}"
-    fast: Any = numba.njit(function, **options)
+    fast: Any = numba.njit(function, fastmath={"contract", fastmath}, **options)
     if _FINGERPRINT and fast is not function:  # as it is with NUMBA_DISABLE_JIT=1
         with contextlib.suppress(OSError, RuntimeError):  # there is no folder to write in
             fast.enable_caching()
@@ -137,9 +140,9 @@ def compiled(
 #
 #     minimise  ½ βᵀKβ − qᵀβ    subject to  Σβ = Δ,  lo ≤ β ≤ hi,
 #
-# where q = y and Δ = 0. They have letters of their own because in section 6 other values give other
-# models. A β that meets the constraints is called feasible. As βᵀKβ = ‖w‖² is never negative, the
-# objective is shaped like a bowl (it is convex), and has no false minima.
+# where q = y and Δ = 0. They have letters of their own because other values give other models, such
+# as regression. A β that meets the constraints is called feasible. As βᵀKβ = ‖w‖² is never
+# negative, the objective is shaped like a bowl (it is convex), and has no false minima.
 #
 # When is β optimal? On a bowl, when no feasible move goes downhill. Downhill, the negative
 # gradient, is g = q − Kβ. To keep Σβ, a move's rises and falls must total the same, so they pair
@@ -157,7 +160,12 @@ def compiled(
 #     0 < αᵢ < Cᵢ    yᵢ f(xᵢ) = 1    a free support vector, on the edge of the margin
 #     αᵢ = Cᵢ        yᵢ f(xᵢ) ≤ 1    a bounded support vector, in the margin or misclassified
 #
-# gap_of shows that this f then meets the lower bound, so that no other model is better.
+# Books state the dual in α, with a cost pᵢ on each. A classifier has p = −1, and in general q =
+# −yp:
+#
+#     minimise  ½ Σᵢⱼ αᵢαⱼ yᵢyⱼ Kᵢⱼ + pᵀα    subject to  yᵀα = Δ,  0 ≤ αᵢ ≤ Cᵢ.
+#
+# The functions that you call take that form. Those inside work in β, which needs fewer signs.
 # ==================================================================================================
 
 
@@ -179,15 +187,15 @@ class Dual:
         """Clip `guess` to the box, then move one βᵢ after another to its bound until Σβ = Δ."""
         beta = np.clip(guess, self.lo, self.hi)
         if missing := self.drift(beta):
-            room = np.minimum(self.hi - beta if missing > 0 else beta - self.lo, abs(missing))
-            moved_before = room.cumsum() - room
-            move = np.clip(abs(missing) - moved_before, 0, room)
+            most = np.minimum(self.hi - beta if missing > 0 else beta - self.lo, abs(missing))
+            moved_before = most.cumsum() - most
+            move = np.clip(abs(missing) - moved_before, 0, most)
             beta = np.clip(beta + np.sign(missing) * move, self.lo, self.hi)
         return beta
 
 
 def dual_of(y: Array, C: Array, p: Array | float = -1.0, delta: float = 0.0) -> Dual:
-    """A classifier's dual, where q = y. Section 6 gives p and delta other values."""
+    """From the form in α to the form in β. The defaults are a classifier's."""
     return Dual(q=-y * p, lo=np.minimum(y * C, 0), hi=np.maximum(y * C, 0), delta=delta)
 
 
@@ -204,7 +212,7 @@ def bracket(g: Array, beta: Array, lo: Array, hi: Array) -> tuple[float, float]:
 
 
 def violation_of(g: Array, beta: Array, lo: Array, hi: Array) -> float:
-    """How far the KKT conditions are from leaving room for a b. It is zero at the optimum."""
+    """How far the KKT conditions are from allowing any b. It is zero at the optimum."""
     floor, ceiling = bracket(g, beta, lo, hi)
     return max(floor - ceiling, 0.0)
 
@@ -289,12 +297,6 @@ def gram(
 # ==================================================================================================
 
 
-# Sections 4 and 5 have two solvers. Each is a generator that improves β in place, and now and then
-# yields a check: its count of steps, β, and a g that it has found anew from β and K. The judge
-# looks only at those, so errors that build up during the steps cannot fool it.
-Checks = Iterator[tuple[int, Array, Array]]
-
-
 def nearest_feasible(v: Array, dual: Dual) -> Array:
     """argmin ‖β − v‖² over lo ≤ β ≤ hi and Σβ = Δ.
 
@@ -304,14 +306,15 @@ def nearest_feasible(v: Array, dual: Dual) -> Array:
     point, so none is nearer.
     """
     for _ in range(3):  # v − λ loses digits if v is huge; projecting v − λ again regains them
-        v = v - _price(v, dual)
+        v = v - _price(v, dual.lo, dual.hi, float(dual.delta))
         beta = np.clip(v, dual.lo, dual.hi)
         if abs(beta.sum() - dual.delta) <= 8 * EPS * abs(beta).sum():
             break
     return beta
 
 
-def _price(v: Array, dual: Dual) -> float:
+@compiled
+def _price(v: Array, lo: Array, hi: Array, delta: float) -> float:
     """The λ at which the clipped vᵢ − λ sum to Δ.
 
     Try the λ that would be right with no box. If clipping then makes the sum too high, the true λ
@@ -320,15 +323,28 @@ def _price(v: Array, dual: Dual) -> float:
     to set aside or no rest. (Bitran and Hax, "Disaggregation and resource allocation using convex
     knapsack problems with bounded variables", 1981)
     """
-    lo, hi, delta = dual.lo, dual.hi, dual.delta
+    too_low, too_high = -np.inf, np.inf  # the nearest λ on each side that we have tried
+    price, last_rest = 0.0, 0
     while True:
-        price = float(v.sum() - delta) / len(v)
-        beta = np.clip(v - price, lo, hi)
-        is_open = v - price >= lo if beta.sum() > delta else v - price <= hi
-        if is_open.all() or not is_open.any():
+        total, rest = 0.0, 0
+        for i in range(len(v)):
+            if v[i] - too_low < lo[i]:
+                total += lo[i]
+            elif v[i] - too_high > hi[i]:
+                total += hi[i]
+            else:
+                total += v[i]
+                rest += 1
+        if rest == last_rest or rest == 0:
             return price
-        delta -= beta[~is_open].sum()
-        v, lo, hi = v[is_open], lo[is_open], hi[is_open]
+        price, last_rest = (total - delta) / rest, rest
+        clipped = 0.0
+        for i in range(len(v)):
+            clipped += min(max(v[i] - price, lo[i]), hi[i])
+        if clipped > delta:
+            too_low = max(too_low, price)
+        else:
+            too_high = min(too_high, price)
 
 
 def project(v: ArrayLike, y: ArrayLike, C: ArrayLike, delta: float = 0.0) -> Array:
@@ -343,7 +359,36 @@ def project(v: ArrayLike, y: ArrayLike, C: ArrayLike, delta: float = 0.0) -> Arr
     return abs(nearest_feasible(y * v, _checked_dual(y, C, None, delta)))
 
 
-def _plain_descent(K: Array, dual: Dual, beta: Array, step: float) -> Checks:
+class Rows:
+    """A symmetric K, as the solvers read it: by rows. Here all of them are given."""
+
+    def __init__(self, K: Array) -> None:
+        self.store, self.diagonal = K, K.diagonal()
+
+    def places_of(self, i: Index) -> Index:
+        """Where the store has these rows."""
+        return i
+
+    def block(self, i: Index) -> Array:
+        """The rows i and the columns i, which are in order."""
+        if len(i) == len(self.store):
+            return self.store[self.places_of(i)]
+        K = np.empty((len(i), len(i)))
+        gather(read_only(self.store), self.places_of(i), i, K)  # K = store[places][:, i]
+        return K
+
+    def times(self, beta: Array) -> Array:
+        """Kβ, which is the sum of βⱼ times row j. Most βⱼ are zero, so it skips those."""
+        j = np.flatnonzero(beta != 0)
+        return sum_of_rows(self.store, self.places_of(j), beta[j])
+
+
+# A solver is a generator that improves β in place, for as long as it is asked to. Now and then it
+# yields a check: its count of steps, β, and a g that it has found anew from β and K.
+Checks = Iterator[tuple[int, Array, Array]]
+
+
+def _plain_descent(K: Rows, dual: Dual, beta: Array, step: float) -> Checks:
     """β ← project(β + step · g).
 
     A move d changes the objective by −g·d + ½ dᵀKd. Every part s·d of it, for 0 ≤ s ≤ 1, is also
@@ -353,12 +398,12 @@ def _plain_descent(K: Array, dual: Dual, beta: Array, step: float) -> Checks:
     """
     beta[:] = dual.feasible(beta)
     for n_iter in itertools.count():
-        g = dual.q - K @ beta
+        g = dual.q - K.times(beta)
         yield n_iter, beta, g
         beta[:] = nearest_feasible(beta + step * g, dual)
 
 
-def accelerated_descent(K: Array, dual: Dual, beta: Array) -> Checks:
+def accelerated_descent(K: Rows, dual: Dual, beta: Array) -> Checks:
     """Descent that finds its own step, and gathers speed. It is known as FISTA.
 
     Try a longer step each time, and halve it until step · curvature ≤ 1. The halving is Beck and
@@ -370,18 +415,18 @@ def accelerated_descent(K: Array, dual: Dual, beta: Array) -> Checks:
     for accelerated gradient schemes", 2015).
     """
     # With n variables, dᵀKd ≤ max|K| · (Σ|dᵢ|)² ≤ max|K| · n · dᵀd, so this step is short enough.
-    safe_step = 1 / (len(K) * max(K.max(), -K.min()) + TINY)
-    step = safe_step * len(K)  # a hopeful first try, which is right if K is diagonal
+    safe_step = 1 / (len(beta) * max(K.store.max(), -K.store.min()) + TINY)
+    step = safe_step * len(beta)  # a hopeful first try, which is right if K is diagonal
     age = 0  # steps since the last restart
     beta[:] = dual.feasible(beta)
-    g = dual.q - K @ beta
+    g = dual.q - K.times(beta)
     z, g_z = beta.copy(), g
     for n_iter in itertools.count():
         yield n_iter, beta, g
         step = min(1.2 * step, 1e12 * safe_step)  # finite, even where there is no curvature
         while True:
             new = nearest_feasible(z + step * g_z, dual)
-            g_new = dual.q - K @ new
+            g_new = dual.q - K.times(new)
             d = new - z
             if step <= safe_step or step * (d @ (g_z - g_new)) <= d @ d:  # g_z − g_new is Kd
                 break
@@ -442,7 +487,7 @@ def _choose_pair(
     """
     i, g_i = -1, -np.inf
     for k in range(len(g)):
-        if beta[k] < hi[k] and g[k] > g_i:
+        if g[k] > g_i and beta[k] < hi[k]:
             i, g_i = k, g[k]
     tol = max(tol, 4 * EPS * abs(g_i))  # a smaller difference from gᵢ is only rounding
     j, best_gain = -1, -1.0
@@ -470,18 +515,129 @@ def towards(value: float, t: float, bound: float) -> float:
     return bound if abs(bound - value) - abs(t) <= rounding else value + t
 
 
+# ==================================================================================================
+# 6. SMO for many points
+#
+# With n points, each of those steps looks at n variables, and K has n² values. The three kinds of
+# point show that most of that work is wasted.
+#
+# A point with αᵢ = 0 or αᵢ = Cᵢ is at a bound. Call gᵢ − b the pull on βᵢ. If that presses βᵢ
+# against its bound, the point meets its KKT condition with some to spare, and small changes in g
+# will not move it. Soon nearly all points are like that. So work in rounds. Choose a block: the
+# free variables, and a few at a bound that are pulled away from it the most. Hold the others still,
+# and take pair steps on the block's own small K. Then bring the whole g up to date, which shows who
+# is pulled now. (Joachims, "Making large-scale support vector machine learning practical", 1999)
+#
+# And g = q − Kβ needs row j of K only if βⱼ is not zero. A point that lies well outside the margin
+# never enters a block, and so its row need never be computed.
+# ==================================================================================================
+
+
+ONE_BLOCK = 256  # up to so many variables, the block is all of them, and SMO is just pair_steps
+NEWCOMERS = 100  # a block has places for at least so many that would rise, and as many to fall
+
+
+class RowsOnDemand(Rows):
+    """The Gram matrix of X. Each row is computed when it is first asked for, and then kept."""
+
+    def __init__(self, formula: Formula, X: Array) -> None:
+        require_gram_fits(len(X), len(X))
+        self.formula, self.X, self.tiles = formula, X, Tiles(formula, X)
+        self.store = np.empty((len(X), len(X)))  # it takes memory only as it is filled
+        self.diagonal = diagonal_of(formula, X)
+        self.places, self.count = np.full(len(X), -1, np.intp), 0
+
+    def places_of(self, i: Index) -> Index:
+        new = i[self.places[i] < 0]
+        self.tiles.fill(self.store[self.count :], self.X[new])
+        self.places[new] = self.count + np.arange(len(new))
+        self.count += len(new)
+        return self.places[i]
+
+    def block(self, i: Index) -> Array:
+        """With few features, a small block is sooner computed than picked out of long rows."""
+        if self.X.shape[1] > 128 or len(i) > len(self.X) / 5:
+            return super().block(i)
+        return gram(self.X[i], **self.formula._asdict())
+
+
+def _choose_block(g: Array, beta: Array, lo: Array, hi: Array) -> Index:
+    """The free variables, and of those at a bound, the most pulled up and the most pulled down.
+
+    So the block holds the pair that violates the KKT conditions most, and each round gains.
+    """
+    floor, ceiling = bracket(g, beta, lo, hi)
+    can_rise, can_fall = beta < hi, beta > lo
+    is_chosen = can_rise & can_fall
+    free, support = int(np.count_nonzero(is_chosen)), int(np.count_nonzero(beta != 0))
+    count = max(NEWCOMERS, free // 4, support // 12)  # more as rounds grow dearer
+    for would_move, pull in (can_rise & (g > ceiling), g), (can_fall & (g < floor), -g):
+        others = np.flatnonzero(would_move & ~is_chosen)
+        if len(others) > count:
+            others = others[pull[others].argpartition(-count)[-count:]]
+        is_chosen[others] = True
+    return np.flatnonzero(is_chosen)
+
+
 Steps = Callable[[Array, Array, Array, Array, Array, float, int], int]  # like pair_steps
 
 
-def _smo(K: Array, problem: Problem, beta: Array, steps: Steps) -> Checks:
-    """SMO as a solver. A check reads all of K and a step only two rows, so checks grow rarer."""
-    n_iter = 0
+def solve_block(
+    K: Array,
+    g: Array,
+    beta: Array,
+    lo: Array,
+    hi: Array,
+    tol: float,
+    limit: int,
+    newton: bool = True,
+    steps: Steps = pair_steps,
+) -> int:
+    """pair_steps, in bursts so that Ctrl-C is heard. With `newton`, a Newton step comes between.
+
+    Pairs can zigzag for millions of steps down a long, narrow valley, which a large C or columns of
+    uneven size create. A Newton step moves all free variables at once, to the lowest point that
+    they can reach together. That means solving a linear system, so we take one only when the pair
+    steps since the last have cost as much.
+    """
+    n_iter = work = 0
     while True:
-        beta[:] = problem.feasible(beta)  # at the start, and in case rounding has moved Σβ
-        g = problem.q - K @ beta
+        burst = min(max(len(g), 256), limit - n_iter)  # long enough to hide Python's time
+        taken = steps(K, g, beta, lo, hi, tol, burst)
+        n_iter += taken
+        work += taken * len(g)
+        if taken < burst or n_iter == limit:
+            return n_iter
+        if newton and work > newton_cost(int(np.count_nonzero((lo < beta) & (beta < hi)))):
+            work = 0
+            newton_step(K, g, beta, lo, hi)
+
+
+def smo(
+    K: Rows, dual: Dual, beta: Array, tol: float, limit: int, newton: bool, trace: History | None
+) -> Checks:
+    """SMO as a solver, for up to `limit` steps. A `trace` takes a note of each step."""
+    lo, hi, n_iter = dual.lo, dual.hi, 0
+    is_small = len(beta) <= ONE_BLOCK
+    while True:
+        beta[:] = dual.feasible(beta)  # at the start, and in case rounding has moved Σβ
+        g = dual.q - K.times(beta)
         yield n_iter, beta, g
-        limit = min(n_iter // 3 + 1, problem.stop.limit - n_iter)
-        n_iter += steps(K, g, beta, problem.lo, problem.hi, problem.stop.tol, limit)
+        # A check reads the row of every support vector, so checks grow rarer.
+        stride = n_iter // 3 + (1 if is_small else min(n_iter + 200, len(beta)))
+        next_check = min(n_iter + stride, limit)
+        while n_iter < next_check and (violation := violation_of(g, beta, lo, hi)) > tol:
+            i = np.arange(len(beta)) if is_small else _choose_block(g, beta, lo, hi)
+            goal = tol if is_small else max(tol, violation / 10)  # the next round will disturb it
+            old, own = beta.copy(), beta[i]
+            steps = pair_steps if trace is None else trace.noting_steps(beta, i)
+            block = read_only(K.block(i)), g[i], own, lo[i], hi[i]
+            taken = solve_block(*block, goal, next_check - n_iter, newton, steps)
+            beta[i] = own
+            g -= K.times(beta - old)
+            n_iter += taken
+            if not taken:
+                break
 
 
 # ==================================================================================================
@@ -509,11 +665,14 @@ def recover_b(
 ) -> float:
     """The b of f(x) = Σ αᵢyᵢ k(xᵢ, x) + b, which puts the free support vectors on the margin.
 
+    α may be another solver's, which leaves 1e-9 or −1e-12 where it means 0. So an αᵢ within 1e-5 of
+    the largest α from a bound counts as on that bound, if its gᵢ presses it there.
+
     >>> recover_b([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
     -1.0
     """
     problem, g, beta = _checked_point(K, y, alpha, C, p)
-    return problem.intercept(g, problem.tidied(beta))
+    return problem.intercept(g, beta)  # intercept_of, with care for rounding
 
 
 def recover_w(X: ArrayLike, y: ArrayLike, alpha: ArrayLike) -> Array:
@@ -527,14 +686,18 @@ def recover_w(X: ArrayLike, y: ArrayLike, alpha: ArrayLike) -> Array:
 
 
 # ==================================================================================================
-# When to stop, and what is returned
+# 8. When to stop, and what is returned
+#
+# Neither solver reaches the optimum exactly. So we stop once β is feasible and the violation is at
+# most some tolerance, tol. We judge that only by a check, whose g is found anew, so that errors
+# that build up during the steps cannot fool us. The duality gap then says how good the model is.
 # ==================================================================================================
 
 
 def gap_of(g: Array, beta: Array, lo: Array, hi: Array, b: float) -> float:
     """The duality gap: this model's primal value minus the lower bound.
 
-    So this model is within the gap of the best one. Call gᵢ − b the pull on βᵢ, and endᵢ the end of
+    So this model is within the gap of the best one. The pull on βᵢ is gᵢ − b. Call endᵢ the end of
     the box that it is pulled to: yᵢCᵢ if the pull has yᵢ's sign, and otherwise 0. Point i falls
     short by ξᵢ = max(0, 1 − yᵢ f(xᵢ)) = max(0, yᵢ · pullᵢ), so in both cases Cᵢξᵢ = pullᵢ · endᵢ.
     Also βᵀKβ − qᵀβ = −Σ gᵢβᵢ = −Σ pullᵢ βᵢ, because Σβ = 0. Together,
@@ -549,11 +712,49 @@ def gap_of(g: Array, beta: Array, lo: Array, hi: Array, b: float) -> float:
     return float(((g - b) * (end - beta)).sum())
 
 
+class Stop(NamedTuple):
+    tol: float  # the violation that is good enough
+    limit: int  # the most steps to take
+
+
+STEP_LIMITS = {"smo": 10_000_000, "pgd": 300_000}  # where max_iter is not given
+
+
+class Answer(NamedTuple):
+    """What the judge found. If it has `converged`, β is feasible and within tol."""
+
+    beta: Array
+    b: float
+    g: Array
+    objective: float
+    violation: float
+    gap: float
+    n_iter: int
+    converged: bool
+
+
+def judge(checks: Checks, dual: Dual, stop: Stop) -> Answer:
+    """Run a solver until β is optimal to within tol, or its steps or its checks run out."""
+    for n_iter, beta, g in checks:
+        violation = violation_of(g, beta, dual.lo, dual.hi)
+        converged = dual.drift(beta) == 0 and violation <= stop.tol
+        if converged or n_iter >= stop.limit:
+            break
+    b = intercept_of(g, beta, dual.lo, dual.hi)
+    gap = gap_of(g, beta, dual.lo, dual.hi, b)
+    return Answer(beta, b, g, objective_of(g, beta, dual.q), violation, gap, n_iter, converged)
+
+
+# What follows is that as you call it, in terms of α. Each function checks its arguments, which
+# gives a Problem: a Dual together with its Stop. Then careful_judge calls judge, and adds guards
+# that matter only where float64's rounding does. A History takes notes on the way.
+
+
 @dataclass(frozen=True, eq=False)
 class Solution:
     """What solve_smo and solve_pgd return: an answer, and the proof of how good it is.
 
-    The proof needs a true kernel (section 3). With the sigmoid, a better answer may exist.
+    The proof needs a true kernel. With the sigmoid, a better answer may exist.
 
     alpha, b        the model is f(x) = Σ αᵢyᵢ k(xᵢ, x) + b
     objective       the dual's ½ βᵀKβ − qᵀβ
@@ -582,55 +783,6 @@ class ConvergenceWarning(UserWarning):
     """A solver stopped above `tol`, or rounding blurs its answer, which is still feasible."""
 
 
-class Stop(NamedTuple):
-    tol: float  # the violation that is good enough
-    limit: int  # the most steps to take
-
-
-STEP_LIMITS = {"smo": 10_000_000, "pgd": 300_000}  # where max_iter is not given
-
-
-class Answer(NamedTuple):
-    """A Solution in terms of β, without its history."""
-
-    beta: Array
-    b: float
-    g: Array
-    objective: float
-    violation: float
-    gap: float
-    n_iter: int
-    converged: bool
-
-
-def judge(checks: Checks, problem: Problem, history: _History | None = None) -> Answer:
-    """Run a solver until β is optimal to within tol, the steps run out, or it stalls.
-
-    A Problem is a Dual with a Stop. Its methods and _Patience allow for rounding (section 11). On a
-    first reading, see only that the loop ends when the violation is at most tol.
-    """
-    tol, limit = problem.stop
-    patience = _Patience(problem)
-    for count, (n_iter, beta, g) in enumerate(checks):
-        problem.require_bounded(g, beta, count)
-        objective = objective_of(g, beta, problem.q)
-        violation = violation_of(g, beta, problem.lo, problem.hi)
-        if history is not None:
-            history.add_check(n_iter, beta, objective, violation)
-        has_stalled = patience.has_run_out(n_iter, beta, g, objective, violation)
-        is_feasible = problem.drift(beta) == 0
-        if (is_feasible and violation <= tol) or has_stalled or n_iter >= limit:
-            break
-    require(math.isfinite(objective), _NO_MINIMUM)
-    beta = problem.tidied(beta)
-    b = problem.intercept(g, beta)  # section 7
-    violation = violation_of(g, beta, problem.lo, problem.hi)
-    converged = is_feasible and violation <= tol
-    has_gap = converged or not problem.is_unlimited  # a hard margin that is not met has no price
-    gap = gap_of(g, beta, problem.lo, problem.hi, b) if has_gap else math.inf
-    return Answer(beta, b, g, objective, violation, gap, n_iter, converged)
-
-
 def solve_pgd(
     K: ArrayLike,
     y: ArrayLike,
@@ -649,7 +801,7 @@ def solve_pgd(
 
     K, y       a Gram matrix, and a sign +1 or −1 for each of its rows
     C          a number, or one for each row. It may be infinite
-    p, delta   for section 6's models: minimise ½ βᵀKβ + pᵀα with yᵀα = delta. p is −1 by default
+    p, delta   minimise ½ βᵀKβ + pᵀα with yᵀα = delta. By default p is −1, as in a classifier
     tol        stop at this KKT violation
     max_iter   or after this many steps, with a ConvergenceWarning
     alpha0     a feasible start
@@ -662,18 +814,20 @@ def solve_pgd(
     [0.5, 0.5]
     """
     stop = checked_stop(tol, max_iter, STEP_LIMITS["pgd"])
-    K, problem, beta = _checked_problem(K, y, C, p, delta, alpha0, stop)
-    history = _History(callback, trace)
+    rows, problem, beta = _checked_problem(K, y, C, p, delta, alpha0, stop)
+    history = History(callback, trace)
     if step is None:
-        checks = accelerated_descent(K, problem, beta)
+        checks = accelerated_descent(rows, problem, beta)
     else:
-        checks = _plain_descent(K, problem, beta, checked_number("step", step, "(0, 1e100)"))
-    with np.errstate(all="ignore"):  # the judge sees any overflow
-        return history.solution(judge(checks, problem, history), problem)
+        step = checked_number("step", step, "(0, 1e100)")
+        checks = _plain_descent(rows, problem, beta, step)
+    answer = careful_judge(checks, problem, history)
+    _warn_if_short(answer, problem, has_fixed_step=step is not None)
+    return history.solution(answer)
 
 
 def solve_smo(
-    K: ArrayLike,
+    K: ArrayLike | Rows,
     y: ArrayLike,
     C: ArrayLike = 1.0,
     *,
@@ -688,28 +842,29 @@ def solve_smo(
 ) -> Solution:
     """Solve the dual by SMO. See solve_pgd for the arguments that the two share.
 
-    Pairs alone can take millions of steps on unscaled features or with a large C. So now and then
-    this also moves all free variables at once, by section 10's Newton step, which n_iter does not
-    count. With newton=False it takes the pair steps above and nothing else.
+    With newton=False it takes pair steps and nothing else, which can mean millions of them if C is
+    large or X's columns are uneven in size. n_iter does not count Newton steps.
 
     >>> solution = solve_smo(gram([[0], [2]], kernel="linear"), [-1, 1])
     >>> solution.alpha.tolist(), solution.b  # so w = 1 and f(x) = x − 1
     ([0.5, 0.5], -1.0)
     """
     stop = checked_stop(tol, max_iter, STEP_LIMITS["smo"])
-    K, problem, beta = _checked_problem(K, y, C, p, delta, alpha0, stop)
-    history = _History(callback, trace)
-    steps = in_bursts(history.traced(pair_steps), checked_switch("newton", newton))
-    with np.errstate(all="ignore"):  # the judge sees any overflow
-        return history.solution(judge(_smo(K, problem, beta, steps), problem, history), problem)
+    rows, problem, beta = _checked_problem(K, y, C, p, delta, alpha0, stop)
+    history, newton = History(callback, trace), checked_switch("newton", newton)
+    checks = smo(rows, problem, beta, stop.tol, stop.limit, newton, history if trace else None)
+    answer = careful_judge(checks, problem, history)
+    _warn_if_short(answer, problem)
+    return history.solution(answer)
 
 
 def kkt_violation(
     K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None = None
 ) -> float:
-    """That violation, in terms of α. C is a number, or one for each point.
+    """The KKT violation of any α, such as your own solver's. C is a number, or one for each point.
 
-    It does not look at yᵀα, which must be right too for α to be optimal.
+    It allows for that solver's error as recover_b does. It does not look at yᵀα, which must be
+    right too for α to be optimal.
 
     >>> kkt_violation([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
     0.0
@@ -719,14 +874,10 @@ def kkt_violation(
 
 
 # ==================================================================================================
-# 6. Three models, one dual
+# 9. Regression and outliers
 #
-# Books state the dual in α. With a sign yᵢ = ±1 and a cost pᵢ for each variable, it is section 2's
-# problem with q = −yp:
-#
-#     minimise  ½ Σᵢⱼ αᵢαⱼ yᵢyⱼ Kᵢⱼ + pᵀα    subject to  yᵀα = Δ,  0 ≤ αᵢ ≤ Cᵢ.
-#
-# Section 2's steps lead there from any primal of this form, where a classifier has p = −1, Δ = 0:
+# Both solvers take any signs y, costs p and sum Δ. Section 2's steps lead to such a dual from any
+# primal of this form, where a classifier has p = −1 and Δ = 0:
 #
 #     minimise  ½‖w‖² + Σ Cᵢξᵢ + Δb    subject to  yᵢ f(xᵢ) ≥ −pᵢ − ξᵢ,  ξᵢ ≥ 0.
 #
@@ -765,9 +916,9 @@ def regression_terms(target: ArrayLike, C: ArrayLike, epsilon: float) -> Terms:
     [0.9, -0.9]
     """
     epsilon = checked_number("epsilon", epsilon, "[0, inf)")
-    r = np.repeat(np.asarray(target, float), 2)
+    r = checked_vector("target", target, np.size(target)).repeat(2)
     y = np.tile([1.0, -1.0], len(r) // 2)
-    limits = np.full(len(r) // 2, C, float).repeat(2)
+    limits = _one_each("C", C, len(r) // 2, finite=False).repeat(2)
     return Terms(y=y, C=limits, p=epsilon - y * r, delta=0.0)
 
 
@@ -794,15 +945,43 @@ def one_class_terms(C: ArrayLike, nu: float) -> Terms:
 
 
 # ==================================================================================================
-# 8. A classifier, and exercises
+# 10. A classifier, and exercises
 # ==================================================================================================
 
 
+class Estimator:
+    """What scikit-learn's tools ask of any model. It has nothing to do with SVMs, so skip it."""
+
+    _estimator_type: ClassVar[str] = "classifier"
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters by name."""
+        model: type = type(self)
+        return {name: getattr(self, name) for name in _parameter_names(model)}
+
+    def set_params(self, **params: object) -> Self:
+        """Change parameters, by the names of get_params. Until the next fit, f stays as it is."""
+        known = sorted(self.get_params(deep=False))
+        for name in params:
+            require(name in known, f"Invalid parameter {name!r}; the parameters are {known}.")
+        vars(self).update(params)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        return _sklearn_tags(self._estimator_type)
+
+
 @dataclass(eq=False)
-class SimpleSVC:
+class SimpleSVC(Estimator):
     """The lesson as a classifier, for any two labels. f is positive for the larger, classes_[1].
 
-    `solver` is "smo", with plain pair steps, or "pgd". After a fit, `solution_` is its Solution.
+    kernel, degree, coef0    as in `gram`
+    C                        the price of entering the margin
+    gamma                    a number, or "scale" for 1 / (features · X's variance), less wild rows
+    solver                   "smo" or "pgd"
+    tol, max_iter, newton    as in solve_smo. Descent takes no Newton steps
+
+    A fit sets support_vectors_ with their `beta`, and b, gamma_ and the whole solution_.
 
     The nearest points of these two clusters are (1, 1) and (3, 3). They are the support vectors,
     and f(x) = ½ x₁ + ½ x₂ − 2 is −1 and +1 on them:
@@ -812,82 +991,137 @@ class SimpleSVC:
     >>> model.support_vectors_.tolist(), model.w.round(4).tolist(), round(model.b, 4)
     ([[1.0, 1.0], [3.0, 3.0]], [0.5, 0.5], -2.0)
 
-    A point inside a ring of others needs a curved boundary:
+    Real data needs two more things. A kernel measures all columns with one ruler, so a salary would
+    drown an age. Standardise each column, by the training rows' mean and deviation. And a large C
+    or γ can fit any training set, so choose them by the score on rows that the fit has not seen:
 
-    >>> X = [[0, 0], [2, 0], [0, 2], [-2, 0], [0, -2]]
-    >>> model = SimpleSVC("rbf", C=10, solver="pgd").fit(X, ["in"] + 4 * ["out"])
-    >>> model.predict([[0.3, 0.3], [2, 2]]).tolist()
-    ['in', 'out']
+    >>> age, salary = np.random.default_rng(0).normal([45, 50_000], [12, 15_000], (600, 2)).T
+    >>> X, y = np.column_stack([age, salary]), (abs(age - 45) < 10) & (salary > 40_000)
+    >>> train, held, test = np.split(np.arange(600), [300, 450])
+    >>> round(SimpleSVC().fit(X[train], y[train]).score(X[test], y[test]), 1)
+    0.7
+    >>> Z = (X - X[train].mean(axis=0)) / X[train].std(axis=0)
+    >>> grid = itertools.product([0.1, 1, 10, 100], [0.01, 0.1, 1, 10])
+    >>> models = [SimpleSVC(C=C, gamma=gamma).fit(Z[train], y[train]) for C, gamma in grid]
+    >>> best = max(models, key=lambda model: model.score(Z[held], y[held]))
+    >>> round(best.score(Z[test], y[test]), 1)  # the best of many flatters, so test on a third set
+    1.0
     """
 
     kernel: str = "rbf"
     C: float = 1.0
-    gamma: float = 1.0
+    gamma: float | str = "scale"
     solver: str = "smo"
     degree: int = 3
     coef0: float = 0.0
+    tol: float = 1e-3
+    max_iter: int | None = None
+    newton: bool = True
 
-    classes_ = np.array([-1, 1])  # until a fit finds its own. Pickles of version 1 have none
-
-    def fit(self, X: ArrayLike, y: ArrayLike) -> SimpleSVC:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Solve the dual, and keep b and the support vectors, with their β."""
         require_one_of("solver", self.solver, "smo", "pgd")
         C = checked_number("C", self.C, "(0, inf]")
-        formula = Formula(self.kernel, self.gamma, self.degree, self.coef0)
-        X = checked_table("X", X)
-        classes, which = np.unique(checked_labels("y", y, len(X)), return_inverse=True)
-        require(len(classes) == 2, f"y must have two classes; got {classes[:5]}.")
-        signs = np.where(which == 1, 1, -1)
+        points = checked_table("X", X)
+        classes, signs = _checked_two_classes(y, len(points))
+        gamma = gamma_for(self.gamma, self.kernel, Cloud(points, np.ones(len(points)), signs))
+        formula = checked_formula(self.kernel, gamma, self.degree, self.coef0)
 
-        solve = partial(solve_smo, newton=False) if self.solver == "smo" else solve_pgd
-        solution = solve(gram(X, **formula._asdict()), signs, C, tol=1e-6)
+        # As Σβ = 0, moving the origin leaves w as it is. Far from it, x·z would lose the digits
+        # that tell points apart. So the linear kernel measures from a centre among the points.
+        centre = np.zeros(points.shape[1])
+        if self.kernel == "linear":
+            centre = np.median(points[:: len(points) // 100 + 1], axis=0)
+        moved = points - centre if centre.any() else points
+        options: dict[str, Any] = {"tol": self.tol, "max_iter": self.max_iter}
+        if self.solver == "smo":
+            solution = solve_smo(
+                RowsOnDemand(formula, moved), signs, C, newton=self.newton, **options
+            )
+        else:
+            solution = solve_pgd(gram(moved, **formula._asdict()), signs, C, **options)
 
-        self._formula, self.classes_, self.solution_ = formula, classes, solution
-        self.support_vectors_ = X[solution.alpha > 0]
+        self._formula, self._centre, self.classes_ = formula, centre, classes
+        self._names, self.n_features_in_ = column_names(X), points.shape[1]
+        self.support_vectors_ = points[solution.alpha > 0]
         self.beta = (signs * solution.alpha)[solution.alpha > 0]
-        self.b = solution.b
+        self.b = solution.b - float(self.w @ centre) if self.kernel == "linear" else solution.b
+        self.solution_ = replace(solution, b=self.b)
         return self
+
+    @property
+    def gamma_(self) -> float:
+        """The γ that the fit used."""
+        return self._formula.gamma
 
     @property
     def w(self) -> Array:
         """The w of f(x) = w·x + b. Only the linear kernel has one."""
         if not hasattr(self, "beta") or self._formula.kernel != "linear":
             raise AttributeError("w exists only after a fit with the linear kernel.")
-        return recover_w(self.support_vectors_, np.sign(self.beta), abs(self.beta))
+        return self.beta @ (self.support_vectors_ - self._centre)
 
     def decision_function(self, X: ArrayLike) -> Array:
-        """f(x) = Σ βᵢ k(xᵢ, x) + b for each row of X."""
+        """f(x) = Σ βᵢ k(xᵢ, x) + b for each row of X, which it reads a piece at a time."""
         require(hasattr(self, "beta"), "This SimpleSVC is not fitted yet; call fit first.")
-        X, d = checked_table("X", X), self.support_vectors_.shape[1]
-        require(X.shape[1] == d, f"X has {X.shape[1]} features, but the model was fitted to {d}.")
-        return gram(X, self.support_vectors_, **self._formula._asdict()) @ self.beta + self.b
+        require_same_names(X, self._names)
+        pieces = checked_pieces(X, width=self.support_vectors_.shape[1])
+        if self._formula.kernel == "linear":
+            w = self.w
+            return np.concatenate([piece @ w + self.b for piece in pieces])
+        tiles = Tiles(self._formula, self.support_vectors_)
+        return np.concatenate([tiles.sums(piece, self.beta) + self.b for piece in pieces])
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The label on whose side of the boundary each row of X lies."""
-        return self.classes_[np.where(self.decision_function(X) > 0, 1, 0)]
+        is_positive = self.decision_function(X) > 0
+        return self.classes_[is_positive.astype(np.uint8)]
+
+    def score(self, X: ArrayLike, y: ArrayLike) -> float:
+        """The share of the rows of X whose label in y it predicts."""
+        guess = self.predict(X)
+        return float(is_right(guess, checked_labels("y", y, len(guess))).mean())
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """A fitted model that an earlier version pickled may lack these."""
+        earlier = {"classes_": np.array([-1, 1]), "_centre": 0.0, "_names": []}
+        vars(self).update(earlier | state if "beta" in state else state)
 
 
 # Exercises. After an edit, run `python demo.py --data ring`, and compare its counts of steps and
 # its picture. A solver warns if a change keeps it from the KKT conditions. `pytest test_svm.py` is
-# a harder trial, in which only a test of the rule that you changed should fail. Then undo the edit.
+# a harder trial, in which only tests with that exercise's number in their names should fail. Then
+# undo the edit.
 #
-# 1. Count the three kinds of point as C grows from 0.01 to 1000. Then drop every point that has
-#    αᵢ = 0, and fit again. Why is f the same? Use SimpleSVC's solution_.alpha. (If no point is
-#    free, b may move. Section 7 says why.)
+# 1. Count the three kinds of point as C grows from 0.01 to 1000, from the solution_.alpha of a
+#    SimpleSVC with a fixed gamma and tol=1e-6, or with the demo's `--data overlap --C 0.01`. Then
+#    drop every point that has αᵢ = 0, and fit again. Why is f the same? (If no point is free, b may
+#    move. Section 7 says why.)
 # 2. First-order selection takes the j with the least gⱼ: in _choose_pair, let gain = slope. How
-#    many more steps does SMO take? (Count them with newton=False, as SimpleSVC and the demo do.)
+#    many more steps does SMO take? (Count them with newton=False, as the demo does.)
 # 3. In accelerated_descent, set the momentum to zero. Then keep it, but put safe_step in place of
 #    min(1.2 * step, …). Which matters more? Compare `--C 1` with `--C 1000 --kernel linear`.
-# 4. Add the Laplacian kernel, exp(−γ Σ|xₖ − zₖ|), and draw it with `--kernel laplacian`.
+# 4. Add the Laplacian kernel, exp(−γ Σ|xₖ − zₖ|), and draw it with `--kernel laplacian`. NumPy
+#    gives every x − z as pairs.X[:, None] - pairs.Z.
 
 
 # ==================================================================================================
-# 9. Plots
+# 11. Plots
 # ==================================================================================================
 
-# The palette of Okabe and Ito, which colour-blind readers can tell apart.
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
-_MARKERS = "o^sDvP<X>*"
+# The palette of Okabe and Ito, which colour-blind readers can tell apart, and two more.
+_COLOURS: tuple[str, ...] = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+    "#000000",
+    "#F0E442",
+)
+_COLOURS += ("#882255", "#999999")
+_MARKERS = "o^sDvP<X>*h"  # one more than the colours, so that 110 classes each look different
 _Legend = dict["Artist", object]  # each thing drawn, and its label
 
 
@@ -923,11 +1157,11 @@ def _support_points(model: Any, X: object, points: Array) -> Array:
 
 
 class _Map(NamedTuple):
-    """A grid (u, v) around the points, and on it the model's f and its predicted labels."""
+    """A grid (u, v) around the points, and on it the predicted labels, and f if there is one."""
 
     u: Array
     v: Array
-    f: Array
+    f: Array | None
     labels: NDArray[Any]
 
 
@@ -940,7 +1174,12 @@ def _map(model: Any, X: Any, points: Array) -> _Map:
         make_frame = getattr(type(X), "from_pydict", type(X))  # pyarrow's way, or everyone else's
         names = getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns")
         grid = make_frame(dict(zip(names, grid.T, strict=True)))
-    return _Map(u, v, model.decision_function(grid), model.predict(grid).reshape(u.shape))
+    classes = getattr(model, "classes_", [-1, 1])  # or else outliers and inliers
+    if len(classes) > 2:  # no single f has the boundary
+        return _Map(u, v, None, model.predict(grid).reshape(u.shape))
+    f = model.decision_function(grid).reshape(u.shape)
+    is_second = f > 0 if hasattr(model, "classes_") else f >= 0
+    return _Map(u, v, f, np.take(classes, is_second.astype(np.intp)))
 
 
 @dataclass(frozen=True)
@@ -966,7 +1205,7 @@ def _draw_classes(
     for label, colour, marker in zip(classes, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS)):
         inside = np.where(area.labels == label, 1.0, 0.0)
         ax.contourf(area.u, area.v, inside, [0.5, 1.5], colors=[colour], alpha=0.12)
-        if area.f.ndim > 1:  # with several classes no single f has the boundary
+        if area.f is None:
             ax.contour(area.u, area.v, inside, [0.5], colors="k", linewidths=0.8)
         x0, x1 = points[labels == label].T
         legend[ax.scatter(x0, x1, 22, colour, marker=marker, zorder=3)] = label
@@ -975,8 +1214,7 @@ def _draw_classes(
 
 def _draw_levels(ax: Axes, area: _Map, levels: list[int], style: str) -> Artist:
     """Draw those contours of f, and return a line like them for the legend."""
-    f = area.f.reshape(area.u.shape)
-    ax.contour(area.u, area.v, f, levels, colors="k", linestyles=style, linewidths=1)
+    ax.contour(area.u, area.v, area.f, levels, colors="k", linestyles=style, linewidths=1)
     (line,) = ax.plot([], [], "k" + style, linewidth=1)
     return line
 
@@ -1004,9 +1242,9 @@ def plot_decision_boundary(
     classes = model.classes_ if is_classifier else np.array([1, -1])  # inliers and outliers
     ax = _axes(ax)
     legend = _draw_classes(ax, area, points, labels, classes.tolist())
-    if area.f.ndim == 1:
+    if area.f is not None:
         legend[_draw_levels(ax, area, [0], "-")] = "f = 0"
-    if area.f.ndim == 1 and is_classifier:
+    if area.f is not None and is_classifier:
         legend[_draw_levels(ax, area, [-1, 1], "--")] = "f = ±1"
     x0, x1 = _support_points(model, X, points).T
     if len(x0):
@@ -1047,13 +1285,13 @@ def plot_convergence(solutions: Mapping[Any, Solution], *, ax: Axes | None = Non
 
 
 # ==================================================================================================
-# Kernel values at speed
+# 12. Kernel values at speed
 #
 # A processor adds four or eight numbers in one instruction, if they lie side by side in memory and
 # in its cache. So K is computed in tiles, of a few hundred rows x by a few hundred z. The z are
-# first laid out by feature, so that the innermost loop runs along many z, and not along one short
-# row. Distances come from differences, because ‖x‖² + ‖z‖² − 2 x·z would lose the digits of points
-# that lie far from the origin.
+# first laid out in panels, by feature, so that the innermost loop runs along many z, and not along
+# one short row. Distances come from differences, because ‖x‖² + ‖z‖² − 2 x·z would lose the digits
+# of points that lie far from the origin.
 # ==================================================================================================
 
 
@@ -1061,24 +1299,57 @@ class Tiles:
     """Kernel values between any points and the rows of Z."""
 
     def __init__(self, formula: Formula, Z: Array) -> None:
-        self.formula, self.Z = formula, Z
-        # Long rows need narrow tiles. A power of two would map all rows to one place in the cache.
-        width = 8 + (256 if Z.shape[1] > 32 else 1024)
-        self._height = 2**16 // width
-        self._columns = [slice(left, left + width) for left in range(0, len(Z), width)]
-        self._by_feature = [_padded(Z[columns].T, 4, 8) for columns in self._columns]
+        self.formula, self.Z, self._panels = formula, Z, _panels_of(Z)
 
     def fill(self, K: Array, X: Array) -> None:
         """Kᵢⱼ = k(xᵢ, zⱼ). If X is Z, what is below the diagonal is known from above it."""
-        for top in range(0, len(X), self._height):
-            rows = slice(top, top + self._height)
-            by_row = _padded(X[rows], 2, 4)
-            for columns, by_feature in zip(self._columns, self._by_feature, strict=True):
-                if X is self.Z and columns.stop <= top:
-                    K[rows, columns] = K[columns, rows].T
-                else:
-                    pairs = Pairs(X[rows], self.Z[columns], by_row, by_feature)
-                    K[rows, columns] = _checked_values(self.formula, pairs)
+        for rows, columns, pairs in self._tiles(X):
+            if X is self.Z and columns.stop <= rows.start:
+                K[rows, columns] = K[columns, rows].T
+            else:
+                K[rows, columns] = _checked_values(self.formula, pairs)
+
+    def sums(self, X: Array, beta: Array) -> Array:
+        """Σⱼ βⱼ k(xᵢ, zⱼ) for each row of X, without holding K."""
+        sums = np.zeros(len(X))
+        for rows, columns, pairs in self._tiles(X):
+            sums[rows] += np.einsum("ij,j", _checked_values(self.formula, pairs), beta[columns])
+        return sums
+
+    def _tiles(self, X: Array) -> Iterator[tuple[slice, slice, Pairs]]:
+        """Each has about 65,000 pairs. With few rows, more panels hide Python's time."""
+        width, tallest = self._panels.shape[2], 2**20 // X.shape[1] + 1
+        for rows in slices(len(X), min(2**16 // width, tallest)):
+            padded = _padded_rows(X[rows])
+            for part in slices(len(self._panels), max(2**16 // width // len(padded), 1)):
+                columns = slice(part.start * width, part.stop * width)
+                yield rows, columns, Pairs(X[rows], self.Z[columns], padded, self._panels[part])
+
+
+def _panels_of(Z: Array) -> Array:
+    """Z by panel, feature and point, padded with zeros. A panel has up to 264 points, in an odd
+    number of the cache's lines. An even number would send its rows to the same places there."""
+    (n, d), count = Z.shape, math.ceil(len(Z) / 264)
+    width = 8 * (math.ceil(n / count / 8) | 1)
+    panels = aligned_zeros((math.ceil(n / width), d + -d % 4, width))
+    for panel, rows in zip(panels, slices(n, width), strict=True):
+        panel[:d, : rows.stop - rows.start] = Z[rows].T
+    return panels
+
+
+def _padded_rows(X: Array) -> Array:
+    """With zeros that make an even number of rows, and a multiple of four features."""
+    n, d = X.shape
+    padded = np.zeros((n + n % 2, d + -d % 4))
+    padded[:n, :d] = X
+    return padded
+
+
+def diagonal_of(formula: Formula, X: Array) -> Array:
+    """Each k(xᵢ, xᵢ). A kernel gives only whole tables, so take them from small ones."""
+    parts = [X[rows] for rows in slices(len(X), 40 if X.shape[1] > 32 else 88)]
+    pairs = (Pairs(A, A, _padded_rows(A), _panels_of(A)) for A in parts)
+    return np.concatenate([_checked_values(formula, each).diagonal().copy() for each in pairs])
 
 
 def _checked_values(formula: Formula, pairs: Pairs) -> Array:
@@ -1093,8 +1364,8 @@ class Pairs(NamedTuple):
 
     X: Array
     Z: Array
-    by_row: Array  # X, padded with zeros
-    by_feature: Array  # and the transpose of Z
+    padded: Array  # X again
+    panels: Array  # and Z
 
     def dots(self) -> Array:
         """x·z for each pair."""
@@ -1105,32 +1376,66 @@ class Pairs(NamedTuple):
         return self._sums(of_squares=True)
 
     def _sums(self, of_squares: bool) -> Array:
-        sums = aligned_zeros((len(self.by_row), self.by_feature.shape[1]))
-        _add_terms(sums, self.by_row, self.by_feature, of_squares)
-        return sums[: len(self.X), : len(self.Z)]
+        sums = aligned_zeros((len(self.padded), len(self.panels), self.panels.shape[2]))
+        _add_terms(sums, self.padded, self.panels, of_squares)
+        return sums.reshape(len(sums), -1)[: len(self.X), : len(self.Z)]
 
 
 @compiled
-def _add_terms(sums: Array, X: Array, Z: Array, of_squares: bool) -> None:
-    """sums[i, j] += Σₖ (X[i, k] − Z[k, j])², or else Σₖ X[i, k] · Z[k, j].
+def _add_terms(sums: Array, X: Array, panels: Array, of_squares: bool) -> None:
+    """For each panel Z, sums[i, p, j] += Σₖ (X[i, k] − Z[k, j])², or else Σₖ X[i, k] · Z[k, j].
 
     Loading and storing take longer than the arithmetic. So take two rows x and u, and four features
     at once: each z that is loaded then serves twice, and each sum that is stored has four terms.
     """
-    for k in range(0, len(Z), 4):
-        for i in range(0, len(X), 2):
-            x0, x1, x2, x3 = X[i, k], X[i, k + 1], X[i, k + 2], X[i, k + 3]
-            u0, u1, u2, u3 = X[i + 1, k], X[i + 1, k + 1], X[i + 1, k + 2], X[i + 1, k + 3]
-            for j in range(Z.shape[1]):
-                z0, z1, z2, z3 = Z[k, j], Z[k + 1, j], Z[k + 2, j], Z[k + 3, j]
-                s, t = sums[i, j], sums[i + 1, j]
-                if of_squares:
-                    s = s + (x0 - z0) ** 2 + (x1 - z1) ** 2 + (x2 - z2) ** 2 + (x3 - z3) ** 2
-                    t = t + (u0 - z0) ** 2 + (u1 - z1) ** 2 + (u2 - z2) ** 2 + (u3 - z3) ** 2
-                else:
-                    s = s + x0 * z0 + x1 * z1 + x2 * z2 + x3 * z3
-                    t = t + u0 * z0 + u1 * z1 + u2 * z2 + u3 * z3
-                sums[i, j], sums[i + 1, j] = s, t
+    for p in range(len(panels)):
+        Z = panels[p]
+        for k in range(0, len(Z), 4):
+            for i in range(0, len(X), 2):
+                x0, x1, x2, x3 = X[i, k], X[i, k + 1], X[i, k + 2], X[i, k + 3]
+                u0, u1, u2, u3 = X[i + 1, k], X[i + 1, k + 1], X[i + 1, k + 2], X[i + 1, k + 3]
+                for j in range(Z.shape[1]):
+                    z0, z1, z2, z3 = Z[k, j], Z[k + 1, j], Z[k + 2, j], Z[k + 3, j]
+                    s, t = sums[i, p, j], sums[i + 1, p, j]
+                    if of_squares:
+                        s = s + (x0 - z0) ** 2 + (x1 - z1) ** 2 + (x2 - z2) ** 2 + (x3 - z3) ** 2
+                        t = t + (u0 - z0) ** 2 + (u1 - z1) ** 2 + (u2 - z2) ** 2 + (u3 - z3) ** 2
+                    else:
+                        s = s + x0 * z0 + x1 * z1 + x2 * z2 + x3 * z3
+                        t = t + u0 * z0 + u1 * z1 + u2 * z2 + u3 * z3
+                    sums[i, p, j], sums[i + 1, p, j] = s, t
+
+
+@compiled
+def gather(K: NDArray[Any], i: Index, j: Index, out: NDArray[Any]) -> None:
+    """out = K[np.ix_(i, j)], which NumPy does several times more slowly."""
+    for r in range(len(i)):
+        row = K[i[r]]
+        for t in range(len(j)):
+            out[r, t] = row[np.uint64(j[t])]  # unsigned, or Numba would test for a negative index
+
+
+def sum_of_rows(K: NDArray[Any], i: Index, coef: Array) -> Array:
+    """coef @ K[i], without copying those rows."""
+    total = np.zeros(K.shape[1])
+    _add_rows(read_only(K), i, coef, total)
+    return total
+
+
+@compiled
+def _add_rows(K: NDArray[Any], i: Index, coef: Array, out: Array) -> None:
+    """Memory delivers four rows at once far sooner than one after another."""
+    last = len(i) - 1
+    for r in range(0, len(i), 4):
+        s, t, u = min(r + 1, last), min(r + 2, last), min(r + 3, last)  # past the end, with a 0
+        a, b, c, d = coef[r], coef[s] * (s > r), coef[t] * (t > s), coef[u] * (u > t)
+        A, B, C, D = K[i[r]], K[i[s]], K[i[t]], K[i[u]]
+        for k in range(len(out)):
+            out[k] += a * A[k] + b * B[k] + c * C[k] + d * D[k]
+
+
+def slices(count: int, step: int) -> list[slice]:
+    return [slice(top, min(top + step, count)) for top in range(0, count, step)]
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any = float) -> NDArray[Any]:
@@ -1138,14 +1443,6 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = float) -> NDArray[Any]:
     zeros = np.zeros(math.prod(shape) + 64, dtype)
     first = -zeros.ctypes.data % 64 // zeros.itemsize
     return zeros[first : first + math.prod(shape)].reshape(shape)
-
-
-def _padded(A: Array, rows: int, columns: int) -> Array:
-    """A copy, with zeros that make its numbers of rows and of columns multiples of these."""
-    height, width = A.shape
-    padded = aligned_zeros((height + -height % rows, width + -width % columns))
-    padded[:height, :width] = A
-    return padded
 
 
 def power(base: Array, degree: int) -> Array:
@@ -1197,7 +1494,7 @@ def exp2(x: float) -> float:
 
 
 # ==================================================================================================
-# Choosing γ from the data
+# 13. Choosing γ from the data
 #
 # With γ = 1 / (features · X's variance), a typical pair of points has γ‖x − z‖² near 2, in any
 # unit. That is scikit-learn's gamma="scale". But a few wild rows, such as those with −9999 for a
@@ -1311,6 +1608,15 @@ class Cloud:
         return 1 / (d * variance or 1)
 
 
+def gamma_for(gamma: object, kernel: object, cloud: Cloud) -> object:
+    """The number that "scale" or "auto" stands for. Any other gamma is left as it is."""
+    if not isinstance(gamma, str):
+        return gamma
+    require_one_of("gamma", gamma, "scale", "auto")
+    with np.errstate(all="ignore"):  # an overflow is refused by name
+        return cloud.gamma(str(kernel)) if gamma == "scale" else 1 / cloud.X.shape[1]
+
+
 def _may_have_wild_rows(squares: Array, weight: Array) -> bool:
     """A quick test that spares most tables a search for medians, given each row's ‖x − mean‖².
 
@@ -1334,17 +1640,15 @@ def _variance_of_entries(moments: Moments, d: int) -> float:
 
 def strips(rows: int, width: int) -> list[slice]:
     """So many rows, cut into strips that are small enough to stay in the processor's cache."""
-    height = 2**16 // width + 1
-    return [slice(top, top + height) for top in range(0, rows, height)]
+    return slices(rows, 2**16 // width + 1)
 
 
 # ==================================================================================================
-# 10. The Newton step
+# 14. The Newton step
 #
-# Pairs zigzag for millions of steps down a long, narrow valley, which unscaled features or a large
-# C create. The cure is to move all free variables at once. Pair each with the same partner r: the
-# curvature a becomes the matrix Hᵢⱼ = Kᵢⱼ − Kᵢᵣ − Kᵣⱼ + Kᵣᵣ, and t = (gᵢ − gⱼ) / a becomes Newton's
-# step d = H⁻¹(g − gᵣ). H is often singular, and NumPy's linear algebra would refuse it.
+# To move all free variables at once, pair each with the same partner r. A pair's curvature a then
+# becomes the matrix Hᵢⱼ = Kᵢⱼ − Kᵢᵣ − Kᵣⱼ + Kᵣᵣ, and t = (gᵢ − gⱼ) / a becomes Newton's step
+# d = H⁻¹(g − gᵣ). H is often singular, and NumPy's linear algebra would refuse it.
 #
 # So we factor H = RᵀR ourselves, with R triangular. The partner's own column of H would be zero, so
 # it carries g − gᵣ instead. Factoring turns that into a z with Rᵀz = g − gᵣ, which leaves Rd = z.
@@ -1372,9 +1676,8 @@ def _factor_rows(R: Array, first: int, last: int) -> None:
 def cholesky(H: Array) -> None:
     """Overwrite H's upper triangle with R, where RᵀR = H."""
     strip = 64 if len(H) > 400 else len(H)  # in a large H, products of strips are much faster
-    for top in range(0, len(H), strip):
-        rows = slice(top, min(top + strip, len(H)))
-        if top:
+    for rows in slices(len(H), strip):
+        if top := rows.start:
             H[rows, top:] -= H[:top, rows].T @ H[:top, top:]
         _factor_rows(H, rows.start, rows.stop)
 
@@ -1431,13 +1734,13 @@ def _slide(R: Array, beta: Array, lo: Array, hi: Array, left: float) -> tuple[fl
     return t, first
 
 
-def _newton_step(K: Array, g: Array, beta: Array, lo: Array, hi: Array) -> bool:
-    """Head for the minimum over the free variables. Return whether there is still a way to go."""
-    room = np.minimum(hi - beta, beta - lo)
-    free = room.argsort()[np.count_nonzero(room <= 0) :]
+def _newton_with_one_partner(K: Array, g: Array, beta: Array, lo: Array, hi: Array) -> bool:
+    """Head for the minimum over the free variables. Return whether the partner met a bound."""
+    to_bound = np.minimum(hi - beta, beta - lo)
+    free = to_bound.argsort()[np.count_nonzero(to_bound <= 0) :]
     if len(free) < 2:
         return False
-    r = free[-1]  # the partner is the one with the most room
+    r = free[-1]  # the partner is the one that is farthest from a bound
     rows = K[free]
     H = rows.take(free, axis=1).astype(float, copy=False)
     rounding = 50 * float(np.finfo(K.dtype).eps)  # generously, of H's entries
@@ -1457,48 +1760,30 @@ def _newton_step(K: Array, g: Array, beta: Array, lo: Array, hi: Array) -> bool:
         _hold(H, met)
     g += np.einsum("i,ij->j", beta[free] - new, rows)
     beta[free] = new
-    return met != -1  # the partner cannot be held, so it takes a new step with another
+    return met != -1
 
 
-def _newton_price(m: int) -> float:
+def newton_step(K: Array, g: Array, beta: Array, lo: Array, hi: Array) -> None:
+    """Improve β and g. A partner cannot be held at its bound, so then start again with another."""
+    while _newton_with_one_partner(K, g, beta, lo, hi):
+        pass
+
+
+def newton_cost(m: int | np.intp) -> float:
     """A pair step updates each gᵢ. A Newton step on m variables lasts for so many updates."""
-    return min(m**3 / 16, m**3 / 100 + 40 * m**2)  # the second is by strips
-
-
-def in_bursts(take_steps: Steps, newton: bool) -> Steps:
-    """These pair steps, a few at a time, so that Ctrl-C is heard. With `newton`, a Newton step
-    comes between whenever they have done as much work as it will cost."""
-
-    def steps(K: Array, g: Array, beta: Array, lo: Array, hi: Array, tol: float, limit: int) -> int:
-        n_iter = work = 0
-        while True:
-            burst = min(max(len(g), 256), limit - n_iter)  # long enough to hide Python's time
-            taken = take_steps(K, g, beta, lo, hi, tol, burst)
-            n_iter += taken
-            work += taken * len(g)
-            if taken < burst or n_iter == limit:
-                return n_iter
-            free = int(np.count_nonzero((lo < beta) & (beta < hi)))
-            if newton and work > _newton_price(free):
-                work = 0
-                while _newton_step(K, g, beta, lo, hi):
-                    pass
-
-    return steps
+    return float(m) ** 2 * float(min(m / 16, m / 100 + 40))  # the second is by strips
 
 
 # ==================================================================================================
-# 11. Rounding
+# 15. Rounding
 #
 # float64 keeps 16 digits, and g = q − Kβ is a small difference of sums that may be huge. Here is
 # what keeps that from spoiling an answer, and what tells the user when it has.
 # ==================================================================================================
 
-SUM_ROUNDING = 1e-13  # the share of Σ|β| by which many steps' rounding may move Σβ
 _NO_MINIMUM = (
     "The dual has no minimum within float64: the data is not separable with this kernel (in "
-    "regression, no f fits within epsilon). Use a smaller, finite C, or scale the features "
-    "(scale=True in an estimator)."
+    "regression, no f fits within epsilon). Use a smaller, finite C, or standardise X's columns."
 )
 
 
@@ -1508,6 +1793,8 @@ class Problem(Dual):
 
     norms: Array  # ‖φ(xᵢ)‖ = √Kᵢᵢ
     stop: Stop
+
+    EASING: ClassVar[str] = "Lower C, or raise"  # how advice begins, before "tol" or "max_iter"
 
     def noise(self, beta: Array) -> Array:
         """The rounding in each gᵢ. It sums terms βⱼKᵢⱼ, and |Kᵢⱼ| ≤ normᵢ · normⱼ."""
@@ -1528,12 +1815,15 @@ class Problem(Dual):
         _, ceiling = bracket(g + noise, beta, self.lo, self.hi)
         return floor <= ceiling
 
+    def nearest_bounds(self, beta: Array) -> Array:
+        return np.where(beta - self.lo < self.hi - beta, self.lo, self.hi)
+
     def tidied(self, beta: Array) -> Array:
         """β, with each βᵢ that only rounding keeps from a bound put on it. Left free, it sets b.
 
         The move must be lost in the rounding of Σβ, and of g, where a wild row's tiny βᵢ counts.
         """
-        bound = np.where(beta - self.lo < self.hi - beta, self.lo, self.hi)
+        bound = self.nearest_bounds(beta)
         distance = abs(beta - bound)
         roundings = 16  # that a βᵢ may have gathered on its way
         is_lost_in_sum = distance <= roundings * EPS * abs(beta).sum()
@@ -1585,17 +1875,51 @@ class Problem(Dual):
         if 100 * noise > answer.violation:  # steps stop gaining some way above the noise
             why = (
                 f"With kernel values up to {self.largest_norm**2:.1e}, rounding errors near "
-                f"{noise:.0e} hide any further gain. Lower C, gamma or degree, or raise tol."
+                f"{noise:.0e} hide any further gain. {self.EASING} tol."
             )
         elif answer.n_iter >= self.stop.limit:
-            why = "That is the step limit. Lower C to need fewer, or raise any max_iter."
+            why = f"That is the step limit. {self.EASING} max_iter."
         else:
-            why = "It has stalled: K is ill-conditioned, or a fixed step too long."
+            why = f"It has stalled, since K is ill-conditioned. {self.EASING} tol."
         return (
             f"The solver stopped after {answer.n_iter} steps at KKT violation "
-            f"{answer.violation:.3g} > tol={self.stop.tol:g}. {why} Scale the features "
-            "(scale=True in an estimator) if they are large or uneven."
+            f"{answer.violation:.3g} > tol={self.stop.tol:g}. {why}"
         )
+
+
+def _warn_if_short(answer: Answer, problem: Problem, has_fixed_step: bool = False) -> None:
+    if not answer.converged:
+        advice = "If X's columns are large or uneven in size, standardise them."
+        advice += " A fixed step may be too long or too short: try step=None." * has_fixed_step
+        warnings.warn(f"{problem.complaint(answer)} {advice}", ConvergenceWarning, stacklevel=3)
+
+
+def careful_judge(checks: Checks, problem: Problem, history: History | None = None) -> Answer:
+    """judge, but it ends if the solver stalls or runs away, and keeps rounding out of β and b."""
+    with np.errstate(all="ignore"):  # any overflow shows in the objective
+        answer = judge(_while_gaining(checks, problem, history), problem, problem.stop)
+        require(math.isfinite(answer.objective), _NO_MINIMUM)
+        g, beta = answer.g, problem.tidied(answer.beta)
+        b, violation = problem.intercept(g, beta), violation_of(g, beta, problem.lo, problem.hi)
+        converged = problem.drift(answer.beta) == 0 and violation <= problem.stop.tol
+        has_gap = (
+            converged or not problem.is_unlimited
+        )  # a hard margin that is not met has no price
+        gap = gap_of(g, beta, problem.lo, problem.hi, b) if has_gap else math.inf
+    return answer._replace(beta=beta, b=b, violation=violation, gap=gap, converged=converged)
+
+
+def _while_gaining(checks: Checks, problem: Problem, history: History | None) -> Checks:
+    patience = _Patience(problem)
+    for count, (n_iter, beta, g) in enumerate(checks):
+        problem.require_bounded(g, beta, count)
+        objective = objective_of(g, beta, problem.q)
+        violation = violation_of(g, beta, problem.lo, problem.hi)
+        if history is not None:
+            history.add_check(n_iter, beta, objective, violation)
+        yield n_iter, beta, g
+        if patience.has_run_out(n_iter, beta, g, objective, violation):
+            return
 
 
 class _Patience:
@@ -1627,11 +1951,11 @@ class _Patience:
 
 
 # ==================================================================================================
-# 12. Keeping a history
+# 16. Keeping a history
 # ==================================================================================================
 
 
-class _History:
+class History:
     """What a Solution keeps of the way there: each check, and if `trace` is set, each step's α."""
 
     def __init__(self, callback: Callable[[int, float, float], object] | None, trace: bool) -> None:
@@ -1648,19 +1972,21 @@ class _History:
         if self._callback is not None:
             self._callback(n_iter, objective, violation)
 
-    def traced(self, take_steps: Steps) -> Steps:
-        """SMO takes many steps between checks, so a trace has to take them one at a time."""
+    def noting_steps(self, beta: Array, block: Index) -> Steps:
+        """pair_steps on this block of β, but one at a time, with a note of all β after each."""
+        whole = beta.copy()
 
         def steps(
-            K: Array, g: Array, beta: Array, lo: Array, hi: Array, tol: float, limit: int
+            K: Array, g: Array, own: Array, lo: Array, hi: Array, tol: float, limit: int
         ) -> int:
             for n_iter in range(limit):
-                if take_steps(K, g, beta, lo, hi, tol, 1) == 0:
+                if pair_steps(K, g, own, lo, hi, tol, 1) == 0:
                     return n_iter
-                self._add_step(beta)
+                whole[block] = own
+                self._add_step(whole)
             return limit
 
-        return steps if self._is_tracing else take_steps
+        return steps
 
     def _add_step(self, beta: Array) -> None:
         require_room("trace=True", len(self._alphas) // 8 + len(beta), "Lower max_iter.")
@@ -1671,10 +1997,8 @@ class _History:
         del self._alphas[n_iter * beta.nbytes :]
         self._add_step(beta)
 
-    def solution(self, answer: Answer, problem: Problem) -> Solution:
-        """The answer with its history. It warns if the solver stopped short."""
-        if not answer.converged:
-            warnings.warn(problem.complaint(answer), ConvergenceWarning, stacklevel=3)
+    def solution(self, answer: Answer) -> Solution:
+        """The answer in terms of α, with its history."""
         alphas = None
         if self._is_tracing:
             self._set_last_step(answer.n_iter, answer.beta)
@@ -1693,7 +2017,7 @@ class _History:
 
 
 # ==================================================================================================
-# 13. Checking input
+# 17. Checking input
 #
 # Compiled code checks nothing, so every argument passes through one of these first.
 # ==================================================================================================
@@ -1710,6 +2034,11 @@ def require_room(what: str, count: int, advice: str) -> None:
     size = 8 * count
     if size > MAX_BYTES:
         raise ValueError(f"{what} needs {size:,} bytes; the limit is {MAX_BYTES:,}. {advice}")
+
+
+def require_gram_fits(rows: int, columns: int) -> None:
+    advice = "Use fewer rows, or svm.SVC from svm_estimators/, which works without one."
+    require_room("The Gram matrix", rows * columns, advice)
 
 
 def largest_of(A: Array) -> float:
@@ -1785,7 +2114,7 @@ def checked_gram_formula(
     """The formula for `gram`, if tables of these shapes have a Gram matrix that we can hold."""
     (rows, d), (columns, other_d) = X_shape, Z_shape
     require(d == other_d, f"X has {d} features, but Z has {other_d}.")
-    require_room("The Gram matrix", rows * columns, "svm.SVC works without one.")
+    require_gram_fits(rows, columns)
     return checked_formula(kernel, 1 / d if gamma is None else gamma, degree, coef0)
 
 
@@ -1919,11 +2248,70 @@ def checked_labels(name: str, value: object, n: int) -> NDArray[Any]:
     return array.reshape(n)
 
 
+def _checked_two_classes(y: object, n: int) -> tuple[NDArray[Any], Array]:
+    """The two labels in order, and for each row −1 if it has the first, or else +1."""
+    classes, which = np.unique(checked_labels("y", y, n), return_inverse=True)
+    ways_out = (
+        " For more, fit one SimpleSVC for each class against the rest (y == label) and take the "
+        "highest decision_function, as scikit-learn's OneVsRestClassifier(SimpleSVC()) does. Or "
+        "use svm.SVC from svm_estimators/."
+    )
+    message = f"y must have two classes; got {classes[:5]}."
+    require(len(classes) == 2, message + ways_out if len(classes) > 2 else message)
+    return classes, np.where(which == 1, 1.0, -1.0)
+
+
+def is_right(guess: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.bool_]:
+    if isinstance(labels[0], str) != isinstance(guess[0], str):
+        raise ValueError(
+            f"y holds labels like {labels[0]!r}, but the model's are like {guess[0]!r}."
+        )
+    return np.asarray(guess == labels)
+
+
+# New points for a model.
+
+
+def require_same_names(X: object, known: list[str]) -> None:
+    names = column_names(X)
+    if names and known and names != known:
+        raise ValueError(f"The feature names must be those of fit, {known}; got {names}.")
+
+
+def sliceable(X: Any) -> tuple[Any, int]:
+    """The user's X, not yet read, in a form that pieces_of can cut, and its number of rows."""
+    if is_scipy(X):
+        require_table_shape("X", X.shape)
+        X = X.tocsr()
+    elif not (isinstance(X, list) or len(getattr(X, "shape", ())) > 0):
+        X = checked_array("X", X)
+    return X, len(X) if isinstance(X, list) else X.shape[0] if X.shape else 0
+
+
+def pieces_of(X: Any, n: int, tops: Sequence[int]) -> Iterator[tuple[str, object]]:
+    """Its n rows, cut so that a piece starts at each of `tops`. Each has a name for errors."""
+    if len(tops) < 2:
+        yield "X", X
+        return
+    for top, end in itertools.pairwise([*tops, n]):
+        yield f"X[{top}:]" if top else "X", getattr(X, "iloc", X)[top:end]
+
+
+def checked_pieces(X: object, width: int) -> Iterator[Array]:
+    """X as tables of a few megabytes, each with so many columns."""
+    X, n = sliceable(X)
+    for name, piece in pieces_of(X, n, range(0, n, 2**20 // width + 1)):
+        table = checked_table(name, piece)
+        d = table.shape[1]
+        require(d == width, f"X has {d} features, but the model was fitted to {width}.")
+        yield table
+
+
 # A dual problem.
 
 
-def checked_gram(name: str, value: object) -> tuple[Array, bool]:
-    """A Gram matrix, and whether it is skew: nearly symmetric, but not to within rounding."""
+def checked_gram(name: str, value: object) -> Array:
+    """A Gram matrix. If it is not quite symmetric, its transpose, as we read Kβ by rows."""
     K = checked_table(name, value, finite=False)
     require(len(K) == K.shape[1], f"{name} must be a square Gram matrix; got shape {K.shape}.")
     # Reading down columns is slow. Ku = Kᵀu, for an irregular u, is a quick way to pass.
@@ -1931,12 +2319,20 @@ def checked_gram(name: str, value: object) -> tuple[Array, bool]:
     rounding = 50 * EPS * len(K) * largest_of(K.diagonal())  # generously, of those sums
     with np.errstate(all="ignore"):
         if largest_of(K @ u - u @ K) <= rounding < math.inf:
-            return K, False
+            return K
     K = checked_floats(name, K)
-    skew = max(largest_of(K[i : i + 64] - K[:, i : i + 64].T) for i in range(0, len(K), 64))
-    allowed = 1e-6 * largest_of(K)  # K may have been computed to only seven digits
-    require(skew <= allowed, f"{name} must be symmetric; K − Kᵀ reaches {skew:.3g}.")
-    return K, skew > 0
+    parts = slices(len(K), 64)
+    skew = max(largest_of(K[rows] - K[:, rows].T) for rows in parts)
+    # K may have been written out to seven digits. Or it was computed to seven, in float32, which
+    # leaves the last 29 of float64's bits zero. An RBF kernel then loses up to three of those
+    # digits.
+    was_single = not any((K[rows].view(np.uint64) % 2**29).any() for rows in parts)
+    require(
+        skew <= (1e-3 if was_single else 1e-6) * largest_of(K),
+        f"{name} must be symmetric, but K − Kᵀ reaches {skew:.3g}. If that is only rounding, "
+        "compute K in float64, or use (K + K.T) / 2.",
+    )
+    return read_only(K.T) if skew else K
 
 
 def _checked_signs(y: ArrayLike, n: int) -> Array:
@@ -1946,15 +2342,14 @@ def _checked_signs(y: ArrayLike, n: int) -> Array:
     return signs
 
 
-def _checked_dual(y: Array, C: ArrayLike, p: ArrayLike | None, delta: float) -> Dual:
-    def one_each(name: str, value: ArrayLike, finite: bool) -> Array:
-        return checked_vector(
-            name, value if np.ndim(value) else np.full(len(y), value), len(y), finite
-        )
+def _one_each(name: str, value: ArrayLike, n: int, finite: bool) -> Array:
+    return checked_vector(name, value if np.ndim(value) else np.full(n, value), n, finite)
 
-    limits = one_each("C", C, finite=False)
+
+def _checked_dual(y: Array, C: ArrayLike, p: ArrayLike | None, delta: float) -> Dual:
+    limits = _one_each("C", C, len(y), finite=False)
     require(limits.min() >= 0, f"C must not be negative or NaN; got {limits.min()}.")
-    costs = one_each("p", -1 if p is None else p, finite=True)
+    costs = _one_each("p", -1 if p is None else p, len(y), finite=True)
     dual = dual_of(y, limits, costs, checked_number("delta", delta, "(-inf, inf)"))
     low, high = dual.lo.sum(), dual.hi.sum()
     require(
@@ -1965,48 +2360,89 @@ def _checked_dual(y: Array, C: ArrayLike, p: ArrayLike | None, delta: float) -> 
 
 
 def _checked_problem(
-    K: ArrayLike,
+    K: ArrayLike | Rows,
     y: ArrayLike,
     C: ArrayLike,
     p: ArrayLike | None,
     delta: float,
     alpha0: ArrayLike | None,
     stop: Stop,
-) -> tuple[Array, Problem, Array]:
+) -> tuple[Rows, Problem, Array]:
     """K, the problem, and the β to start from."""
-    K, _ = checked_gram("K", K)
-    y = _checked_signs(y, len(K))
+    rows = K if isinstance(K, Rows) else Rows(checked_gram("K", K))
+    y = _checked_signs(y, len(rows.diagonal))
     dual = _checked_dual(y, C, p, delta)
-    problem = Problem(dual.q, dual.lo, dual.hi, dual.delta, np.sqrt(abs(K.diagonal())), stop)
+    problem = Problem(dual.q, dual.lo, dual.hi, dual.delta, np.sqrt(abs(rows.diagonal)), stop)
     if alpha0 is None:
-        return K, problem, np.zeros(len(K))
-    beta = y * checked_vector("alpha0", alpha0, len(K))
+        return rows, problem, np.zeros(len(y))
+    beta = y * checked_vector("alpha0", alpha0, len(y))
     printing_error = 1e-8 * abs(beta).sum()  # α may have been written out to eight digits
     require(
         largest_of(problem.feasible(beta) - beta) <= printing_error,
         "alpha0 is infeasible: it needs 0 ≤ α ≤ C and yᵀα = delta, which project() gives.",
     )
-    return K, problem, beta
+    return rows, problem, beta
 
 
 def _checked_point(
     K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None
 ) -> tuple[Problem, Array, Array]:
-    """The problem, and the g and β of this α."""
-    K, problem, _ = _checked_problem(K, y, C, p, 0.0, None, Stop(tol=1e-3, limit=0))
-    beta = _checked_signs(y, len(K)) * checked_vector("alpha", alpha, len(K))
-    require((beta == beta.clip(problem.lo, problem.hi)).all(), "alpha must lie between 0 and C.")
-    return problem, problem.q - K @ beta, beta
+    """The problem, and the g and β of this α. A βᵢ that is meant to be on a bound is put there."""
+    rows, problem, zeros = _checked_problem(K, y, C, p, 0.0, None, Stop(tol=1e-3, limit=0))
+    lo, hi, n = problem.lo, problem.hi, len(zeros)
+    alpha = checked_vector("alpha", alpha, n)
+    beta = _checked_signs(y, n) * alpha
+    g = problem.q - rows.times(beta)
+    error = max(1e-5 * largest_of(beta), 1e-10 * min(largest_of(hi - lo), 1))
+    worst = int(abs(beta - beta.clip(lo, hi)).argmax())
+    require(
+        lo[worst] - error <= beta[worst] <= hi[worst] + error,
+        f"alpha must lie between 0 and C, but alpha[{worst}] is {alpha[worst]:g}.",
+    )
+    beta = problem.tidied(beta.clip(lo, hi))
+    bound = problem.nearest_bounds(beta)
+    is_near = abs(beta - bound) <= error
+    ends = bracket(g, np.where(is_near, bound, beta), lo, hi)
+    is_pressed = np.where(bound == lo, g < min(ends), g > max(ends))
+    return problem, g, np.where(is_near & is_pressed, bound, beta)
 
 
 # ==================================================================================================
-# 14. The estimators
+# 18. The estimators, and scikit-learn
 #
 # svm_estimators/ solves these duals at any size, behind scikit-learn's interface. It is imported
 # when one of its names is first asked for here. Renamed, it is this file's name + "_estimators".
 #
 # __all__ is what is public. Other names lack an underscore only because other files use them.
 # ==================================================================================================
+
+
+@lru_cache  # a search asks hundreds of times, and a signature is slow to read
+def _parameter_names(model: type) -> tuple[str, ...]:
+    return tuple(inspect.signature(model).parameters)
+
+
+def _sklearn_tags(kind: str) -> Any:
+    """Only scikit-learn asks for these, so it is there to import."""
+    from sklearn import utils  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+    return utils.Tags(
+        estimator_type=kind,
+        target_tags=utils.TargetTags(required=kind != "outlier_detector"),
+        input_tags=utils.InputTags(sparse=True),
+        classifier_tags=utils.ClassifierTags() if kind == "classifier" else None,
+        regressor_tags=utils.RegressorTags() if kind == "regressor" else None,
+    )
+
+
+_PACKAGE = f"{__name__}_estimators"
+
+
+def _has_estimators() -> bool:
+    """After `pip uninstall`, Numba's files may be left in a folder that has no __init__.py."""
+    found = importlib.util.find_spec(_PACKAGE)
+    return found is not None and found.origin is not None
+
 
 __all__ = [
     "gram",
@@ -2018,19 +2454,20 @@ __all__ = [
     "kkt_violation",
     "recover_b",
     "recover_w",
+    "regression_terms",
+    "one_class_terms",
     "SimpleSVC",
     "plot_decision_boundary",
     "plot_convergence",
 ]
-_PACKAGE = f"{__name__}_estimators"
-if TYPE_CHECKING or importlib.util.find_spec(_PACKAGE):
+if TYPE_CHECKING or _has_estimators():
     __all__ += ["SVC", "SVR", "OneClassSVM", "load", "tune"]
 
 _Formula = Formula  # its name in the pickles of version 1
 
 
 def _estimators() -> Any:
-    if not importlib.util.find_spec(_PACKAGE):
+    if not _has_estimators():
         raise ImportError(
             "The estimators and sparse tables need the folder svm_estimators/. "
             f"Copy it beside this file, as {_PACKAGE.rpartition('.')[2]}/."

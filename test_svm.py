@@ -8,13 +8,15 @@ The examples are the same on every run. For 50 times as many, and others:
 import doctest
 import itertools
 import os
+import pickle
+import tracemalloc
 import warnings
 from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from matplotlib.colors import to_hex
@@ -38,12 +40,16 @@ SEMIDEFINITE = ["linear", "poly", "rbf"]
 KERNELS = [*SEMIDEFINITE, "sigmoid"]
 SOLVE = {"smo": svm.solve_smo, "pgd": svm.solve_pgd}
 both_solvers = pytest.mark.parametrize("solver", SOLVE)
+# These need descent at its full speed, which exercise 3 takes away.
+both_at_speed = pytest.mark.parametrize("solver", SOLVE, ids=["smo", "pgd, exercise 3"])
 all_kernels = pytest.mark.parametrize("kernel", KERNELS)
 convex_kernels = pytest.mark.parametrize("kernel", SEMIDEFINITE)
 
 
-def examples(n):
+def examples(n, shrink=True):
+    """Shrinking a failure would take many minutes where each try runs a solver to its limit."""
     return settings(
+        phases=[Phase.explicit, Phase.generate, *[Phase.shrink] * shrink],
         max_examples=n * SCALE,
         derandomize=SCALE == 1,
         deadline=None,
@@ -180,7 +186,14 @@ def duals(draw, kernel):
 
 
 def solve(solver, dual, **options):
+    if solver == "pgd":  # a third of its own limit, so that a descent that crawls fails sooner
+        options.setdefault("max_iter", 100_000 * SCALE)
     return SOLVE[solver](dual.K, dual.y, dual.C, p=dual.p, delta=dual.delta, **options)
+
+
+def in_rounds(newcomers=1):
+    """Sends a problem of any size down the route of a large one, with blocks of a few variables."""
+    return mock.patch.multiple(svm, ONE_BLOCK=0, NEWCOMERS=newcomers)
 
 
 def blobs(n=60, d=2, classes=2, seed=0):
@@ -286,9 +299,9 @@ def test_projection_by_hand():
 # ==================================================================================================
 
 
-@both_solvers
+@both_at_speed
 @all_kernels
-@examples(30)
+@examples(30, shrink=False)
 @given(data=st.data())
 def test_solution_satisfies_kkt_conditions_and_reports_the_truth(solver, kernel, data):
     dual = data.draw(duals(kernel))
@@ -307,7 +320,7 @@ def test_solution_satisfies_kkt_conditions_and_reports_the_truth(solver, kernel,
 def test_solvers_agree_within_their_gaps(kernel, data):
     dual = data.draw(duals(kernel))
     a = solve("smo", dual)
-    b = solve("pgd", dual)
+    b = quietly(lambda: solve("pgd", dual, max_iter=1000))  # a gap holds wherever it stops
     noise = dual.rounding(a.alpha + b.alpha) @ (a.alpha + b.alpha)
     assert -b.duality_gap - noise <= a.objective - b.objective <= a.duality_gap + noise
     assert_same_w(dual.K, dual.y * a.alpha, dual.y * b.alpha, [a.duality_gap, b.duality_gap])
@@ -356,8 +369,8 @@ def test_a_fixed_step_below_two_over_the_largest_eigenvalue_never_loses(kernel, 
         assert dual.objective(after) <= dual.objective(before) - sure_gain + noise
 
 
-@both_solvers
-@examples(20)
+@both_at_speed
+@examples(20, shrink=False)
 @given(rows=datasets(), seed=seeds, width=st.floats(0.1, 2))
 def test_infinite_c_gives_a_hard_margin_no_thinner_than_a_known_one(solver, rows, seed, width):
     X, y = rows
@@ -371,8 +384,8 @@ def test_infinite_c_gives_a_hard_margin_no_thinner_than_a_known_one(solver, rows
     assert 2 / np.linalg.norm(svm.recover_w(X, y, s.alpha)) >= width * (1 - 1e-5)
 
 
-@both_solvers
-@examples(10)
+@both_at_speed
+@examples(10, shrink=False)
 @given(rows=datasets())
 def test_infinite_c_is_refused_where_one_point_has_both_labels(solver, rows):
     X, y = rows
@@ -421,8 +434,8 @@ def test_tight_tolerance_is_reached_and_a_restart_from_it_is_free(solver):
 @examples(20)
 @given(dual=duals("rbf"))
 def test_a_trace_has_every_step_and_changes_nothing(solver, dual):
-    plain = solve(solver, dual)
-    traced = solve(solver, dual, trace=True)
+    plain = quietly(lambda: solve(solver, dual, max_iter=2000))
+    traced = quietly(lambda: solve(solver, dual, max_iter=2000, trace=True))
     assert plain.alphas is None and traced.alphas.shape == (plain.n_iter + 1, len(dual.y))
     assert_array_equal(traced.alphas[-1], plain.alpha)
     for k in {0, min(1, plain.n_iter), min(7, plain.n_iter)}:
@@ -446,7 +459,7 @@ def test_a_trace_past_the_memory_limit_is_refused(solver):
 
 @examples(30)
 @given(seed=seeds)
-def test_smo_takes_the_partner_with_the_greatest_gain(seed):
+def test_exercise_2_smo_takes_the_partner_with_the_greatest_gain(seed):
     rng = np.random.default_rng(seed)
     y = np.array([1] + [-1] * 9)
     X = rng.normal(size=(10, 3))
@@ -459,7 +472,7 @@ def test_smo_takes_the_partner_with_the_greatest_gain(seed):
     assert_allclose(first_step, min(line_minima, key=dual.objective), rtol=1e-7)
 
 
-def test_a_fixed_step_is_plain_projected_descent_and_a_found_step_beats_it():
+def test_a_fixed_step_is_plain_projected_descent():
     X, y = blobs()
     dual = Dual(kernel_matrix(X, X, "rbf", 0.5), 2 * y - 1, 1.0)
     alpha = np.zeros(60)
@@ -467,12 +480,17 @@ def test_a_fixed_step_is_plain_projected_descent_and_a_found_step_beats_it():
         alpha = svm.project(alpha - 0.05 * dual.gradient(alpha), dual.y, 1.0)
     with pytest.warns(svm.ConvergenceWarning):
         assert_allclose(solve("pgd", dual, step=0.05, max_iter=5).alpha, alpha, atol=1e-12)
+
+
+def test_exercise_3_a_found_step_beats_a_fixed_one():
+    X, y = blobs()
+    dual = Dual(kernel_matrix(X, X, "rbf", 0.5), 2 * y - 1, 1.0)
     assert 10 * solve("pgd", dual).n_iter < solve("pgd", dual, step=0.05).n_iter
 
 
-def test_momentum_crosses_a_flat_valley_in_far_fewer_steps_than_its_condition_number():
+def test_exercise_3_momentum_crosses_a_flat_valley_in_far_fewer_steps_than_its_condition_number():
     K = np.diag(np.geomspace(1e-4, 1, 20))  # without momentum it takes about 1 / 1e-4 steps
-    assert svm.solve_pgd(K, np.tile([1, -1], 10), C=np.inf, tol=1e-6).n_iter < 3000
+    assert svm.solve_pgd(K, np.tile([1, -1], 10), C=np.inf, tol=1e-6, max_iter=3000).converged
 
 
 def test_an_unfinished_hard_margin_claims_no_gap():
@@ -481,7 +499,7 @@ def test_an_unfinished_hard_margin_claims_no_gap():
 
 
 @pytest.mark.parametrize("seed", [194, 257, 549])
-def test_momentum_that_overshoots_does_not_end_in_a_stall(seed):
+def test_exercise_3_momentum_that_overshoots_does_not_end_in_a_stall(seed):
     X = np.random.default_rng(seed).uniform(-2, 2, (101, 4))
     dual = Dual(X @ X.T, np.repeat([1, -1], [1, 100]), 1e4)
     s = solve("pgd", dual)
@@ -490,7 +508,7 @@ def test_momentum_that_overshoots_does_not_end_in_a_stall(seed):
 
 def test_a_fixed_step_that_is_too_long_stalls():
     X, y = blobs()
-    with pytest.warns(svm.ConvergenceWarning, match="step too long"):
+    with pytest.warns(svm.ConvergenceWarning, match="stalled.*step may be too long"):
         assert svm.solve_pgd(svm.gram(X), 2 * y - 1, step=100).n_iter < 1000
 
 
@@ -503,17 +521,149 @@ def test_descent_solves_a_one_class_problem_from_zeros(options):
 
 
 # ==================================================================================================
+# SMO for many points
+# ==================================================================================================
+
+
+@all_kernels
+@examples(25)
+@given(data=st.data(), newcomers=st.sampled_from([1, 4]))
+def test_rounds_reach_the_optimum_and_report_the_truth(kernel, data, newcomers):
+    dual = data.draw(duals(kernel))
+    with in_rounds(newcomers):
+        s = solve("smo", dual)
+    dual.assert_optimal(s.alpha, s.b, 1e-3)
+    dual.assert_certified(s.alpha, s.b, s.objective, s.kkt_violation, s.duality_gap)
+
+
+@examples(20)
+@given(dual=duals("rbf"), steps=st.integers(0, 300))
+def test_a_trace_of_rounds_has_each_pair_step_and_changes_nothing(dual, steps):
+    options = {"max_iter": steps, "newton": False}
+    with in_rounds():
+        plain = quietly(lambda: solve("smo", dual, **options))
+        traced = quietly(lambda: solve("smo", dual, trace=True, **options))
+    assert len(traced.alphas) == plain.n_iter + 1 <= steps + 1
+    assert_array_equal(traced.alphas[-1], plain.alpha)
+    moved = abs(np.diff(traced.alphas, axis=0)) > 1e-12 * np.max(dual.C)
+    assert (moved.sum(axis=1) <= 2).all()
+
+
+def test_a_small_problem_takes_just_the_steps_of_pair_steps():
+    X, y = blobs(svm.ONE_BLOCK)
+    K, y, target = svm.gram(X), 2.0 * y - 1, X[:, 0]  # a q with no ties
+    g, beta = target.copy(), np.zeros(len(y))
+    assert (
+        svm.pair_steps(svm.read_only(K), g, beta, np.minimum(y, 0), np.maximum(y, 0), 0.0, 20) == 20
+    )
+    s = quietly(lambda: svm.solve_smo(K, y, p=-y * target, max_iter=20))
+    assert_allclose(s.alpha, abs(beta), atol=1e-9)
+
+
+@pytest.mark.parametrize("n", [30, 450])
+def test_a_newton_step_reaches_the_optimum_of_free_variables(n):
+    """Above 400 it works by strips."""
+    rng = np.random.default_rng(0)
+    A, q = rng.normal(size=(n, 2 * n)), rng.normal(size=n)
+    K, g, beta, far = A @ A.T, q.copy(), np.zeros(n), np.full(n, 1e6)
+    svm.newton_step(K, g, beta, -far, far)
+    assert np.ptp(q - K @ beta) < 1e-8 and abs(beta.sum()) < 1e-12
+    assert_allclose(g, q - K @ beta, atol=1e-10)
+
+
+# ==================================================================================================
+# Other models, other solvers' answers, and rounding
+# ==================================================================================================
+
+
+@examples(20)
+@given(seed=seeds, epsilon=st.sampled_from([0, 0.2]))
+def test_regression_pays_each_points_own_c_outside_the_tube(seed, epsilon):
+    rng = np.random.default_rng(seed)
+    X, target, C = rng.normal(size=(12, 1)), rng.normal(size=12), rng.uniform(0.01, 1, 12)
+    terms = svm.regression_terms(target, C, epsilon)
+    s = svm.solve_smo(svm.gram(X.repeat(2, axis=0)), **terms, tol=1e-9)
+    K, beta = kernel_matrix(X, X, "rbf", 1), s.alpha[::2] - s.alpha[1::2]
+    primal = beta @ K @ beta / 2 + C @ np.maximum(abs(K @ beta + s.b - target) - epsilon, 0)
+    assert primal == pytest.approx(-s.objective, abs=1e-7)
+
+
+@examples(30)
+@given(seed=seeds, C=st.sampled_from([0.1, 10]), error=st.sampled_from([1e-13, 1e-9, 1e-7]))
+def test_another_solvers_error_changes_neither_b_nor_the_violation(seed, C, error):
+    X, y = blobs(seed=seed)
+    K, y = X @ X.T, 2 * y - 1
+    s = svm.solve_smo(K, y, C, tol=1e-9)
+    alpha = s.alpha + C * error * np.random.default_rng(seed).uniform(-1, 1, 60)
+    in_g = 2e-9 + 2 * C * error * abs(K).sum(axis=1).max()
+    assert svm.kkt_violation(K, y, alpha, C) <= in_g
+    b = svm.recover_b(K, y, alpha, C)
+    Dual(K, y, C).assert_optimal(s.alpha, b, 2 * in_g)
+
+
+def test_an_alpha_that_is_really_wrong_still_shows():
+    K, y = svm.gram([[0], [2], [9]], kernel="linear"), [-1, 1, 1]
+    assert svm.kkt_violation(K, y, [0.5, 0.499, 0.001], C=1) > 6
+    with pytest.raises(ValueError, match=r"alpha\[2\] is -0.001"):
+        svm.recover_b(K, y, [0.5, 0.501, -0.001], C=1)
+
+
+def test_a_gram_matrix_from_float32_is_taken_with_its_skew_and_any_other_names_the_cure():
+    X, y = blobs()
+    skew = svm.gram(X) * np.random.default_rng(0).uniform(1 - 1e-5, 1 + 1e-5, (60, 60))
+    for K in skew.astype(np.float32), skew.astype(np.float32).astype(float):
+        s = svm.solve_smo(K, 2 * y - 1, tol=1e-9)
+        Dual(K.astype(float), 2 * y - 1, 1.0).assert_optimal(s.alpha, s.b, 1e-9)
+    with pytest.raises(ValueError, match=r"symmetric.*\(K \+ K.T\) / 2"):
+        svm.solve_smo(skew, 2 * y - 1)
+
+
+def test_the_judge_accepts_no_beta_whose_sum_is_wrong():
+    dual = svm.dual_of(np.array([1.0, -1.0]), np.full(2, 9.0))
+    wrong, right = np.array([2.0, 0.0]), np.array([1.0, -1.0])  # with K = I, each has equal g
+    checks = [(n_iter, beta, dual.q - beta) for n_iter, beta in enumerate([wrong, right])]
+    assert svm.judge(iter(checks), dual, svm.Stop(1e-3, 9)).n_iter == 1
+    problem = svm.Problem(dual.q, dual.lo, dual.hi, 0.0, np.ones(2), svm.Stop(1e-3, 0))
+    assert not svm.careful_judge(iter(checks), problem).converged
+
+
+def test_an_alpha_that_only_rounding_keeps_from_its_bound_does_not_set_b():
+    K, nearly = svm.gram([[0], [2]], kernel="linear"), np.nextafter(0.1, 0)
+    s = svm.solve_smo(K, [-1, 1], 0.1, alpha0=[nearly, nearly], tol=2)
+    assert s.alpha.tolist() == [0.1, 0.1] and s.kkt_violation == 0
+
+
+def test_a_wild_support_vector_does_not_spoil_b():
+    X, y = blobs(100)
+    X[0, 0], y[0] = 1e8, 1
+    K, y = kernel_matrix(X, X, "poly", 0.5), 2 * y - 1
+    s = quietly(lambda: svm.solve_smo(K, y, max_iter=20_000))
+    margin = (y * (K @ (y * s.alpha) + s.b))[1:][(s.alpha[1:] > 0) & (s.alpha[1:] < 1)]
+    assert 0 < s.alpha[0] < 1
+    assert_allclose(margin, 1, atol=0.01)
+
+
+def test_a_solve_whose_gains_are_only_rounding_soon_gives_up():
+    steps = []
+    for seed in range(16):
+        X, y = blobs(100, 5, seed=seed)
+        X[:, 4] += 1.7e9  # so K is near 3e18, and rounds away all that the points differ by
+        steps.append(quietly(svm.solve_smo, svm.gram(X, kernel="linear"), 2 * y - 1).n_iter)
+    assert np.median(steps) < 6000  # taking each lucky step for a gain, it is over 15,000
+
+
+# ==================================================================================================
 # The classifier
 # ==================================================================================================
 
 
-@both_solvers
+@both_at_speed
 @convex_kernels
-@examples(10)
+@examples(10, shrink=False)
 @given(rows=datasets(), C=st.sampled_from([0.01, 1, 10]))
 def test_the_simple_classifier_closes_the_duality_gap(solver, kernel, rows, C):
     X, y = rows
-    model = svm.SimpleSVC(kernel, C, 0.3, solver).fit(X, y)
+    model = svm.SimpleSVC(kernel, C, 0.3, solver, tol=1e-6, max_iter=100_000 * SCALE).fit(X, y)
     vectors = model.support_vectors_
     f = kernel_matrix(X, vectors, kernel, 0.3) @ model.beta + model.b
     assert_allclose(model.decision_function(X), f, atol=1e-9)
@@ -539,12 +689,103 @@ def test_the_simple_classifier_takes_any_two_labels(labels):
     assert model.predict(X).tolist() == [labels[int(sign > 0)] for sign in signs]
 
 
-def test_the_simple_classifier_keeps_the_solution_of_plain_steps():
+def test_the_simple_classifier_keeps_its_solution_and_takes_plain_steps_if_asked():
     X, y = blobs()
-    model = svm.SimpleSVC("poly", 100, 0.5, degree=2, coef0=1).fit(X, y)
+    model = svm.SimpleSVC("poly", 100, 0.5, degree=2, coef0=1, tol=1e-6, newton=False).fit(X, y)
     K = kernel_matrix(X, X, "poly", 0.5, 2, 1)
     Dual(K, 2 * y - 1, 100).assert_optimal(model.solution_.alpha, model.b, 1e-6)
-    assert model.solution_.n_iter > 3 * svm.solve_smo(K, 2 * y - 1, 100, tol=1e-6).n_iter
+    assert model.solution_.n_iter > 3 * model.set_params(newton=True).fit(X, y).solution_.n_iter
+
+
+@all_kernels
+@examples(15)
+@given(rows=datasets(), C=penalties, width=st.sampled_from([0, 130]))
+def test_rows_on_demand_give_the_optimum_of_the_whole_gram_matrix(kernel, rows, C, width):
+    X, y = np.pad(rows[0], [(0, 0), (0, width)]), rows[1]
+    with in_rounds():
+        s = svm.SimpleSVC(kernel, C, 0.3, coef0=0.5).fit(X, y).solution_
+    dual = Dual(kernel_matrix(X, X, kernel, 0.3, 3, 0.5), y, C)
+    dual.assert_optimal(s.alpha, s.b, 1e-3)
+    assert s.objective == pytest.approx(
+        dual.objective(s.alpha), abs=s.alpha @ dual.rounding(s.alpha)
+    )
+
+
+def test_a_fit_computes_little_more_of_k_than_its_support_vectors_rows():
+    X, y = blobs(3000)
+    computed = []
+
+    def counted(k, pairs):
+        computed.append(len(pairs.X) * len(pairs.Z))
+        return svm.KERNELS["rbf"](k, pairs)
+
+    with mock.patch.dict(svm.KERNELS, counted=counted):
+        assert svm.SimpleSVC("counted").fit(X + 2 * np.eye(2)[y], y).solution_.converged
+    assert sum(computed) < 3000**2 / 5
+
+
+@examples(20)
+@given(seed=seeds, unit=st.sampled_from([1e-6, 1, 1e6]), sentinels=st.integers(0, 8))
+def test_the_default_gamma_suits_any_unit_and_ignores_sentinels(seed, unit, sentinels):
+    X, y = blobs(100, 4, seed=seed)
+    expected = 1 / X[sentinels:].var(axis=0).sum() if sentinels else 1 / (4 * X.var())
+    X[:sentinels, 0] = -9999
+    assert svm.SimpleSVC().fit(unit * X, y).gamma_ == pytest.approx(expected / unit**2, rel=1e-9)
+
+
+def test_the_default_gamma_counts_a_far_class_and_a_rare_flag():
+    X, y = blobs(200)[0], np.arange(200) < 4
+    X[y] += 1000
+    for table, labels in (X, y), (1.0 * np.c_[y, y[::-1]], np.arange(200) % 2):
+        assert svm.SimpleSVC().fit(table, labels).gamma_ == pytest.approx(1 / (2 * table.var()))
+
+
+@pytest.mark.parametrize("origin", [0, 1.7e9])
+def test_a_linear_fit_of_raw_columns_converges_wherever_they_lie(origin):
+    rng = np.random.default_rng(0)
+    X = rng.normal([45, 50_000], [12, 15_000], (300, 2)).round()
+    y = X[:, 0] / 12 + X[:, 1] / 15_000 + rng.normal(0, 0.4, 300) > 7
+    near, model = svm.SimpleSVC("linear").fit(X, y), svm.SimpleSVC("linear").fit(X + origin, y)
+    assert model.score(X + origin, y) > 0.88 and model.solution_.n_iter < 50_000
+    assert_allclose(model.decision_function(X + origin), near.decision_function(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_prediction_takes_little_memory_however_many_rows(kernel):
+    model = svm.SimpleSVC(kernel).fit(*blobs(100, 40))
+    X = np.broadcast_to(np.float32(1), (150_000, 40))
+    tracemalloc.start()
+    try:
+        f = model.decision_function(X)
+        assert tracemalloc.get_traced_memory()[1] < 40e6
+    finally:
+        tracemalloc.stop()
+    assert_allclose(f, np.full(150_000, model.decision_function(X[:1])[0]))
+
+
+class Frame:
+    """As much of a data frame as svm.py uses."""
+
+    def __init__(self, X, columns):
+        self.X, self.columns = X, columns
+
+    def __array__(self, dtype=None, copy=None):
+        return self.X
+
+
+def test_columns_in_another_order_are_refused_until_the_next_fit():
+    X, y = blobs()
+    model = pickle.loads(pickle.dumps(svm.SimpleSVC().fit(Frame(X, ["age", "pay"]), y)))
+    assert_array_equal(model.predict(Frame(X, ["age", "pay"])), model.predict(X))
+    with pytest.raises(ValueError, match=r"feature names .* got \['pay', 'age'\]"):
+        model.predict(Frame(X, ["pay", "age"]))
+    assert model.fit(X, y).score(Frame(X, ["pay", "age"]), y) == (model.predict(X) == y).mean()
+
+
+def test_a_warning_advises_only_what_the_classifier_has():
+    with pytest.warns(svm.ConvergenceWarning, match="raise max_iter.* standardise") as caught:
+        model = svm.SimpleSVC(max_iter=3).fit(*blobs())
+    assert model.solution_.n_iter == 3 and "scale=" not in str(caught[0].message)
 
 
 # ==================================================================================================
@@ -557,10 +798,17 @@ Y4 = [1, 1, -1, -1]
 K4 = np.eye(4)
 HUGE = np.zeros((100_000, 1))
 MISTAKES = {
-    r"two classes; got \[0 1 2 3\]": lambda: svm.SimpleSVC().fit(X4, range(4)),
+    r"two classes; got \[0 1 2 3\].*against the rest.*svm.SVC": lambda: svm.SimpleSVC().fit(
+        X4, range(4)
+    ),
     "kernel must be one of .*'RBF'": lambda: svm.SimpleSVC("RBF").fit(X4, Y4),
     "gamma must be .* got -1": lambda: svm.SimpleSVC(gamma=-1).fit(X4, Y4),
     "C must be .* got -1": lambda: svm.SimpleSVC(C=-1).fit(X4, Y4),
+    "gamma must be one of": lambda: svm.SimpleSVC(gamma="big").fit(X4, Y4),
+    "tol must be": lambda: svm.SimpleSVC(tol=0).fit(X4, Y4),
+    "Invalid parameter 'c'": lambda: svm.SimpleSVC().set_params(c=1),
+    "y holds labels like": lambda: svm.SimpleSVC().fit(X4, Y4).score(X4, list("abab")),
+    "80,000,000,000 bytes.*fewer rows": lambda: svm.SimpleSVC().fit(HUGE, np.arange(100_000) % 2),
     "solver must be": lambda: svm.SimpleSVC(solver="newton").fit(X4, Y4),
     "X must be 2-D": lambda: svm.SimpleSVC().fit([0, 1], [-1, 1]),
     "X has 3 features": lambda: svm.SimpleSVC().fit(X4, Y4).predict([[0, 0, 0]]),
@@ -628,6 +876,23 @@ def test_plot_draws_the_simple_classifier():
     ax = svm.plot_decision_boundary(model, X, 2 * y - 1, ax=Figure().subplots())
     assert legend_of(ax) == ["-1", "1", "f = 0", "f = ±1", "support vectors"]
     assert_array_equal(ax.collections[-1].get_offsets(), model.support_vectors_)
+
+
+def test_plot_asks_for_its_grid_once():
+    X, y = blobs()
+    f = mock.Mock(spec=["__call__"], side_effect=lambda Z: Z[:, 0])
+    svm.plot_decision_boundary(f, X, y, ax=Figure().subplots())
+    assert f.call_count == 1
+
+
+def test_ten_classes_have_ten_colours():
+    X, y = blobs()
+    ax = svm.plot_decision_boundary(
+        svm.SimpleSVC().fit(X, y), X, np.arange(60) % 10, ax=Figure().subplots()
+    )
+    assert (
+        len({to_hex(each.get_facecolor()[0]) for each in ax.get_legend().legend_handles[:10]}) == 10
+    )
 
 
 def test_plot_convergence_draws_each_history():

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .lesson import svm
+
 Array = NDArray[np.float64]
 Index = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -19,10 +21,7 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 SINGLE_EPS = float(np.finfo(np.float32).eps)  # 1.2e-7
-
-
-def slices(count: int, step: int) -> list[slice]:
-    return [slice(top, min(top + step, count)) for top in range(0, count, step)]
+slices = svm.slices
 
 
 def round_up(count: int, unit: int) -> int:

@@ -36,7 +36,7 @@ def compiled(function: _Function, fastmath: str = "contract") -> _Function:
 
     Numba builds a callee into its caller, but watches only the caller's file for edits.
     """
-    machine_code = svm.compiled(function, fastmath, str(_FINGERPRINT), no_cfunc_wrapper=True)
+    machine_code = svm.compiled(function, fastmath, str(_FINGERPRINT))
     _note(function)
     return machine_code
 

@@ -1,6 +1,5 @@
 """Reading the user's tables, items and weights. svm.py reads dense arrays, and this the rest."""
 
-import itertools
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -81,16 +80,6 @@ def read_weights(sample_weight: object, n: int) -> Array:
 SPARSE_CELLS = 4  # an entry of a sparse table takes as much memory on its way as so many cells
 
 
-def sliceable(X: Any) -> tuple[Any, int]:
-    """The user's X, not yet read, in a form that in_pieces can cut, and its number of rows."""
-    if svm.is_scipy(X):
-        svm.require_table_shape("X", X.shape)
-        X = X.tocsr()
-    elif not (isinstance(X, list | Sparse) or len(getattr(X, "shape", ())) > 0):
-        X = svm.checked_array("X", X)
-    return X, len(X) if isinstance(X, list) else X.shape[0] if X.shape else 0
-
-
 def in_pieces(X: Any, n: int, rows: int) -> Iterator[tuple[str, object]]:
     """Up to so many of its n rows at a time, and not too many entries, with a name for errors."""
     tops = list(range(0, n, rows))
@@ -98,11 +87,7 @@ def in_pieces(X: Any, n: int, rows: int) -> Iterator[tuple[str, object]]:
         starts = X.starts if isinstance(X, Sparse) else X.indptr
         pieces = starts[:-1] // (thresholds.PIECE_CELLS // SPARSE_CELLS)
         tops = sorted({*tops, *(np.flatnonzero(np.diff(pieces)) + 1).tolist()})
-    if len(tops) < 2:
-        yield "X", X
-        return
-    for top, end in itertools.pairwise([*tops, n]):
-        yield f"X[{top}:]" if top else "X", getattr(X, "iloc", X)[top:end]
+    return svm.pieces_of(X, n, tops)
 
 
 def read_targets(y: object, n: int, stacklevel: int = 3) -> Values:

@@ -9,9 +9,9 @@ import numpy as np
 from .. import thresholds
 from ..arrays import Array, Index, Reals, slices
 from ..compiling import compiled
+from ..lesson import svm
 from .by_row import Kernel
 from .linear import LinearKernel
-from .stored import add_rows, gather
 from .tiles import TILE_ROWS
 
 
@@ -73,7 +73,7 @@ class _KeptRows(Kernel):
             new, used = wanted[part], len(self.kept)
             rest = self.rows[self.slot[self.rows] < 0]
             known = np.empty((used, len(new)), self.dtype)
-            gather(self.store, np.arange(used), self.place[new], known)
+            svm.gather(self.store, np.arange(used), self.place[new], known)
             target = self.store[used : used + len(new)]
             _spread_columns(known, self.place[self.kept], target)
             _spread_columns(self.kernel.block(rest, new), self.place[rest], target)
@@ -83,8 +83,7 @@ class _KeptRows(Kernel):
     def sums(self, i: Index, j: Index, coef: Array) -> Array:
         self._keep(j)
         is_kept = self.slot[j] >= 0
-        sums = np.zeros(len(self.rows))
-        add_rows(self.store, self.slot[j[is_kept]], coef[is_kept], sums)
+        sums = svm.sum_of_rows(self.store, self.slot[j[is_kept]], coef[is_kept])
         return sums[self.place[i]] + self.kernel.sums(i, j[~is_kept], coef[~is_kept])
 
     def fill(self, i: Index, j: Index, K: Reals) -> None:

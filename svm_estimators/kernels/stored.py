@@ -1,28 +1,10 @@
-"""A Gram matrix that is there already, as a Kernel, and the loops that read such a matrix."""
+"""A Gram matrix that is there already, as a Kernel."""
 
 import numpy as np
 
 from ..arrays import Array, Index, Reals
-from ..compiling import compiled
+from ..lesson import svm
 from .by_row import Kernel
-
-
-@compiled
-def gather(K: Reals, i: Index, j: Index, out: Reals) -> None:
-    """out = K[np.ix_(i, j)], which NumPy does several times more slowly."""
-    for r in range(len(i)):
-        row = K[i[r]]
-        for t in range(len(j)):
-            out[r, t] = row[np.uint64(j[t])]  # unsigned, or Numba would test for a negative index
-
-
-@compiled
-def add_rows(K: Reals, i: Index, coef: Array, out: Array) -> None:
-    """out += coef @ K[i], without copying those rows."""
-    for r in range(len(i)):
-        row, factor = K[i[r]], coef[r]
-        for t in range(len(out)):
-            out[t] += factor * row[t]
 
 
 class StoredKernel(Kernel):
@@ -41,9 +23,7 @@ class StoredKernel(Kernel):
 
     def fill(self, i: Index, j: Index, K: Reals) -> None:
         """A block only guides steps, so Kᵀ will do for K."""
-        gather(self.by_column, self.places[i], self.places[j], K)
+        svm.gather(self.by_column, self.places[i], self.places[j], K)
 
     def sums(self, i: Index, j: Index, coef: Array) -> Array:
-        sums = np.zeros(len(self.by_column))
-        add_rows(self.by_column, self.places[j], coef, sums)
-        return sums[self.places[i]]
+        return svm.sum_of_rows(self.by_column, self.places[j], coef)[self.places[i]]

@@ -42,7 +42,7 @@ _SINGLE_SERIES = tuple(map(np.float32, svm.series_for_exp2(5)))  # good to 7 dig
 
 @inner
 def _single_exp2(x: np.float32) -> np.float32:
-    """svm.exp2 in float32. Every constant needs that type, or the arithmetic would be in float64."""
+    """svm.exp2 in float32. Each constant needs that type, or the arithmetic is in float64."""
     rounder = np.float32(1.5 * 2.0**23 + 127)
     x = max(x, np.float32(-60))
     rounded = np.float32(x + rounder)

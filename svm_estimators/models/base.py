@@ -138,7 +138,7 @@ class SVM(Fitted):
             )
             fit = self._fit_to(examples, team)
             attributes, complaint = self._attributes(fit)
-        warn_of(complaint)
+        warn_of(self._with_advice(complaint))
         if caution := self._caution(fit):
             warnings.warn(caution, stacklevel=2)
         self._record(attributes)
@@ -211,15 +211,10 @@ class SVM(Fitted):
 
     def _settled_formula(self, cloud: svm.Cloud, varying: int | None) -> svm.Formula:
         """If X has been standardised, `varying` counts its columns that are not constant."""
-        gamma = self.gamma
-        if isinstance(gamma, str):
-            svm.require_one_of("gamma", gamma, "scale", "auto")
-            if gamma == "auto":
-                gamma = 1 / cloud.X.shape[1]
-            elif varying is None:
-                gamma = cloud.gamma(str(self.kernel))
-            else:  # 1 / the sum of the variances, which ignores a sparse X's means
-                gamma = 1 / max(varying, 1)
+        if varying is not None and str(self.gamma) == "scale":
+            gamma: object = 1 / max(varying, 1)  # by the columns' variances, not a sparse X's means
+        else:
+            gamma = svm.gamma_for(self.gamma, self.kernel, cloud)
         return svm.checked_formula(self.kernel, gamma, self.degree, self.coef0)
 
     # State and solve.
@@ -270,6 +265,11 @@ class SVM(Fitted):
     def _attributes(self, fit: Fit) -> tuple[dict[str, object], str]:
         """The fitted attributes, and what to warn of."""
         return fitted_attributes(fit), fit.answers.complaint
+
+    def _with_advice(self, complaint: str) -> str:
+        if complaint and has_formula(self.kernel) and not self.scale:
+            return f"{complaint} If X's columns are large or uneven in size, pass scale=True."
+        return complaint
 
     def _caution(self, fit: Fit) -> str:
         """Why this model may be useless, though it is optimal."""

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import thresholds
 from ..arrays import Array, Index, Mask, Scalar
-from ..data.reading import in_pieces, read_items, read_rows, sliceable
+from ..data.reading import in_pieces, read_items, read_rows
 from ..data.sparse import Data, Sparse, Table, to_dense
 from ..exceptions import sklearn_or
 from ..kernels.gram import require_no_overflow
@@ -146,9 +146,8 @@ class Fitted(Estimator, PickledByName):
         X is read a piece at a time, so the memory that this takes does not grow with it.
         """
         self._require_fitted()
-        names, known = svm.column_names(X), getattr(self, "feature_names_in_", None)
-        if names and known is not None and len(known) and names != list(known):  # SHAP blanks them
-            raise ValueError(f"The feature names must be those of fit, {list(known)}; got {names}.")
+        known = getattr(self, "feature_names_in_", None)  # which SHAP sets to None
+        svm.require_same_names(X, [] if known is None else list(known))
         if len(self.shape_fit_) == 1:
             return self._evaluate_pieces(read_items(X), lambda _, items: items, finish)
         if not self._has_other_lengths(X):
@@ -171,7 +170,7 @@ class Fitted(Estimator, PickledByName):
         if "_centred_b" in vars(self):  # the user may have edited intercept_ since the fit
             as_fitted, centred = vars(self)["_centred_b"]
             intercept = centred + (intercept - as_fitted)
-        X, n = sliceable(X)
+        X, n = svm.sliceable(X)
         is_few, is_sparse = predictor.is_few(n), svm.is_scipy(X) or isinstance(X, Sparse)
         f_cells = (4 if is_few else 2) * predictor.problems + 16  # with votes and probabilities
         cells = max(predictor.cells(self.shape_fit_[-1], is_sparse, is_few), f_cells)

@@ -44,7 +44,7 @@ def fit_linear(training: Training, C: float, solve: Callable[[Training], Fit]) -
         return fit
     complaint = (
         f"X's values are too uneven for float64, and the duality gap is {fit.answers.gap.max():.3g}"
-        ". Drop wild values, or scale the features (scale=True)."
+        ". Drop any wild values."
     )
     return fit._replace(answers=replace(fit.answers, complaint=complaint))
 

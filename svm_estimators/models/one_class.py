@@ -21,6 +21,7 @@ from .training import Examples, Fit, Training
 class _OneClassProblem(KernelProblem):
     """With q = 0, nothing but K gives g a size, and the free points lie right on the boundary."""
 
+    EASING = "Raise"  # there is no C to lower
     _ROOM = 500  # roundings of g to leave between those points and the boundary
 
     def usual_noise(self, beta: Array) -> float:
@@ -65,7 +66,7 @@ class _OneClassProblem(KernelProblem):
             return ""
         return (
             "The kernel's values differ by little more than rounding, so too few rows may be "
-            "outliers. Drop wild values, scale the features (scale=True), or raise gamma."
+            "outliers. Drop any wild values, or use a narrower kernel."
         )
 
 

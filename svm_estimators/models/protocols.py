@@ -1,50 +1,39 @@
 """scikit-learn's protocols."""
 
 import copy
-import inspect
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from ..lesson import svm
 from .training import KernelChoice
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-@lru_cache  # a search asks hundreds of times, and a signature is slow to read
-def _parameter_names(model: type) -> tuple[str, ...]:
-    return tuple(inspect.signature(model).parameters)
-
-
-class Estimator:
-    """Only scikit-learn's users reach the lines that import it."""
+class Estimator(svm.Estimator):
+    """svm.py's, with kernel objects and metadata routing. Only scikit-learn's users reach the lines
+    that import it."""
 
     _estimator_type: ClassVar[str] = ""
     kernel: KernelChoice
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters by name. With `deep`, a kernel object's own too, as kernel__name."""
-        model: type = type(self)
-        params = {name: getattr(self, name) for name in _parameter_names(model)}
+        params = super().get_params()
         if deep and hasattr(self.kernel, "get_params"):
             params |= {f"kernel__{name}": v for name, v in self.kernel.get_params().items()}
         return params
 
     def set_params(self, **params: object) -> "Self":
         """Change parameters, by the names of get_params. Until the next fit, f stays as it is."""
-        known = sorted(self.get_params(deep=False))
         kernel: Any = params.get("kernel", self.kernel)
-        nested = {}
-        for name in list(params):
-            if name.startswith("kernel__") and hasattr(kernel, "set_params"):
-                nested[name.removeprefix("kernel__")] = params.pop(name)
-            elif name not in known:
-                raise ValueError(f"Invalid parameter {name!r}; the parameters are {known}.")
-        if nested:
+        nested = [name for name in params if name.startswith("kernel__")]
+        if nested and hasattr(kernel, "set_params"):
             params["kernel"] = kernel = copy.deepcopy(kernel)  # a fitted model uses the original
-            kernel.set_params(**nested)
-        vars(self).update(params)
-        return self
+            kernel.set_params(
+                **{name.removeprefix("kernel__"): params.pop(name) for name in nested}
+            )
+        return super().set_params(**params)
 
     def __repr__(self) -> str:
         changed = (
@@ -55,16 +44,9 @@ class Estimator:
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn import utils  # type: ignore[import-untyped]
-
-        kind = self._estimator_type
-        return utils.Tags(
-            estimator_type=kind,
-            target_tags=utils.TargetTags(required=kind != "outlier_detector"),
-            input_tags=utils.InputTags(sparse=True, pairwise=self.kernel == "precomputed"),
-            classifier_tags=utils.ClassifierTags() if kind == "classifier" else None,
-            regressor_tags=utils.RegressorTags() if kind == "regressor" else None,
-        )
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
 
     def _more_tags(self) -> dict[str, bool]:
         """What scikit-learn asks before its version 1.6."""
@@ -89,7 +71,7 @@ class Estimator:
         return self._request("score", sample_weight)
 
     def _request(self, method: str, alias: bool | str | None) -> "Self":
-        from sklearn import get_config
+        from sklearn import get_config  # type: ignore[import-untyped]
 
         if not get_config()["enable_metadata_routing"]:
             raise RuntimeError(

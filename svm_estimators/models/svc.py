@@ -195,9 +195,5 @@ class SVC(SVM):
     def score(self, X: object, y: object, sample_weight: ArrayLike | None = None) -> float:
         """The share of the rows of X whose label in y it predicts."""
         guess = self.predict(X)
-        labels = read_targets(y, len(guess))
-        if isinstance(labels[0], str) != isinstance(guess[0], str):
-            raise ValueError(
-                f"y holds labels like {labels[0]!r}, but the classes are {self.classes_}."
-            )
-        return float(np.average(guess == labels, weights=read_weights(sample_weight, len(labels))))
+        is_right = svm.is_right(guess, read_targets(y, len(guess)))
+        return float(np.average(is_right, weights=read_weights(sample_weight, len(guess))))

@@ -60,8 +60,8 @@ def read_training_rows(kernel: KernelChoice, X: object) -> tuple[Data, Array | N
     if callable(kernel):
         return read_dense("X", X) if is_table(X) else read_items(X), None
     if kernel == "precomputed":
-        K, is_skew = svm.checked_gram("X", X)
-        return K, svm.read_only(K.T) if is_skew else K
+        K = svm.checked_table("X", X, finite=False)
+        return K, svm.checked_gram("X", K)
     return read_rows("X", X), None
 
 
@@ -76,8 +76,7 @@ def with_whole_gram(examples: Examples, kernel: KernelChoice, most_rows: int) ->
     K = np.zeros((n, n))
     for part in slices(len(rows), thresholds.WHOLE_GRAM**2 // len(rows)):
         K[np.ix_(rows[part], rows)] = route.function(route.lay_out(rows[part]), columns)
-    K, is_skew = svm.checked_gram("The kernel", K)
-    return replace(examples, by_column=svm.read_only(K.T) if is_skew else K)
+    return replace(examples, by_column=svm.checked_gram("The kernel", K))
 
 
 def is_narrow(X: Data) -> bool:

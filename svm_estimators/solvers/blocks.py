@@ -143,8 +143,9 @@ class BlockSolver:
         own_g, own_beta = g[block], self.beta[block]
         enough_for_a_newton_step = m * m // 6 + 20_000
         limit = min(problem.stop.limit - self.n_iter, enough_for_a_newton_step)
-        self.n_iter += svm.in_bursts(self._pair_steps, newton=True)(
-            K, own_g, own_beta, problem.lo[block], problem.hi[block], tol, limit
+        lo, hi = problem.lo[block], problem.hi[block]
+        self.n_iter += svm.solve_block(
+            K, own_g, own_beta, lo, hi, tol, limit, steps=self._pair_steps
         )
         change = own_beta - self.beta[block]
         g[block], self.beta[block] = own_g, own_beta

@@ -17,7 +17,7 @@ from ..arrays import Array, Index, Reals, edges_of, ranges_of
 from ..compiling import compiled, inner
 from ..kernels.by_row import Kernel
 from ..kernels.dense_sweep import DenseColumns, DensePoints, dense_sweep, fill_dense_columns
-from ..kernels.stored import StoredKernel, gather
+from ..kernels.stored import StoredKernel
 from ..kernels.sweep_routes import DenseRoute
 from ..kernels.tiles import Numbers, Output
 from ..lesson import svm
@@ -170,7 +170,7 @@ def _step_each(
             picked_rows, new_rows = room.picked_rows[:count], K.values[used : used + count]
             _let_in(pair, room.picks[:count], used, picked_rows)
             if shared is not None:
-                gather(shared, picked_rows, rows, new_rows)
+                svm.gather(shared, picked_rows, rows, new_rows)
             if sweeper is not None:
                 no = sweeper.nowhere
                 out = Output(new_rows, 0, no.coef, no.sums, no.row_coef, no.column_sums)
@@ -192,14 +192,13 @@ def _step_each(
 
 def _step_plainly(flat: Flat, shared: Array, stop: svm.Stop) -> None:
     """_step_each in Python, by the lesson's steps, for too few problems to repay compiling it."""
-    steps = svm.in_bursts(svm.pair_steps, newton=True)
     for k, (first, last) in enumerate(itertools.pairwise(flat.edges.tolist())):
         v = slice(first, last)
         rows = flat.rows[v]
         K = svm.read_only(shared.take(rows[:, None] * len(shared) + rows))  # np.ix_ is slower
         q, beta, limit = flat.q[v], flat.beta[v], min(stop.limit, _most_steps(len(K)))
         g = q - beta @ K
-        flat.n_iter[k] = steps(K, g, beta, flat.lo[v], flat.hi[v], AIM * stop.tol, limit)
+        flat.n_iter[k] = svm.solve_block(K, g, beta, flat.lo[v], flat.hi[v], AIM * stop.tol, limit)
         flat.g[v] = q - beta @ K
 
 

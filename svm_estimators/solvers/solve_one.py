@@ -38,7 +38,7 @@ def _descend(problem: KernelProblem, draft: Draft, report: Report) -> svm.Checks
     """Projected gradient descent, which needs all of K."""
     svm.require_room("solver='pgd'", len(problem.rows) ** 2, "Use solver='smo'.")
     K = problem.kernel.block(problem.rows, problem.rows).astype(float, copy=False)
-    for n_iter, beta, g in svm.accelerated_descent(K.T, problem, draft.beta.copy()):
+    for n_iter, beta, g in svm.accelerated_descent(svm.Rows(K), problem, draft.beta.copy()):
         report(Progress(beta, draft.n_iter + n_iter, math.nan))
         yield draft.n_iter + n_iter, beta, g
 
@@ -53,9 +53,9 @@ def solve_one(
         draft = _draft(problem, start._replace(beta=draft.beta), cache, report)
     while True:
         if solver == "smo":
-            answer = svm.judge(_finish(problem, draft, cache, report), problem)
+            answer = svm.careful_judge(_finish(problem, draft, cache, report), problem)
         else:
-            answer = svm.judge(_descend(problem, draft, report), problem)
+            answer = svm.careful_judge(_descend(problem, draft, report), problem)
         needed = problem.needed_tol(answer.beta, asked) if answer.converged else asked
         if not needed < problem.stop.tol:
             return answer, problem.complaint(answer)

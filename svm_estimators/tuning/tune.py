@@ -79,7 +79,7 @@ def tune(
         fit = tuned._solve(tuned._prepare(search.examples_for(tuned), search.team), search.team)
         attributes, complaint = tuned._attributes(fit)
         advice = [tuned._caution(fit), *cautions(search, outcome)]
-    warn_of(complaint or outcome.complaint)
+    warn_of(tuned._with_advice(complaint or outcome.complaint))
     for caution in filter(None, advice):
         warnings.warn(caution, stacklevel=2)
     tuned._record(attributes | {"cv_results_": outcome.results})

@@ -58,6 +58,7 @@ print(heard > 0)
     "job",
     [
         "model.fit(X, y).predict(X)",
+        "svm.SimpleSVC().fit(X[:1500, :9], y[:1500]).predict(X[:, :9])",
         "model.fit(X[:600], np.arange(600) % 6).predict(X[:99])",
         "model.set_params(kernel='linear').fit(X[:, :9], y)",
         "model.set_params(kernel='linear').fit(text, y).predict(text)",

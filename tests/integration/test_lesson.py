@@ -53,9 +53,9 @@ X = np.random.default_rng(0).normal(size=(80, 2))
 y = np.hypot(*X.T) + np.random.default_rng(1).normal(0, 0.3, 80) < 1
 bounded = []
 for C in 0.01, 1, 1000:
-    model = svm.SimpleSVC(C=C).fit(X, y)
+    model = svm.SimpleSVC(C=C, gamma=1, tol=1e-6).fit(X, y)
     kept = model.solution_.alpha > 0
-    again = svm.SimpleSVC(C=C).fit(X[kept], y[kept])
+    again = svm.SimpleSVC(C=C, gamma=1, tol=1e-6).fit(X[kept], y[kept])
     assert np.allclose(again.decision_function(X), model.decision_function(X), atol=1e-3)
     bounded.append((model.solution_.alpha == C).sum())
 assert bounded[0] > bounded[1] > bounded[2]
@@ -78,3 +78,21 @@ def test_exercises_2_and_3_show_in_the_demos_counts(alone, demo):
 def test_exercise_4_the_demo_offers_an_added_kernel(alone, demo):
     edit(alone, *LAPLACIAN)
     assert demo("--kernel", "laplacian") != demo("--kernel", "linear")
+
+
+EDITS = {
+    "first-order selection": (2, "gain = slope * (slope / pair", "gain = slope + 0 * (1 / pair"),
+    "no momentum": (3, "momentum = age / (age + 3)", "momentum = 0"),
+    "the safe step": (3, "step = min(1.2 * step, 1e12 * safe_step)", "step = safe_step"),
+}
+
+
+@pytest.mark.parametrize("name", EDITS)
+def test_an_exercise_fails_only_the_tests_that_name_it(alone, root, python, tmp_path, name):
+    number, *change = EDITS[name]
+    edit(alone, *change)
+    shutil.copy(root / "test_svm.py", tmp_path)
+    with pytest.raises(AssertionError) as caught:
+        python("-m", "pytest", "--tb=no", COLUMNS="200")
+    failed = re.findall(r"FAILED .*", str(caught.value))
+    assert failed and all(re.search(f"exercise.{number}", line) for line in failed)

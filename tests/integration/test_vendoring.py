@@ -73,7 +73,7 @@ CALLEES = {
         "np.uint64(X.starts[i + 1]))",
         "np.uint64(X.starts[i]))",
     ),
-    "svm.py": ("    return total\n", "    return 0 * total\n"),
+    "svm.py": ("total += x[k] * z[k]", "total += 0 * z[k]"),
 }
 CALLERS = """
 import numpy as np, svm
@@ -139,7 +139,8 @@ def test_the_cache_follows_the_files_content_and_not_its_date(alone, python):
 
 
 def test_as_plain_python(root, python):
-    chosen = "by_hand or examples_are_right or identical_rows or far_from_each or shapes_and_signs"
+    chosen = "by_hand or docstring_examples or identical_rows or far_from_each or shapes_and_signs"
+    chosen += " or file_says_its_job or trace_of_rounds"
     python("-m", "pytest", "-k", chosen, cwd=root, NUMBA_DISABLE_JIT="1")
 
 
@@ -220,3 +221,10 @@ def test_nor_after_a_file_of_the_package_is_reloaded(vendored, python, tmp_path)
     code = STALE.format(name=name, old=old, new=new, before=first, after=then)
     assert python("-c", code) == "0.0 1.0\n"
     assert python("-c", MEASURE) == "1.0 1.0\n"
+
+
+def test_the_leftovers_of_an_uninstalled_package_do_not_count_as_one(alone, python, tmp_path):
+    (tmp_path / "svm_estimators" / "__pycache__").mkdir(parents=True)
+    assert python("-c", "from svm import *; print(one_class_terms([1], 1)['delta'])") == "1.0\n"
+    with pytest.raises(AssertionError, match="ImportError: .*Copy it beside"):
+        python("-c", "from svm import SVC")

@@ -32,7 +32,7 @@ def test_many_problems_at_once_get_the_verdict_of_each_alone(points):
     with np.errstate(all="ignore"):
         many = certify_each(flat, 1e-3)
     for k, (problem, beta, g) in enumerate(points):
-        one = svm.judge(iter([(0, beta, g)]), problem)
+        one = svm.careful_judge(iter([(0, beta, g)]), problem)
         assert many.converged[k] == one.converged
         for name in "b", "objective", "violation", "gap":
             assert getattr(many, name)[k] == pytest.approx(getattr(one, name), 1e-9, 1e-9), name
