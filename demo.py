@@ -33,8 +33,10 @@ class CompileNotice(event.Listener):
 
 
 def make_data(name: str, seed: int) -> tuple[Array, Labels]:
-    """20 points in each class: two discs, or a disc inside a ring, which no line separates."""
+    """20 points in each class: two discs, two clusters that overlap, or a disc inside a ring."""
     rng, y = np.random.default_rng(seed), np.repeat([1, -1], 20)
+    if name == "overlap":
+        return rng.normal(0.6 * y[:, None], 0.7, (40, 2)), y
     radius, angle = rng.uniform(0, 0.4, 40), rng.uniform(0, 2 * math.pi, 40)
     direction = np.column_stack([np.cos(angle), np.sin(angle)])
     if name == "discs":
@@ -42,9 +44,10 @@ def make_data(name: str, seed: int) -> tuple[Array, Labels]:
     return np.where(y > 0, 2 * radius, 1.6 + radius)[:, None] * direction, y
 
 
-def fit(args: argparse.Namespace, X: Array, y: Labels, solver: str) -> svm.SimpleSVC:
-    """With the kernel and the C that the flags describe."""
-    return svm.SimpleSVC(args.kernel, args.C, args.gamma, solver, args.degree, args.coef0).fit(X, y)
+def fit(args: argparse.Namespace, X: Array, y: Labels, **changes: object) -> svm.SimpleSVC:
+    """With the kernel and the C that the flags describe, by the lesson's plain steps."""
+    model = svm.SimpleSVC(args.kernel, args.C, args.gamma, degree=args.degree, coef0=args.coef0)
+    return model.set_params(tol=1e-6, newton=False, **changes).fit(X, y)
 
 
 def gram(args: argparse.Namespace, X: Array, Z: Array | None = None) -> Array:
@@ -88,20 +91,25 @@ def move_legends_below(figure: Figure) -> None:
 
 def run(args: argparse.Namespace) -> Figure:
     X, y = make_data(args.data, args.seed)
-    model = fit(args, X, y, "smo")
-    solutions = {"SMO": model.solution_, "PGD": fit(args, X, y, "pgd").solution_}
+    model = fit(args, X, y)
+    solutions = {"SMO": model.solution_, "PGD": fit(args, X, y, solver="pgd").solution_}
     print(f"{len(X)} points, {describe(args)}")
     print_solutions(X, y, solutions)
     print(f"\n{(model.predict(X) == y).sum()} of {len(X)} points are on their own side")
 
-    figure, (left, middle, right) = plt.subplots(1, 3, figsize=(13, 4.5), layout="constrained")
-    svm.plot_decision_boundary(model, X, y, ax=left).set_title(f"{args.kernel} kernel")
-    svm.plot_convergence(solutions, ax=right).set_title("convergence")
     C = args.C if args.data == "discs" or math.isfinite(args.C) else 10.0  # no hard margin exists
-    linear = svm.SimpleSVC("linear", C).fit(X, y)
+    linear = fit(args, X, y, kernel="linear", C=C)
     w1, w2 = linear.w
     print(f"\nLinear fit, C = {C:g}: w = ({w1:.4f}, {w2:.4f}), b = {linear.b:.4f}")
-    svm.plot_decision_boundary(linear, X, y, ax=middle).set_title("linear kernel")
+    other = linear
+    if args.kernel == "linear":  # that is the model itself, so show what another C does
+        other = fit(args, X, y, C=0.05 if C > 0.5 else 10.0)
+
+    figure, axes = plt.subplots(1, 3, figsize=(13, 4.5), layout="constrained")
+    for each, ax in (model, axes[0]), (other, axes[1]):
+        svm.plot_decision_boundary(each, X, y, ax=ax)
+        ax.set_title(f"{each.kernel} kernel, C = {each.C:g}")
+    svm.plot_convergence(solutions, ax=axes[2]).set_title("convergence")
     move_legends_below(figure)
     return figure
 
@@ -148,7 +156,8 @@ def animate(args: argparse.Namespace, path: str) -> None:
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--data", choices=["discs", "ring"], default="discs", help="no line separates the ring")
+    data_help = "a line separates the discs, and a curve the ring. With overlap, C matters most"
+    add("--data", choices=["discs", "overlap", "ring"], default="discs", help=data_help)
     add("--seed", type=int, default=0, help="of the points (default 0)")
     add("--kernel", choices=list(svm.KERNELS), default="rbf", help="(default rbf)")
     add("--C", type=float, default=10.0, help="the price of entering the margin (default 10)")

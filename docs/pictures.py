@@ -16,7 +16,7 @@ def margin() -> Figure:
     X = np.array([[0.3, 2.9], [0.4, 0.7], [1.4, 0.1], [0.6, 1.6], [-0.4, 1.9], [3.1, 1.1]])
     X = np.vstack([X, [[2.4, 3.4], [3.6, 1.6], [4.1, 3.0], [3.3, 3.9], [4.6, 1.9], [2.1, 2.6]]])
     y = np.repeat([-1, 1], 6)
-    model = svm.SimpleSVC("linear", C=0.6).fit(X, y)
+    model = svm.SimpleSVC("linear", C=0.6, tol=1e-6).fit(X, y)
     w, f = model.w, model.decision_function(X)
     unit = w / (w @ w)  # the move that raises f by 1
     figure = Figure(figsize=(7.5, 5.6), layout="constrained")

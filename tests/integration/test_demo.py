@@ -6,6 +6,8 @@ import shutil
 import pytest
 from PIL import Image
 
+import demo
+
 
 def test_demo_says_when_it_compiles_and_both_solvers_agree(alone, root, python, tmp_path):
     shutil.copy(root / "demo.py", tmp_path)
@@ -38,3 +40,13 @@ def test_the_polynomial_separates_the_classes(root, python, flags):
     printed = python(root / "demo.py", *flags.split(), MPLBACKEND="agg")
     assert "40 of 40 points are on their own side" in printed
     assert ("degree = 2, coef0 = 0.5" in printed) == ("--degree" in flags)
+
+
+def test_c_has_something_to_show_where_the_classes_overlap():
+    def run(C):
+        flags = ["--data", "overlap", "--kernel", "linear", "--C", C, "--coef0", "0"]
+        left, middle, *_ = demo.run(demo.make_parser().parse_args(flags)).axes
+        assert left.get_title() != middle.get_title()
+        return len(left.collections[-1].get_offsets())
+
+    assert run("0.01") > 2 * run("100")  # support vectors
