@@ -70,7 +70,7 @@ class _Assignable(Generic[Scalar]):
             vars(model).pop(derived, None)
 
 
-def only_problem(f: Array, is_few: bool) -> Array:
+def only_problem(f: Array) -> Array:
     return f[:, 0]
 
 
@@ -138,10 +138,8 @@ class Fitted(Estimator, PickledByName):
         kernel, _, _, _ = self._kernel
         return kernel
 
-    def _evaluate(
-        self, X: object, finish: Callable[[Array, bool], NDArray[Scalar]]
-    ) -> NDArray[Scalar]:
-        """finish(f, is_few), where f has a row for each point and a column for each problem.
+    def _evaluate(self, X: object, finish: Callable[[Array], NDArray[Scalar]]) -> NDArray[Scalar]:
+        """finish(f), where f has a row for each point and a column for each problem.
 
         X is read a piece at a time, so the memory that this takes does not grow with it.
         """
@@ -162,7 +160,7 @@ class Fitted(Estimator, PickledByName):
         self,
         X: object,
         read: Callable[[str, Any], Data],
-        finish: Callable[[Array, bool], NDArray[Scalar]],
+        finish: Callable[[Array], NDArray[Scalar]],
     ) -> NDArray[Scalar]:
         predictor, intercept = self._predictor, np.asarray(self.intercept_, float)
         if intercept.size != predictor.problems or intercept.ndim > 1:
@@ -172,7 +170,7 @@ class Fitted(Estimator, PickledByName):
             intercept = centred + (intercept - as_fitted)
         X, n = svm.sliceable(X)
         is_few, is_sparse = predictor.is_few(n), svm.is_scipy(X) or isinstance(X, Sparse)
-        f_cells = (4 if is_few else 2) * predictor.problems + 16  # with votes and probabilities
+        f_cells = (4 if is_few else 2) * predictor.problems + 16
         cells = max(predictor.cells(self.shape_fit_[-1], is_sparse, is_few), f_cells)
         results = []
         with np.errstate(all="ignore"), nullcontext(ALONE) if is_few else self._team() as team:
@@ -181,7 +179,7 @@ class Fitted(Estimator, PickledByName):
                 f = predictor.by_numpy(Z) if is_few else predictor.by_sweeps(Z, team)
                 f += intercept
                 require_no_overflow(f, getattr(predictor, "formula", None))
-                results.append(finish(f, is_few))
+                results += team.map(finish, [f[rows] for rows in svm.strips(*f.shape)])
         return np.concatenate(results)
 
     def _read_like_training(self, name: str, X: object) -> Table:

@@ -1,7 +1,4 @@
-"""From kernel values to each pair of classes' f, and from those to the classes' votes.
-
-Each has a plain form in NumPy, for a few rows, and a compiled one for many.
-"""
+"""From kernel values to each pair of classes' f, and from those to the classes' votes."""
 
 import math
 from functools import cached_property, lru_cache
@@ -10,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Index, Values, edges_of, pairs_of
-from ..compiling import compiled_sum
 from ..lesson import svm
 
 
@@ -32,10 +28,18 @@ class Coefficients:
         self.edges = edges_of(counts)
         self.problems = max(math.comb(len(counts), 2), 1)
 
+    def of_columns(self, which: slice) -> "Coefficients":
+        """Those of some of the support vectors."""
+        if which.stop - which.start == self.edges[-1]:
+            return self
+        return Coefficients(self.coef[:, which], np.diff(self.edges.clip(which.start, which.stop)))
+
     @cached_property
     def _stacks(self) -> list[_Stack]:
         stacks = []
         _, sizes = np.frexp(self.counts.clip(4) - 1)  # up to 4, up to 8, and so on
+        is_alone = self.counts > 256  # gathering so many values would take longer than a product
+        sizes = np.where(is_alone, 100 + np.arange(len(sizes)), sizes)
         for size in np.unique(sizes):
             classes = np.flatnonzero(sizes == size)
             steps = np.arange(self.counts[classes].max())
@@ -58,7 +62,10 @@ class Coefficients:
             return values @ self.coef.T
         by_class, top = np.empty((len(self.counts), len(values), len(self.coef))), 0
         for classes, columns, coef in self._stacks:
-            stacked = values.take(columns, axis=1).swapaxes(0, 1)
+            if len(classes) == 1:
+                stacked = values[None, :, self.edges[classes[0]] : self.edges[classes[0] + 1]]
+            else:
+                stacked = values.take(columns, axis=1).swapaxes(0, 1)
             np.matmul(stacked, coef, out=by_class[top : top + len(classes)])
             top += len(classes)
         by_row = by_class.swapaxes(0, 1).reshape(len(values), -1)
@@ -66,34 +73,6 @@ class Coefficients:
         sums: Array = by_row.take(of_first, axis=1)
         sums += by_row.take(of_second, axis=1)
         return sums
-
-
-@compiled_sum
-def add_pair_sums(values: Array, coef: Array, edges: Index, f: Array) -> None:
-    """f += Coefficients.sums(values), where class c has the columns from edges[c] up to the next.
-
-    We sum four rows of coef at a time, and past the last one take it again.
-    """
-    k = len(edges) - 1
-    sums = np.empty((k + 2, k))  # by row of coef and class
-    for r in range(len(f)):
-        for top in range(0, k - 1, 4):
-            c0, c1 = coef[top], coef[min(top + 1, k - 2)]
-            c2, c3 = coef[min(top + 2, k - 2)], coef[min(top + 3, k - 2)]
-            for c in range(k):
-                s0 = s1 = s2 = s3 = 0.0
-                for t in range(np.uint64(edges[c]), np.uint64(edges[c + 1])):
-                    s0 += values[r, t] * c0[t]
-                    s1 += values[r, t] * c1[t]
-                    s2 += values[r, t] * c2[t]
-                    s3 += values[r, t] * c3[t]
-                sums[top, c], sums[top + 1, c] = s0, s1
-                sums[top + 2, c], sums[top + 3, c] = s2, s3
-        pair = 0
-        for first in range(k):
-            for second in range(first + 1, k):
-                f[r, pair] += sums[second - 1, first] + sums[first, second]
-                pair += 1
 
 
 class _Places(NamedTuple):
@@ -124,39 +103,21 @@ def _leads(margins: Values, k: int) -> Array:
     return leads
 
 
-@compiled_sum
-def _add_votes(f: Array, zero_is_first: bool, wins: Array, lead: Array) -> None:
-    """Count each class's wins over the others, and by how much it leads them in all."""
-    for r in range(len(f)):
-        margins = f[r]
-        for first in range(wins.shape[1]):
-            other_wins, other_lead = wins[r, first + 1 :], lead[r, first + 1 :]
-            own_wins = own_lead = 0.0
-            for t in range(len(other_wins)):
-                is_won = (margins[t] > 0) | (zero_is_first & (margins[t] == 0))
-                own_wins += 1.0 if is_won else 0.0
-                other_wins[t] += 0.0 if is_won else 1.0
-                own_lead += margins[t]
-                other_lead[t] -= margins[t]
-            wins[r, first] += own_wins
-            lead[r, first] += own_lead
-            margins = margins[len(other_wins) :]
-
-
-def count_votes(f: Array, k: int, break_ties: bool, is_few: bool, only_top: bool = False) -> Array:
+def count_votes(f: Array, k: int, break_ties: bool, only_top: bool = False) -> Array:
     """Each class's wins, and to break ties, up to a third for how clear they were.
 
     f = 0 counts for the first of a pair in scikit-learn's scores, but for the second in LIBSVM's
     vote. With `only_top`, ties need to be broken only for first place.
     """
     svm.require(math.comb(k, 2) == f.shape[1], f"The {k} labels in classes_ are too many or few.")
-    if is_few:  # class c is the second of c pairs, and wins those that the first does not
-        is_won = f >= 0 if break_ties else f > 0
-        wins = _leads(is_won.astype(np.int16), k) + np.arange(k)
-        if only_top and np.count_nonzero(wins == wins.max(axis=1, keepdims=True)) == len(f):
-            return wins
-        lead = _leads(f, k)
-    else:
-        wins, lead = np.zeros((len(f), k)), np.zeros((len(f), k))
-        _add_votes(f, break_ties, wins, lead)
-    return wins + lead / (3 * (abs(lead) + 1)) if break_ties else wins
+    is_won = f >= 0 if break_ties else f > 0
+    # Class c is the second of c pairs, and wins those that the first does not.
+    wins = _leads(is_won.astype(np.int16), k) + np.arange(k)
+    if not break_ties:
+        return wins
+    is_tied = np.count_nonzero(wins == wins.max(axis=1, keepdims=True), axis=1) > 1
+    rows = np.flatnonzero(is_tied) if only_top else slice(None)
+    if len(margins := f[rows]):
+        lead = _leads(margins, k)
+        wins[rows] += lead / (3 * (abs(lead) + 1))
+    return wins

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import thresholds
-from ..arrays import Array, Index, Values, slices
+from ..arrays import Array, Values, slices
 from ..data.reading import SPARSE_CELLS
 from ..data.scaling import Scaling, multiplied, placed
 from ..data.sparse import (
@@ -34,7 +34,7 @@ from ..kernels.sweep_routes import SparseRoute
 from ..kernels.tiles import BUILT_IN, TILE_ROWS
 from ..lesson import svm
 from ..threads import Team
-from .pairs import Coefficients, add_pair_sums
+from .pairs import Coefficients
 from .planes import find_w
 
 
@@ -204,20 +204,21 @@ class ByFormula(_OnVectors):
     def _add(self, part: _Part, points: object, f: Array, team: Team) -> None:
         route, columns, which = part
         i, count = np.arange(len(f)), which.stop - which.start
-        coef = svm.read_only(self.coefficients.coef[:, which])
         if self.problems == 1:
-            f[:, 0] += route.sums(points, i, columns, coef[0], team)
+            f[:, 0] += route.sums(points, i, columns, self.coefficients.coef[0, which], team)
             return
-        edges: Index = (self.coefficients.edges - which.start).clip(0, count)
+        coefficients = self.coefficients.of_columns(which)
         step = 2 * TILE_ROWS + thresholds.SMALL_PIECE // count
 
         def add(piece: slice) -> None:
             for rows in slices(piece.stop - piece.start, step):
                 values = np.empty((rows.stop - rows.start, count))
                 route.fill(points, i[piece][rows], columns, values)
-                add_pair_sums(values, coef, edges, f[piece][rows])
+                for few in svm.strips(len(values), self.problems):  # which stay in the cache
+                    f[piece][rows][few] += coefficients.sums(values[few])
 
-        team.map(add, route.pieces(len(f), int(count * (1 + len(coef) / route.cost)), team))
+        opponents = len(coefficients.coef)
+        team.map(add, route.pieces(len(f), int(count * (1 + opponents / route.cost)), team))
 
 
 class ByLinearFormula(ByFormula):

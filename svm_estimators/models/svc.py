@@ -136,11 +136,11 @@ class SVC(SVM):
     def decision_function(self, X: object) -> Array:
         """For two classes f(x), positive for classes_[1]. For more, a score per class or pair."""
 
-        def finish(f: Array, is_few: bool) -> Array:
+        def finish(f: Array) -> Array:
             if f.shape[1] == 1:
                 return f[:, 0]
             if self.decision_function_shape == "ovr":
-                return count_votes(f, len(self.classes_), break_ties=True, is_few=is_few)
+                return count_votes(f, len(self.classes_), break_ties=True)
             return f
 
         return self._evaluate(X, finish)
@@ -149,11 +149,11 @@ class SVC(SVM):
         """The label of each row of X."""
         break_ties = svm.checked_switch("break_ties", self.break_ties)
 
-        def finish(f: Array, is_few: bool) -> Index:
+        def finish(f: Array) -> Index:
             if f.shape[1] == 1:  # as in count_votes
                 return np.where(f[:, 0] > 0 if break_ties else f[:, 0] >= 0, 1, 0)
             return np.asarray(
-                count_votes(f, len(self.classes_), break_ties, is_few, only_top=True).argmax(axis=1)
+                count_votes(f, len(self.classes_), break_ties, only_top=True).argmax(axis=1)
             )
 
         best = self._evaluate(X, finish)
@@ -186,9 +186,7 @@ class SVC(SVM):
         """A probability for each row of X and each of classes_."""
         self._require_fitted("_sigmoids", "with probability=True")
         sigmoids = np.asarray(self._sigmoids)
-        return self._evaluate(
-            X, lambda f, _: coupled_probabilities(sigmoids, len(self.classes_), f)
-        )
+        return self._evaluate(X, lambda f: coupled_probabilities(sigmoids, len(self.classes_), f))
 
     _predict_proba.__name__ = "predict_proba"  # scikit-learn tells its methods apart by name
 

@@ -26,36 +26,12 @@ def ticket_of(i: Index) -> Array:
 inner(ticket_of)  # compiled code may call it too, with one integer
 
 
-@inner
-def _give_best(scores: Array, count: int, roles: Index, role: int) -> None:
-    """Give the role to `count` variables with about the highest scores, and none that has −∞.
-
-    Bisect for a score that about so many reach, which is much quicker than sorting.
-    """
-    low, high = np.inf, -np.inf
-    for score in scores:
-        if score > -np.inf:
-            low, high = min(low, score), max(high, score)
-    sure = 0  # how many are above `high`
-    for _ in range(40):  # after so many halvings, the rest are ties
-        middle = (low + high) / 2
-        above = 0
-        for k in range(len(scores)):
-            if scores[k] > middle:
-                above += 1
-        if above > count:
-            low = middle
-        else:
-            high, sure = middle, above
-        if sure >= 0.97 * count:  # close enough: any that come near make up the rest
-            break
-    spare = count - sure
-    for k in range(len(scores)):
-        if scores[k] > high:
-            roles[k] = role
-        elif scores[k] >= low and spare > 0:
-            roles[k] = role
-            spare -= 1
+def _best(scores: Array, count: int) -> Index:
+    """The places of so many of the highest scores, but of none that is −∞."""
+    places = np.flatnonzero(scores > -np.inf)
+    if len(places) <= count:
+        return places
+    return places[scores[places].argpartition(len(places) - count - 1)[len(places) - count :]]
 
 
 class Pulls(NamedTuple):
@@ -130,19 +106,6 @@ def _round_sizes(watched: int, survey: Survey, capacity: int) -> _Sizes:
     return _Sizes(in_view, room - newcomers, newcomers, takes_all)
 
 
-@compiled
-def _give_roles(pulls: Pulls, survey: Survey, sizes: _Sizes, roles: Index) -> None:
-    """Give each watched variable its role."""
-    for k in range(len(roles)):
-        roles[k] = _DROPPED
-    _give_best(pulls.pull, sizes.in_view, roles, _IN_BLOCK if sizes.takes_all else _IN_VIEW)
-    if not sizes.takes_all:
-        _give_best(pulls.free, sizes.free, roles, _IN_BLOCK)
-        _give_best(pulls.rising, sizes.newcomers // 2, roles, _IN_BLOCK)
-        _give_best(pulls.falling, sizes.newcomers // 2, roles, _IN_BLOCK)
-    roles[survey.riser] = roles[survey.faller] = _IN_BLOCK  # so that every round makes progress
-
-
 class _Round(NamedTuple):
     watched: Index
     block: Index
@@ -151,8 +114,14 @@ class _Round(NamedTuple):
 
 def choose_round(watched: Index, pulls: Pulls, survey: Survey, capacity: int) -> _Round:
     """Which variables to go on watching, and which of those, up to `capacity`, make the block."""
-    roles = np.empty_like(watched)
-    _give_roles(pulls, survey, _round_sizes(len(watched), survey, capacity), roles)
+    sizes = _round_sizes(len(watched), survey, capacity)
+    roles = np.full(len(watched), _DROPPED, np.int8)
+    roles[_best(pulls.pull, sizes.in_view)] = _IN_BLOCK if sizes.takes_all else _IN_VIEW
+    if not sizes.takes_all:
+        roles[_best(pulls.free, sizes.free)] = _IN_BLOCK
+        roles[_best(pulls.rising, sizes.newcomers // 2)] = _IN_BLOCK
+        roles[_best(pulls.falling, sizes.newcomers // 2)] = _IN_BLOCK
+    roles[[survey.riser, survey.faller]] = _IN_BLOCK  # so that every round makes progress
     return _Round(
         watched=watched.compress(roles != _DROPPED),
         block=watched.compress(roles == _IN_BLOCK),
