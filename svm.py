@@ -671,8 +671,8 @@ def recover_b(
     >>> recover_b([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
     -1.0
     """
-    problem, g, beta = _checked_point(K, y, alpha, C, p)
-    return problem.intercept(g, beta)  # intercept_of, with care for rounding
+    dual, g, beta = _checked_point(K, y, alpha, C, p)
+    return dual.intercept(g, beta)  # intercept_of, with care for rounding
 
 
 def recover_w(X: ArrayLike, y: ArrayLike, alpha: ArrayLike) -> Array:
@@ -746,8 +746,8 @@ def judge(checks: Checks, dual: Dual, stop: Stop) -> Answer:
 
 
 # What follows is that as you call it, in terms of α. Each function checks its arguments, which
-# gives a Problem: a Dual together with its Stop. Then careful_judge calls judge, and adds guards
-# that matter only where float64's rounding does. A History takes notes on the way.
+# gives a GuardedDual: a Dual together with its Stop. Then careful_judge calls judge, and adds
+# guards that matter only where float64's rounding does. A History takes notes on the way.
 
 
 @dataclass(frozen=True, eq=False)
@@ -814,15 +814,15 @@ def solve_pgd(
     [0.5, 0.5]
     """
     stop = checked_stop(tol, max_iter, STEP_LIMITS["pgd"])
-    rows, problem, beta = _checked_problem(K, y, C, p, delta, alpha0, stop)
+    rows, dual, beta = _checked_arguments(K, y, C, p, delta, alpha0, stop)
     history = History(callback, trace)
     if step is None:
-        checks = accelerated_descent(rows, problem, beta)
+        checks = accelerated_descent(rows, dual, beta)
     else:
         step = checked_number("step", step, "(0, 1e100)")
-        checks = _plain_descent(rows, problem, beta, step)
-    answer = careful_judge(checks, problem, history)
-    _warn_if_short(answer, problem, has_fixed_step=step is not None)
+        checks = _plain_descent(rows, dual, beta, step)
+    answer = careful_judge(checks, dual, history)
+    _warn_if_short(answer, dual, has_fixed_step=step is not None)
     return history.solution(answer)
 
 
@@ -850,11 +850,11 @@ def solve_smo(
     ([0.5, 0.5], -1.0)
     """
     stop = checked_stop(tol, max_iter, STEP_LIMITS["smo"])
-    rows, problem, beta = _checked_problem(K, y, C, p, delta, alpha0, stop)
+    rows, dual, beta = _checked_arguments(K, y, C, p, delta, alpha0, stop)
     history, newton = History(callback, trace), checked_switch("newton", newton)
-    checks = smo(rows, problem, beta, stop.tol, stop.limit, newton, history if trace else None)
-    answer = careful_judge(checks, problem, history)
-    _warn_if_short(answer, problem)
+    checks = smo(rows, dual, beta, stop.tol, stop.limit, newton, history if trace else None)
+    answer = careful_judge(checks, dual, history)
+    _warn_if_short(answer, dual)
     return history.solution(answer)
 
 
@@ -869,8 +869,8 @@ def kkt_violation(
     >>> kkt_violation([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
     0.0
     """
-    problem, g, beta = _checked_point(K, y, alpha, C, p)
-    return violation_of(g, beta, problem.lo, problem.hi)
+    dual, g, beta = _checked_point(K, y, alpha, C, p)
+    return violation_of(g, beta, dual.lo, dual.hi)
 
 
 # ==================================================================================================
@@ -1788,7 +1788,7 @@ _NO_MINIMUM = (
 
 
 @dataclass(frozen=True)
-class Problem(Dual):
+class GuardedDual(Dual):
     """A dual that knows how exact each gᵢ is, so that one wild row cannot spoil b for the rest."""
 
     norms: Array  # ‖φ(xᵢ)‖ = √Kᵢᵢ
@@ -1887,34 +1887,32 @@ class Problem(Dual):
         )
 
 
-def _warn_if_short(answer: Answer, problem: Problem, has_fixed_step: bool = False) -> None:
+def _warn_if_short(answer: Answer, dual: GuardedDual, has_fixed_step: bool = False) -> None:
     if not answer.converged:
         advice = "If X's columns are large or uneven in size, standardise them."
         advice += " A fixed step may be too long or too short: try step=None." * has_fixed_step
-        warnings.warn(f"{problem.complaint(answer)} {advice}", ConvergenceWarning, stacklevel=3)
+        warnings.warn(f"{dual.complaint(answer)} {advice}", ConvergenceWarning, stacklevel=3)
 
 
-def careful_judge(checks: Checks, problem: Problem, history: History | None = None) -> Answer:
+def careful_judge(checks: Checks, dual: GuardedDual, history: History | None = None) -> Answer:
     """judge, but it ends if the solver stalls or runs away, and keeps rounding out of β and b."""
     with np.errstate(all="ignore"):  # any overflow shows in the objective
-        answer = judge(_while_gaining(checks, problem, history), problem, problem.stop)
+        answer = judge(_while_gaining(checks, dual, history), dual, dual.stop)
         require(math.isfinite(answer.objective), _NO_MINIMUM)
-        g, beta = answer.g, problem.tidied(answer.beta)
-        b, violation = problem.intercept(g, beta), violation_of(g, beta, problem.lo, problem.hi)
-        converged = problem.drift(answer.beta) == 0 and violation <= problem.stop.tol
-        has_gap = (
-            converged or not problem.is_unlimited
-        )  # a hard margin that is not met has no price
-        gap = gap_of(g, beta, problem.lo, problem.hi, b) if has_gap else math.inf
+        g, beta = answer.g, dual.tidied(answer.beta)
+        b, violation = dual.intercept(g, beta), violation_of(g, beta, dual.lo, dual.hi)
+        converged = dual.drift(answer.beta) == 0 and violation <= dual.stop.tol
+        has_gap = converged or not dual.is_unlimited  # a hard margin that is not met has no price
+        gap = gap_of(g, beta, dual.lo, dual.hi, b) if has_gap else math.inf
     return answer._replace(beta=beta, b=b, violation=violation, gap=gap, converged=converged)
 
 
-def _while_gaining(checks: Checks, problem: Problem, history: History | None) -> Checks:
-    patience = _Patience(problem)
+def _while_gaining(checks: Checks, dual: GuardedDual, history: History | None) -> Checks:
+    patience = _Patience(dual)
     for count, (n_iter, beta, g) in enumerate(checks):
-        problem.require_bounded(g, beta, count)
-        objective = objective_of(g, beta, problem.q)
-        violation = violation_of(g, beta, problem.lo, problem.hi)
+        dual.require_bounded(g, beta, count)
+        objective = objective_of(g, beta, dual.q)
+        violation = violation_of(g, beta, dual.lo, dual.hi)
         if history is not None:
             history.add_check(n_iter, beta, objective, violation)
         yield n_iter, beta, g
@@ -1925,8 +1923,8 @@ def _while_gaining(checks: Checks, problem: Problem, history: History | None) ->
 class _Patience:
     """Rounding can put tol out of reach. This says when a solver has stopped gaining."""
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
+    def __init__(self, dual: GuardedDual) -> None:
+        self._dual = dual
         self._best_objective = self._best_violation = math.inf
         self._checks = self._checks_at_gain = self._steps_at_gain = 0
 
@@ -1936,7 +1934,7 @@ class _Patience:
         """After 30 checks with no gain, or more in a long run. Where checks are far apart, after
         as many steps again as it took to make the last gain."""
         self._checks += 1
-        if self._problem.is_only_rounding(g, beta, violation):  # small gains then come by luck
+        if self._dual.is_only_rounding(g, beta, violation):  # small gains then come by luck
             has_gained = violation < self._best_violation / 2
         else:
             has_gained = objective < self._best_objective or violation < self._best_violation
@@ -1989,7 +1987,7 @@ class History:
         return steps
 
     def _add_step(self, beta: Array) -> None:
-        require_room("trace=True", len(self._alphas) // 8 + len(beta), "Lower max_iter.")
+        require_memory("trace=True", len(self._alphas) // 8 + len(beta), "Lower max_iter.")
         self._alphas.extend(abs(beta).data)
 
     def _set_last_step(self, n_iter: int, beta: Array) -> None:
@@ -2030,7 +2028,7 @@ def require(condition: object, message: str) -> None:
         raise ValueError(message)
 
 
-def require_room(what: str, count: int, advice: str) -> None:
+def require_memory(what: str, count: int, advice: str) -> None:
     size = 8 * count
     if size > MAX_BYTES:
         raise ValueError(f"{what} needs {size:,} bytes; the limit is {MAX_BYTES:,}. {advice}")
@@ -2038,7 +2036,7 @@ def require_room(what: str, count: int, advice: str) -> None:
 
 def require_gram_fits(rows: int, columns: int) -> None:
     advice = "Use fewer rows, or svm.SVC from svm_estimators/, which works without one."
-    require_room("The Gram matrix", rows * columns, advice)
+    require_memory("The Gram matrix", rows * columns, advice)
 
 
 def largest_of(A: Array) -> float:
@@ -2046,7 +2044,7 @@ def largest_of(A: Array) -> float:
 
 
 def require_no_overflow(values: Array, formula: Formula) -> None:
-    if not largest_of(values) < 1e300:  # more leaves no room to add others to it
+    if not largest_of(values) < 1e300:  # more could overflow when others are added to it
         name, gamma, degree, coef0 = formula
         raise ValueError(
             f"The {name} kernel with gamma={gamma:g}, degree={degree}, coef0={coef0:g} "
@@ -2196,7 +2194,7 @@ def checked_array(name: str, value: Any) -> NDArray[Any]:
 def checked_floats(name: str, value: Any, finite: bool = True) -> Array:
     """Any array of numbers, as read-only float64."""
     if is_scipy(value):
-        require_room("A dense copy of sparse data", math.prod(value.shape), "Use fewer rows.")
+        require_memory("A dense copy of sparse data", math.prod(value.shape), "Use fewer rows.")
         value = value.toarray()
     if hasattr(type(value), "schema") and hasattr(type(value), "columns"):
         _require_numeric_columns(name, value)
@@ -2359,7 +2357,7 @@ def _checked_dual(y: Array, C: ArrayLike, p: ArrayLike | None, delta: float) -> 
     return dual
 
 
-def _checked_problem(
+def _checked_arguments(
     K: ArrayLike | Rows,
     y: ArrayLike,
     C: ArrayLike,
@@ -2367,44 +2365,44 @@ def _checked_problem(
     delta: float,
     alpha0: ArrayLike | None,
     stop: Stop,
-) -> tuple[Rows, Problem, Array]:
-    """K, the problem, and the β to start from."""
+) -> tuple[Rows, GuardedDual, Array]:
+    """K, the dual, and the β to start from."""
     rows = K if isinstance(K, Rows) else Rows(checked_gram("K", K))
     y = _checked_signs(y, len(rows.diagonal))
-    dual = _checked_dual(y, C, p, delta)
-    problem = Problem(dual.q, dual.lo, dual.hi, dual.delta, np.sqrt(abs(rows.diagonal)), stop)
+    plain, norms = _checked_dual(y, C, p, delta), np.sqrt(abs(rows.diagonal))
+    dual = GuardedDual(plain.q, plain.lo, plain.hi, plain.delta, norms, stop)
     if alpha0 is None:
-        return rows, problem, np.zeros(len(y))
+        return rows, dual, np.zeros(len(y))
     beta = y * checked_vector("alpha0", alpha0, len(y))
     printing_error = 1e-8 * abs(beta).sum()  # α may have been written out to eight digits
     require(
-        largest_of(problem.feasible(beta) - beta) <= printing_error,
+        largest_of(dual.feasible(beta) - beta) <= printing_error,
         "alpha0 is infeasible: it needs 0 ≤ α ≤ C and yᵀα = delta, which project() gives.",
     )
-    return rows, problem, beta
+    return rows, dual, beta
 
 
 def _checked_point(
     K: ArrayLike, y: ArrayLike, alpha: ArrayLike, C: ArrayLike, p: ArrayLike | None
-) -> tuple[Problem, Array, Array]:
-    """The problem, and the g and β of this α. A βᵢ that is meant to be on a bound is put there."""
-    rows, problem, zeros = _checked_problem(K, y, C, p, 0.0, None, Stop(tol=1e-3, limit=0))
-    lo, hi, n = problem.lo, problem.hi, len(zeros)
+) -> tuple[GuardedDual, Array, Array]:
+    """The dual, and the g and β of this α. A βᵢ that is meant to be on a bound is put there."""
+    rows, dual, zeros = _checked_arguments(K, y, C, p, 0.0, None, Stop(tol=1e-3, limit=0))
+    lo, hi, n = dual.lo, dual.hi, len(zeros)
     alpha = checked_vector("alpha", alpha, n)
     beta = _checked_signs(y, n) * alpha
-    g = problem.q - rows.times(beta)
+    g = dual.q - rows.times(beta)
     error = max(1e-5 * largest_of(beta), 1e-10 * min(largest_of(hi - lo), 1))
     worst = int(abs(beta - beta.clip(lo, hi)).argmax())
     require(
         lo[worst] - error <= beta[worst] <= hi[worst] + error,
         f"alpha must lie between 0 and C, but alpha[{worst}] is {alpha[worst]:g}.",
     )
-    beta = problem.tidied(beta.clip(lo, hi))
-    bound = problem.nearest_bounds(beta)
+    beta = dual.tidied(beta.clip(lo, hi))
+    bound = dual.nearest_bounds(beta)
     is_near = abs(beta - bound) <= error
     ends = bracket(g, np.where(is_near, bound, beta), lo, hi)
     is_pressed = np.where(bound == lo, g < min(ends), g > max(ends))
-    return problem, g, np.where(is_near & is_pressed, bound, beta)
+    return dual, g, np.where(is_near & is_pressed, bound, beta)
 
 
 # ==================================================================================================

@@ -623,7 +623,7 @@ def test_the_judge_accepts_no_beta_whose_sum_is_wrong():
     wrong, right = np.array([2.0, 0.0]), np.array([1.0, -1.0])  # with K = I, each has equal g
     checks = [(n_iter, beta, dual.q - beta) for n_iter, beta in enumerate([wrong, right])]
     assert svm.judge(iter(checks), dual, svm.Stop(1e-3, 9)).n_iter == 1
-    problem = svm.Problem(dual.q, dual.lo, dual.hi, 0.0, np.ones(2), svm.Stop(1e-3, 0))
+    problem = svm.GuardedDual(dual.q, dual.lo, dual.hi, 0.0, np.ones(2), svm.Stop(1e-3, 0))
     assert not svm.careful_judge(iter(checks), problem).converged
 
 

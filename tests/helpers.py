@@ -156,11 +156,11 @@ def assert_tells_the_truth(model, X, y):
     report = model.objective_[0], model.kkt_violation_[0], model.duality_gap_[0]
     dual.assert_certified(alpha, model.intercept_[0], *report)
     if model.fit_status_ == 0:
-        room = 0.0
-        if isinstance(model, OneClassSVM):  # b leaves room for the rounding of all but wild rows
+        allowance = 0.0
+        if isinstance(model, OneClassSVM):  # b allows for the rounding of all but wild rows
             noise = dual.rounding(alpha)
-            room = noise[noise <= 3000 * np.median(noise)].max()
-        dual.assert_optimal(alpha, model.intercept_[0], model.tol + room)
+            allowance = noise[noise <= 3000 * np.median(noise)].max()
+        dual.assert_optimal(alpha, model.intercept_[0], model.tol + allowance)
 
 
 class OnlyArray:

@@ -73,7 +73,7 @@ def to_sparse(X: Table) -> Sparse:
 def to_dense(X: Table, advice: str = "Use a built-in kernel, or fewer rows or features.") -> Array:
     if not isinstance(X, Sparse):
         return X
-    svm.require_room("A dense copy of sparse data", math.prod(X.shape), advice)
+    svm.require_memory("A dense copy of sparse data", math.prod(X.shape), advice)
     table = np.zeros(X.shape)
     table[X.rows, X.features] = X.values
     return table

@@ -12,7 +12,6 @@ from ..arrays import Array, Index, edges_of, ranges_of, slices
 from ..data.sparse import (
     Sparse,
     Table,
-    Vocabulary,
     difference,
     moved_by,
     squares_of,
@@ -21,6 +20,7 @@ from ..data.sparse import (
 )
 from ..data.spreads import rbf_centre
 from ..lesson import svm
+from .frequencies import Frequencies
 from .sparse_sweep import entries_of, sparse_squared_distances
 from .tiles import BUILT_IN, FAR
 
@@ -84,49 +84,47 @@ class _Values:
 
 
 class _SparsePoints:
-    """As for the sparse sweep: the common features in a dense table, and the rest in an index."""
+    """The common features in a dense table, and the rare ones in an index."""
 
     def __init__(self, X: Sparse) -> None:
-        self.vocabulary = Vocabulary(X.features, X.shape[1])
-        found, points = self.vocabulary.find(X.features), X.rows
-        size = len(self.vocabulary) + 1  # the last place serves a feature that X does not use
-        counts = np.bincount(found, minlength=size)
-        self.is_common = counts > thresholds.COMMON * len(X)
-        self.common_row = self.is_common.cumsum() - 1
-        is_common = self.is_common[found]
-        self.common = np.zeros((np.count_nonzero(self.is_common), len(X)))
-        self.common[self.common_row[found[is_common]], points[is_common]] = X.values[is_common]
-        rare = np.flatnonzero(~is_common)
-        rare = rare[found[rare].argsort()]
-        self.rare_counts = np.where(self.is_common, 0, counts)
+        self.frequencies = Frequencies(X, padded=len(X))
+        common, rare = self.frequencies.split(X)
+        self.common = np.zeros(common.shape[::-1])
+        self.common[common.features, common.rows] = common.values
+        by_feature = rare.features.argsort()
+        self.rare_counts = np.bincount(rare.features)
         self.rare_starts = edges_of(self.rare_counts)[:-1]
-        self.rare_points, self.rare_values = points[rare], X.values[rare]
+        self.rare_points, self.rare_values = rare.rows[by_feature], rare.values[by_feature]
 
     def dots(self, Z: Sparse) -> Array:
         """Z @ X.T, for a few rows at a time, which have few of the features."""
-        parts = slices(len(Z), 32)
-        return np.vstack([self._dots(Z[part]) for part in parts]) if parts[1:] else self._dots(Z)
+        dots = np.zeros((len(Z), self.common.shape[1]))
+        for rows in slices(len(Z), 32):
+            common, rare = self.frequencies.split(Z[rows] if len(Z) > 32 else Z)
+            self._add_common(common, dots[rows])
+            self._add_rare(rare, dots[rows])
+        return dots
 
-    def _dots(self, Z: Sparse) -> Array:
-        found, rows, width = self.vocabulary.find(Z.features), Z.rows, self.common.shape[1]
-        is_common = self.is_common[found]
-        used, columns = np.unique(self.common_row[found[is_common]], return_inverse=True)
+    def _add_common(self, Z: Sparse, dots: Array) -> None:
+        used, columns = np.unique(Z.features, return_inverse=True)
         table = np.zeros((len(Z), len(used)))
-        table[rows[is_common], columns] = Z.values[is_common]
-        dots = np.zeros((len(Z), width))
-        for part in slices(len(used), thresholds.PIECE_CELLS // width + 1):
+        table[Z.rows, columns] = Z.values
+        for part in slices(len(used), thresholds.PIECE_CELLS // dots.shape[1] + 1):
             dots += table[:, part] @ self.common[used[part]]
-        counts = self.rare_counts[found]  # of the products that each entry of Z makes
+
+    def _add_rare(self, Z: Sparse, dots: Array) -> None:
+        rows, counts = Z.rows, self.rare_counts[Z.features]  # of the products that each entry makes
         for part in _runs_of(counts, thresholds.SMALL_PIECE):
             top, own = rows[part.start], counts[part]
-            met = ranges_of(self.rare_starts[found[part]], own)
-            places = ((rows[part] - top) * width).repeat(own) + self.rare_points[met]
+            met = ranges_of(self.rare_starts[Z.features[part]], own)
+            places = ((rows[part] - top) * dots.shape[1]).repeat(own) + self.rare_points[met]
             sums = np.bincount(places, Z.values[part].repeat(own) * self.rare_values[met])
             dots[top:].reshape(-1)[: len(sums)] += sums
-        return dots
 
 
 def _runs_of(counts: Index, most: int) -> list[slice]:
     """Cut the counts into runs, each of which adds up to about `most`."""
+    if counts.sum() <= most:
+        return [slice(0, len(counts))] if len(counts) else []
     tops = np.unique(counts.cumsum() // most, return_index=True)[1].tolist()
     return [slice(top, end) for top, end in itertools.pairwise([*tops, len(counts)])]

@@ -171,3 +171,12 @@ def diagonal_and_norms(formula: svm.Formula, X: Table) -> tuple[Array, Array]:
         return (dots + formula.coef0) ** formula.degree, bounds**formula.degree
     # |tanh(s)| is at most |s|, and at most 1.
     return np.tanh(dots + formula.coef0), bounds if bounds.max() < 1 else np.ones(len(X))
+
+
+def require_no_overflow(values: Array, kernel: object) -> None:
+    if isinstance(kernel, svm.Formula):
+        svm.require_no_overflow(values, kernel)
+    else:
+        svm.require(
+            svm.largest_of(values) < 1e300, "The kernel's values overflow. Scale them down."
+        )

@@ -6,21 +6,11 @@ from .. import thresholds
 from ..arrays import Array, Reals, slices
 from ..compiling import compiled
 from ..data.reading import read_rows
-from ..data.sparse import Sparse, Table
+from ..data.sparse import Table
 from ..lesson import svm
 from ..threads import ALONE, Team
-from .routes import AnyRoute, LessonRoute
-from .sweep_routes import DenseRoute, SparseRoute
-from .tiles import BUILT_IN
-
-
-def quickest_route(
-    formula: svm.Formula, X: Table, Z: Table
-) -> type[LessonRoute | DenseRoute | SparseRoute]:
-    """Between the rows of X and points like those of Z."""
-    if formula.kernel not in BUILT_IN:
-        return LessonRoute
-    return SparseRoute if isinstance(X, Sparse) or isinstance(Z, Sparse) else DenseRoute
+from .routes import AnyRoute
+from .sweep_routes import quickest_route
 
 
 def routed_gram(formula: svm.Formula, Z: Table, X: Table, team: Team) -> Array:
@@ -44,15 +34,6 @@ def mirror(K: Reals, first: int, last: int) -> None:
         for r in range(first, last):
             for t in range(left, min(left + 16, r)):
                 K[np.uint64(r), np.uint64(t)] = K[np.uint64(t), np.uint64(r)]
-
-
-def require_no_overflow(values: Array, kernel: object) -> None:
-    if isinstance(kernel, svm.Formula):
-        svm.require_no_overflow(values, kernel)
-    else:
-        svm.require(
-            svm.largest_of(values) < 1e300, "The kernel's values overflow. Scale them down."
-        )
 
 
 def sparse_gram(

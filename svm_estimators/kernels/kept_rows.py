@@ -49,10 +49,11 @@ class _KeptRows(Kernel):
     """Any kernel on some of its rows, with dear values computed once.
 
     A βⱼ that has moved will mostly move again, so when `sums` first meets a j, it keeps that row
-    of K, while there is room. Nothing is evicted. It serves one problem at a time, on one thread.
+    of K, until the store is full. Nothing is evicted. It serves one problem at a time, on one
+    thread.
     """
 
-    def __init__(self, kernel: Kernel, rows: Index, room: float) -> None:
+    def __init__(self, kernel: Kernel, rows: Index, most_bytes: float) -> None:
         self.kernel = kernel
         self.diagonal = kernel.diagonal
         self.norms = kernel.norms
@@ -63,7 +64,7 @@ class _KeptRows(Kernel):
         self.place[rows] = np.arange(len(rows))
         self.slot = np.full(len(kernel.norms), -1)  # each row's row in the store, if it has one
         self.kept = rows[:0]  # in order of slot
-        count = int(room / np.dtype(self.dtype).itemsize / len(rows))
+        count = int(most_bytes / np.dtype(self.dtype).itemsize / len(rows))
         self.store = np.empty((min(count, len(rows)), len(rows)), self.dtype)
 
     def _keep(self, j: Index) -> None:
@@ -120,6 +121,6 @@ class Cache:
             self._kept = last = _KeptRows(kernel, rows, self.size)
         return last
 
-    def block_room(self) -> float:
+    def block_bytes(self) -> float:
         taken = 0 if self._kept is None else self._kept.store.nbytes
         return max(self.size - taken, thresholds.BLOCK_BYTES)

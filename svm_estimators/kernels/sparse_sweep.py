@@ -1,7 +1,6 @@
 """The sweep over sparse points. tiles.py describes a sweep.
 
-A few features, such as the word "the", are common: those of the x go in panels. The rare ones go
-in an index, which lists the points that have each.
+The common features of the x go in panels, and the rare ones in an index. See frequencies.py.
 """
 
 from typing import Any, NamedTuple

@@ -8,12 +8,13 @@ import numpy as np
 
 from .. import thresholds
 from ..arrays import Array, Index, Reals, round_up
-from ..data.sparse import Data, Table, Vocabulary, moved_by, squares_of, to_dense, to_sparse
+from ..data.sparse import Data, Sparse, Table, moved_by, squares_of, to_dense, to_sparse
 from ..data.spreads import rbf_centre
 from ..lesson import svm
 from .dense_sweep import DenseColumns, DensePoints, dense_sweep, fill_dense_columns
+from .frequencies import Frequencies
 from .lanes import LANE_BYTES
-from .routes import Columns, Points, Route
+from .routes import Columns, LessonRoute, Points, Route
 from .sparse_sweep import (
     Entries,
     SparseColumns,
@@ -22,7 +23,7 @@ from .sparse_sweep import (
     fill_sparse_columns,
     sparse_sweep,
 )
-from .tiles import Output, numbers_of
+from .tiles import BUILT_IN, Output, numbers_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -45,8 +46,8 @@ class FastRoute(Route[Points, Columns]):
 
     def empty_columns(self, count: int, features: int) -> tuple[Reals, Reals]:
         """Zeros for the halves and the panels of so many points."""
-        room = svm.aligned_zeros((count * (1 + features),), self.dtype)
-        return room[:count], room[count:].reshape(count // self.lanes, features, self.lanes)
+        zeros = svm.aligned_zeros((count * (1 + features),), self.dtype)
+        return zeros[:count], zeros[count:].reshape(count // self.lanes, features, self.lanes)
 
     @property
     def lanes(self) -> int:
@@ -79,7 +80,7 @@ class DenseRoute(FastRoute[DensePoints, DenseColumns]):
         centred = svm.read_only(points.centred.astype(np.float32))
         return DensePoints(points.raw, centred, points.halves.astype(np.float32))
 
-    def room_for(self, j: Index) -> DenseColumns:
+    def blank_columns(self, j: Index) -> DenseColumns:
         """Columns for these points, or any fewer, that are yet to be filled in."""
         count, features = round_up(len(j), self.lanes), self.points.centred.shape[1]
         halves, panels = self.empty_columns(count, features)
@@ -87,7 +88,7 @@ class DenseRoute(FastRoute[DensePoints, DenseColumns]):
         return DenseColumns(self.points.raw, j, halves, panels, tile_width)
 
     def lay_out(self, j: Index) -> DenseColumns:
-        columns = self.room_for(j)
+        columns = self.blank_columns(j)
         fill_dense_columns(self.points, columns)
         return columns
 
@@ -100,36 +101,22 @@ class SparseRoute(FastRoute[SparsePoints, SparseColumns]):
         X = to_sparse(X)
         super().__init__(formula, X)
         centred = to_sparse(moved_by(X, self.centre))
-        self.vocabulary = Vocabulary(centred.features, X.shape[1])
-        counts = np.bincount(self.vocabulary.find(centred.features))
-        is_common = counts > thresholds.COMMON * max(len(X), 4 * self.lanes)
+        self.frequencies = Frequencies(centred, padded=max(len(X), 4 * self.lanes))
+        is_common, shares = self.frequencies.is_common, self.frequencies.counts / len(X)
         self.common_count = int(np.count_nonzero(is_common))
-        self.rare_count = len(counts) - self.common_count
-        # Each feature's number among the common ones, and among the rare ones, or else −1. The
-        # last place serves a feature that X does not use.
-        self.common_numbers = np.append(np.where(is_common, is_common.cumsum() - 1, -1), -1)
-        self.rare_numbers = np.append(np.where(is_common, -1, (~is_common).cumsum() - 1), -1)
+        self.rare_count = len(is_common) - self.common_count
         self.points = self.prepare(X)
-        shares = counts / len(X)
         rare_cost = 12  # of one product, which goes through the index and has no vectors
         self.cost = self._EXP_COST + np.where(is_common, shares, rare_cost * shares**2).sum()
 
     def prepare(self, Z: Data) -> SparsePoints:
         raw = to_sparse(Z)
         centred = to_sparse(moved_by(raw, self.centre))
-        found = self.vocabulary.find(centred.features)
-
-        def part(numbers: Index) -> Entries:
-            kept = np.flatnonzero((numbers >= 0)[found])
-            columns = numbers[found[kept]].astype(np.uint32)
-            return Entries(kept.searchsorted(centred.starts), columns, centred.values[kept])
-
-        return SparsePoints(
-            entries_of(raw),
-            part(self.common_numbers),
-            part(self.rare_numbers),
-            self.halves(centred),
+        common, rare = (
+            Entries(part.starts, part.features.astype(np.uint32), part.values)
+            for part in self.frequencies.split(centred)
         )
+        return SparsePoints(entries_of(raw), common, rare, self.halves(centred))
 
     def in_float32(self, points: SparsePoints) -> SparsePoints:
         return SparsePoints(
@@ -153,3 +140,12 @@ class SparseRoute(FastRoute[SparsePoints, SparseColumns]):
 
     def sweep(self, Z: SparsePoints, i: Index, X: SparseColumns, out: Output) -> None:
         sparse_sweep(self.numbers, Z, i, X, out)
+
+
+def quickest_route(
+    formula: svm.Formula, X: Table, Z: Table
+) -> type[LessonRoute | DenseRoute | SparseRoute]:
+    """Between the rows of X and points like those of Z."""
+    if formula.kernel not in BUILT_IN:
+        return LessonRoute
+    return SparseRoute if isinstance(X, Sparse) or isinstance(Z, Sparse) else DenseRoute

@@ -19,8 +19,7 @@ from ..data.scaling import find_scaling, standardised
 from ..data.sparse import to_dense
 from ..data.spreads import cloud_of
 from ..exceptions import warn_of
-from ..kernels.by_row import Kernel
-from ..kernels.gram import require_no_overflow
+from ..kernels.by_row import Kernel, require_no_overflow
 from ..kernels.kept_rows import Cache
 from ..kernels.linear import LinearKernel
 from ..kernels.stored import StoredKernel

@@ -18,7 +18,7 @@ from ..arrays import Array, Index, Mask, Scalar
 from ..data.reading import in_pieces, read_items, read_rows
 from ..data.sparse import Data, Sparse, Table, to_dense
 from ..exceptions import sklearn_or
-from ..kernels.gram import require_no_overflow
+from ..kernels.by_row import require_no_overflow
 from ..lesson import svm
 from ..pickling import PickledByName
 from ..threads import ALONE, Team
@@ -122,7 +122,7 @@ class Fitted(Estimator, PickledByName):
             raise AttributeError("coef_ exists only after a fit with kernel='linear'.")
         predictor = self._predictor
         advice = "Use dual_coef_ with the sparse X[model.support_]."
-        svm.require_room("coef_", predictor.problems * self.shape_fit_[1], advice)
+        svm.require_memory("coef_", predictor.problems * self.shape_fit_[1], advice)
         if isinstance(predictor, ByLinearFormula):
             return to_dense(predictor.w())
         assert isinstance(predictor, ByPlane)

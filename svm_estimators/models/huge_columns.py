@@ -126,8 +126,8 @@ def _true_gaps(fit: Fit) -> Array:
         v = layout.part(k)
         rows, beta = layout.rows[v], answers.beta[v]
         w = kernel.normal(rows, beta)[places]  # of the divided columns
-        room = np.minimum(beta - dual.lo[v], dual.hi[v] - beta)
-        delta = _nudge(huge[rows], beta, room, w / scaling.divisor**2 - w)
+        to_bound = np.minimum(beta - dual.lo[v], dual.hi[v] - beta)
+        delta = _nudge(huge[rows], beta, to_bound, w / scaling.divisor**2 - w)
         if delta is None:
             gaps[k] += ((w * scaling.divisor - w / scaling.divisor) ** 2).sum() / 2
         else:
@@ -139,10 +139,10 @@ def _true_gaps(fit: Fit) -> Array:
     return np.minimum(gaps, by_zero)
 
 
-def _nudge(X: Array, beta: Array, room: Array, change: Array) -> Array | None:
-    """A small δ with Σδ = 0 and Σ δᵢxᵢ = change, and |δᵢ| ≤ roomᵢ, if least squares finds one."""
-    free = np.flatnonzero(room > 0)
-    A = np.vstack([X[free].T, np.full(len(free), _WIDE)]) * room[free]
+def _nudge(X: Array, beta: Array, to_bound: Array, change: Array) -> Array | None:
+    """A small δ with Σδ = 0, Σ δᵢxᵢ = change and |δᵢ| ≤ to_boundᵢ, if least squares finds one."""
+    free = np.flatnonzero(to_bound > 0)
+    A = np.vstack([X[free].T, np.full(len(free), _WIDE)]) * to_bound[free]
     wanted = np.append(change, 0)
     shares = np.linalg.lstsq(A, wanted, rcond=None)[0]
     rounding = (
@@ -151,5 +151,5 @@ def _nudge(X: Array, beta: Array, room: Array, change: Array) -> Array | None:
     if svm.largest_of(shares) > 1 or (abs(A @ shares - wanted) > rounding).any():
         return None
     delta = np.zeros(len(beta))
-    delta[free] = shares * room[free]
+    delta[free] = shares * to_bound[free]
     return delta

@@ -22,7 +22,7 @@ class _OneClassProblem(KernelProblem):
     """With q = 0, nothing but K gives g a size, and the free points lie right on the boundary."""
 
     EASING = "Raise"  # there is no C to lower
-    _ROOM = 500  # roundings of g to leave between those points and the boundary
+    _ALLOWANCE = 500  # roundings of g to leave between those points and the boundary
 
     def usual_noise(self, beta: Array) -> float:
         """The rounding in g, averaged with α as the weights. A wild row has next to no α."""
@@ -48,21 +48,21 @@ class _OneClassProblem(KernelProblem):
     def intercept(self, g: Array, beta: Array) -> float:
         """The least b that leaves every point below its bound inside, so that ν is a true limit.
 
-        Each gets some room, since prediction sums f in another order. But a wild row, whose g is a
-        million times less exact than the rest, would push b far up. So its gᵢ is taken at the
+        Each gets an allowance, since prediction sums f in another order. But a wild row, whose g is
+        a million times less exact than the rest, would push b far up. So its gᵢ is taken at the
         least that it could be, and then has no say.
         """
         noise = self.noise(beta)
         most = max(self.stop.tol, 1e6 * self.usual_noise(beta))
-        room = np.minimum(self._ROOM * noise, most - 8 * noise)
-        floor, _ = svm.bracket(g + room, beta, self.lo, self.hi)
+        allowance = np.minimum(self._ALLOWANCE * noise, most - 8 * noise)
+        floor, _ = svm.bracket(g + allowance, beta, self.lo, self.hi)
         return floor if math.isfinite(floor) else super().intercept(g, beta)
 
     def complaint(self, answer: svm.Answer) -> str:
-        """Warn too if that room would swallow a tenth of the spread."""
+        """Warn too if that allowance would swallow a tenth of the spread."""
         if not answer.converged:
             return super().complaint(answer)
-        if self._ROOM * self.usual_noise(answer.beta) <= self.spread(answer.beta) / 10:
+        if self._ALLOWANCE * self.usual_noise(answer.beta) <= self.spread(answer.beta) / 10:
             return ""
         return (
             "The kernel's values differ by little more than rounding, so too few rows may be "

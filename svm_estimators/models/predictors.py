@@ -28,9 +28,8 @@ from ..data.sparse import (
     zero_row,
 )
 from ..kernels.by_numpy import values_with
-from ..kernels.gram import quickest_route
 from ..kernels.routes import AnyRoute, KernelFunction, checked_values
-from ..kernels.sweep_routes import SparseRoute
+from ..kernels.sweep_routes import SparseRoute, quickest_route
 from ..kernels.tiles import BUILT_IN, TILE_ROWS
 from ..lesson import svm
 from ..threads import Team
@@ -208,17 +207,15 @@ class ByFormula(_OnVectors):
             f[:, 0] += route.sums(points, i, columns, self.coefficients.coef[0, which], team)
             return
         coefficients = self.coefficients.of_columns(which)
-        step = 2 * TILE_ROWS + thresholds.SMALL_PIECE // count
 
-        def add(piece: slice) -> None:
-            for rows in slices(piece.stop - piece.start, step):
-                values = np.empty((rows.stop - rows.start, count))
-                route.fill(points, i[piece][rows], columns, values)
-                for few in svm.strips(len(values), self.problems):  # which stay in the cache
-                    f[piece][rows][few] += coefficients.sums(values[few])
+        def add(rows: slice) -> None:
+            values = np.empty((rows.stop - rows.start, count))
+            route.fill(points, i[rows], columns, values)
+            for few in svm.strips(len(values), self.problems):  # which stay in the cache
+                f[rows][few] += coefficients.sums(values[few])
 
-        opponents = len(coefficients.coef)
-        team.map(add, route.pieces(len(f), int(count * (1 + opponents / route.cost)), team))
+        # NumPy's products round by their shapes, so these pieces must not depend on the team.
+        team.map(add, slices(len(f), 2 * TILE_ROWS + 2 * thresholds.SMALL_PIECE // count))
 
 
 class ByLinearFormula(ByFormula):

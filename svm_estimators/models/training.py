@@ -16,13 +16,14 @@ from ..arrays import Array, Index, Values, sample_of, slices
 from ..data.reading import is_table, read_dense, read_items, read_rows
 from ..data.scaling import Scaling
 from ..data.sparse import Data, Sparse, Table, packed
+from ..data.splits import Split
 from ..data.spreads import linear_centre
 from ..kernels.by_numpy import values_with
 from ..kernels.by_row import ComputedKernel, Kernel, diagonal_and_norms, plain_kernel
-from ..kernels.gram import quickest_route
 from ..kernels.linear import LinearKernel
 from ..kernels.routes import KernelFunction, LessonRoute, callable_route
 from ..kernels.stored import StoredKernel
+from ..kernels.sweep_routes import quickest_route
 from ..kernels.tiles import BUILT_IN
 from ..lesson import svm
 from ..solvers.many import Answers, Problems
@@ -34,13 +35,6 @@ KernelChoice = str | KernelFunction  # the user's `kernel`
 def has_formula(kernel: object) -> bool:
     """Whether X is a table of features for this kernel, and γ applies."""
     return not callable(kernel) and kernel != "precomputed"
-
-
-class Split(NamedTuple):
-    """The row numbers to fit on, and to judge by."""
-
-    train: Index
-    test: Index
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class BlockSolver:
         problem: KernelProblem,
         kernel: Kernel,
         start: Progress,
-        room: float,
+        most_bytes: float,
         report: Report,
     ) -> None:
         self.problem = problem
@@ -44,9 +44,9 @@ class BlockSolver:
         self.is_draft = kernel.dtype is not np.float64
         self.every = np.arange(len(self.beta))
         self.capacity = min(
-            math.isqrt(int(room) // np.dtype(kernel.dtype).itemsize), len(self.beta) + 2
+            math.isqrt(int(most_bytes) // np.dtype(kernel.dtype).itemsize), len(self.beta) + 2
         )
-        self._room = np.empty(0, kernel.dtype)
+        self._scratch = np.empty(0, kernel.dtype)
         self._share = self._ROUGHLY if len(self.beta) >= thresholds.FIRST_SAMPLE else 0.0
 
     def rough_error(self) -> float:
@@ -134,10 +134,12 @@ class BlockSolver:
     def _solve_block(self, block: Index, g: Array, tol: float) -> Array:
         """Run SMO on these variables, which keeps their part of g up to date. Return β's change."""
         problem, m = self.problem, len(block)
-        if len(self._room) < m * m:  # new memory costs more than kernel values do, so use it again
-            self._room = np.empty(0)  # let go of the old before taking the new
-            self._room = np.empty(min(4 * m, self.capacity) ** 2, self.kernel.dtype)
-        K = cast(Array, self._room[: m * m].reshape(m, m))  # these steps take float32 too
+        if (
+            len(self._scratch) < m * m
+        ):  # new memory costs more than kernel values do, so use it again
+            self._scratch = np.empty(0)  # let go of the old before taking the new
+            self._scratch = np.empty(min(4 * m, self.capacity) ** 2, self.kernel.dtype)
+        K = cast(Array, self._scratch[: m * m].reshape(m, m))  # these steps take float32 too
         rows = problem.rows[block]
         self.kernel.fill(rows, rows, K)
         own_g, own_beta = g[block], self.beta[block]

@@ -31,7 +31,7 @@ def float32_draft(problem: KernelProblem, start: Progress, cache: Cache, report:
     most_steps = 50 * len(start.beta)  # more means an ill-conditioned K, whose digits all count
     stop = svm.Stop(problem.stop.tol, min(problem.stop.limit, start.n_iter + most_steps))
     kernel = cache.keeping(problem.kernel.rough, problem.rows)
-    solver = BlockSolver(replace(problem, stop=stop), kernel, start, cache.block_room(), report)
+    solver = BlockSolver(replace(problem, stop=stop), kernel, start, cache.block_bytes(), report)
     g = problem.q - problem.times(kernel, solver.every, solver.every, start.beta)
     worthless = max(svm.violation_of(g, start.beta, problem.lo, problem.hi), stop.tol) / 10
     for count, known in enumerate(solver.checks(Known(start.beta, g))):

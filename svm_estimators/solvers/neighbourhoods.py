@@ -23,10 +23,10 @@ class Neighbourhood(NamedTuple):
 
 
 class Runs:
-    """For these problems of a layout of pairs. Own blocks are kept if they fit in `room` bytes."""
+    """For these problems of a layout of pairs. Own blocks are kept if they fit in `most_bytes`."""
 
     def __init__(
-        self, kernel: Kernel, layout: Layout, problems: Index, team: Team, room: float
+        self, kernel: Kernel, layout: Layout, problems: Index, team: Team, most_bytes: float
     ) -> None:
         self.kernel = kernel
         counts = np.bincount(layout.classes[layout.classes >= 0])
@@ -41,7 +41,7 @@ class Runs:
             for key in np.unique(keys).tolist()
         ]
         self._own = None
-        if 8 * sum(len(rows) ** 2 for rows in self.rows) <= room:
+        if 8 * sum(len(rows) ** 2 for rows in self.rows) <= most_bytes:
             self._own = team.map(lambda rows: kernel.block(rows, rows), self.rows)
 
     def gram(self, first: int, second: int) -> tuple[Array, Index]:

@@ -16,7 +16,7 @@ ROUND_GAIN = 10  # while others will disturb its answer, a round cuts the violat
 
 
 @dataclass(frozen=True)
-class KernelProblem(svm.Problem):
+class KernelProblem(svm.GuardedDual):
     """A problem whose variable v stands for row rows[v] of a Kernel.
 
     A model with rules of its own for tol or b overrides `needed_tol`, `intercept` or `complaint`.
@@ -74,7 +74,7 @@ class Draft(NamedTuple):
     known: Known | None = None  # its own g, if that is worth having
 
 
-def balanced(problem: svm.Problem, beta: Array) -> Array:
+def balanced(problem: svm.GuardedDual, beta: Array) -> Array:
     """A draft's Σβ is only close to Δ. Let the free variables make up the rest between them."""
     free = np.flatnonzero((problem.lo < beta) & (beta < problem.hi))
     beta = beta.copy()

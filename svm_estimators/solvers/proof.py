@@ -71,7 +71,7 @@ def certify_each(flat: Flat, tol: float) -> Answers:
     largest = np.maximum.reduceat(abs(beta), starts).repeat(sizes)
     gap = total(pull * (np.where(np.isinf(end), np.sign(end) * largest, end) - beta))
     rounding = svm.SUM_ROUNDING * total(abs(beta))
-    # One with a βᵢ that is free only by rounding is left for svm.Problem.tidied.
+    # One with a βᵢ that is free only by rounding is left for svm.GuardedDual.tidied.
     is_untidy = is_free & (np.minimum(beta - lo, hi - beta) <= rounding.repeat(sizes))
     converged = (violation <= tol) & (abs(total(beta)) <= rounding) & (total(is_untidy) == 0)
     objective = -0.5 * total(beta * (q + g))

@@ -91,19 +91,20 @@ class _Sizes(NamedTuple):
     in_view: int
     free: int  # with the newcomers, these make the block
     newcomers: int
-    takes_all: bool  # whether the block has room for all that are in view
+    takes_all: bool  # whether the block has a place for all that are in view
 
 
 def _round_sizes(watched: int, survey: Survey, capacity: int) -> _Sizes:
-    room = capacity - 2  # the worst pair has places of its own
+    places = capacity - 2  # the worst pair has places of its own
     in_view = min(2 * survey.pulled + thresholds.WATCHED, watched)
     # A round also updates g and computes the free variables' K, so newcomers grow with those costs.
     # Half or twice these shares measure about the same.
     newcomers = max(thresholds.NEWCOMERS, in_view // 32, survey.free // 2)
-    # Mostly they get the room that is left, but they need some even if the free ones would fill it.
-    newcomers = min(newcomers, max(room - survey.free, room // 8))
-    takes_all = in_view <= min(survey.free + 2 * newcomers, room)
-    return _Sizes(in_view, room - newcomers, newcomers, takes_all)
+    # Mostly they get the places that are left, but they need some even if the free ones would fill
+    # it.
+    newcomers = min(newcomers, max(places - survey.free, places // 8))
+    takes_all = in_view <= min(survey.free + 2 * newcomers, places)
+    return _Sizes(in_view, places - newcomers, newcomers, takes_all)
 
 
 class _Round(NamedTuple):

@@ -44,7 +44,7 @@ class _Pair(NamedTuple):
     open_hi: Array
 
 
-class _Room(NamedTuple):
+class _Scratch(NamedTuple):
     """Arrays that are long enough for the largest problem, and serve each in turn."""
 
     values: Array
@@ -55,9 +55,9 @@ class _Room(NamedTuple):
     hi: Array
 
 
-def _room_for(m: int) -> _Room:
+def _scratch_for(m: int) -> _Scratch:
     slots, picks, picked_rows = np.empty((3, m), np.intp)
-    return _Room(np.empty(m * m), slots, picks, picked_rows, lo=np.empty(m), hi=np.empty(m))
+    return _Scratch(np.empty(m * m), slots, picks, picked_rows, lo=np.empty(m), hi=np.empty(m))
 
 
 class _Sweeper(NamedTuple):
@@ -65,7 +65,7 @@ class _Sweeper(NamedTuple):
 
     numbers: Numbers
     points: DensePoints
-    columns: DenseColumns  # with room for the largest problem
+    columns: DenseColumns  # long enough for the largest problem
     nowhere: Output
 
 
@@ -79,7 +79,7 @@ def _most_steps(m: int) -> int:
 def _pick_newcomers(pair: _Pair, used: int, picks: Index) -> tuple[int, float]:
     """Choose some pulled variables that are not yet in. Return how many, and the violation.
 
-    Deal the variables into heats, and from each take the one most pulled up, and most pulled down.
+    Deal the variables into groups, and from each take the one most pulled up, and most pulled down.
     """
     g, beta, lo, hi = pair.g, pair.beta, pair.lo, pair.hi
     floor, ceiling, b = -np.inf, np.inf, np.nan
@@ -89,12 +89,12 @@ def _pick_newcomers(pair: _Pair, used: int, picks: Index) -> tuple[int, float]:
         b = g[k] if lo[k] < beta[k] < hi[k] else b
     if math.isnan(b):  # none is free
         b = (floor + ceiling) / 2
-    heats = 3 * max(used // 16, 2)  # for about a third as many as are in, in a sweep's sixes
+    groups = 3 * max(used // 16, 2)  # for about a third as many as are in, in a sweep's sixes
     count = 0
-    for heat in range(heats):
+    for group in range(groups):
         riser = faller = -1
         highest = lowest = b
-        for k in range(heat, len(g), heats):
+        for k in range(group, len(g), groups):
             if g[k] > highest and pair.open_hi[k] < hi[k]:
                 riser, highest = k, g[k]
             if g[k] < lowest and pair.open_lo[k] > lo[k]:
@@ -145,7 +145,7 @@ def _set_downhill(pair: _Pair) -> None:
 
 @compiled
 def _step_each(
-    flat: Flat, shared: Reals | None, sweeper: _Sweeper | None, stop: svm.Stop, room: _Room
+    flat: Flat, shared: Reals | None, sweeper: _Sweeper | None, stop: svm.Stop, scratch: _Scratch
 ) -> None:
     """Solve each problem in rounds: let some variables in, get their rows of K, and take steps.
 
@@ -156,19 +156,21 @@ def _step_each(
     for k in range(len(flat.n_iter)):
         v = slice(flat.edges[k], flat.edges[k + 1])
         m, rows, beta, g = v.stop - v.start, flat.rows[v], flat.beta[v], flat.g[v]
-        K = RowsOfK(room.values[: m * m].reshape(m, m), room.slots[:m], flat.diagonal[v])
-        pair = _Pair(rows, flat.q[v], flat.lo[v], flat.hi[v], beta, g, K, room.lo[:m], room.hi[:m])
+        K = RowsOfK(scratch.values[: m * m].reshape(m, m), scratch.slots[:m], flat.diagonal[v])
+        pair = _Pair(
+            rows, flat.q[v], flat.lo[v], flat.hi[v], beta, g, K, scratch.lo[:m], scratch.hi[:m]
+        )
         if sweeper is not None:
             own = sweeper.columns
             columns = DenseColumns(own.raw, rows, own.halves, own.panels, own.tile_width)
             fill_dense_columns(sweeper.points, columns)
         steps_left = min(stop.limit, _most_steps(m))
-        count = _pick_start(pair, room.picks[:m])
+        count = _pick_start(pair, scratch.picks[:m])
         used = int(np.intp(0))  # for a plain 0, Numba would compile the helpers a second time
         violation, is_first = np.inf, True
         while violation > aim:
-            picked_rows, new_rows = room.picked_rows[:count], K.values[used : used + count]
-            _let_in(pair, room.picks[:count], used, picked_rows)
+            picked_rows, new_rows = scratch.picked_rows[:count], K.values[used : used + count]
+            _let_in(pair, scratch.picks[:count], used, picked_rows)
             if shared is not None:
                 svm.gather(shared, picked_rows, rows, new_rows)
             if sweeper is not None:
@@ -186,7 +188,7 @@ def _step_each(
                 steps_left -= taken
                 if steps_left == 0 or count == taken == 0:
                     break
-            count, violation = _pick_newcomers(pair, used, room.picks)
+            count, violation = _pick_newcomers(pair, used, scratch.picks)
         _set_downhill(pair)
 
 
@@ -232,7 +234,7 @@ def _flat(problems: Problems, k: Index, kernel: Kernel, start: Array) -> tuple[I
 
 
 def solve_small(
-    problems: Problems, kernel: Kernel, stop: svm.Stop, team: Team, room: float, out: Answers
+    problems: Problems, kernel: Kernel, stop: svm.Stop, team: Team, most_bytes: float, out: Answers
 ) -> None:
     """Take the small problems as far as a few pair steps go. That is mostly all the way.
 
@@ -249,16 +251,16 @@ def solve_small(
         if kernel.is_small and len(sizes) <= thresholds.PLAIN_PAIRS:
             _step_plainly(flat, K, stop)
         else:
-            _step_each(flat, K, None, stop, _room_for(sizes[k].max()))
+            _step_each(flat, K, None, stop, _scratch_for(sizes[k].max()))
         out.put(k, v, certify_each(flat, stop.tol))
 
     def by_sweeping(route: DenseRoute, k: Index) -> None:
         v, flat = _flat(problems, k, kernel, out.beta)
         m = sizes[k].max()
         sweeper = _Sweeper(
-            route.numbers, route.points, route.room_for(flat.rows[:m]), route.nowhere
+            route.numbers, route.points, route.blank_columns(flat.rows[:m]), route.nowhere
         )
-        _step_each(flat, None, sweeper, stop, _room_for(m))
+        _step_each(flat, None, sweeper, stop, _scratch_for(m))
         out.put(k, v, certify_each(flat, stop.tol))
 
     is_left = sizes <= thresholds.SMALL_PAIR
@@ -268,7 +270,7 @@ def solve_small(
         return
     is_shared = (sizes <= thresholds.ONE_BLOCK) & (route is None or kernel.cost > thresholds.DEAR)
     if is_shared.any():
-        runs = Runs(kernel, layout, np.flatnonzero(is_shared), team, room)
+        runs = Runs(kernel, layout, np.flatnonzero(is_shared), team, most_bytes)
         team.map(
             lambda n: by_reading(n.problems, *runs.gram(n.first, n.second)), runs.neighbourhoods
         )

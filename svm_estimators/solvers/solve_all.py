@@ -103,7 +103,7 @@ def solve_all(
         dual.delta == 0 and problems.kind is KernelProblem
     )  # solve_small knows no others
     if count > thresholds.FEW_PAIRS and method.solver == "smo" and has_usual_rules:
-        solve_small(problems, kernel, method.stop, team, cache.block_room(), answers)
+        solve_small(problems, kernel, method.stop, team, cache.block_bytes(), answers)
     left = np.flatnonzero(~answers.converged)
     is_large = layout.sizes[left] > thresholds.LARGE_PROBLEM
     large, others = left[is_large].tolist(), left[~is_large].tolist()

@@ -29,14 +29,14 @@ def _finish(problem: KernelProblem, draft: Draft, cache: Cache, report: Report) 
     # After a float32 draft few steps are left, and the cache holds its rows, for the next C.
     kernel = problem.kernel if draft.known else cache.keeping(problem.kernel, problem.rows)
     start = Progress(draft.beta, draft.n_iter, math.nan)
-    solver = BlockSolver(problem, kernel, start, cache.block_room(), report)
+    solver = BlockSolver(problem, kernel, start, cache.block_bytes(), report)
     for beta, g, _ in solver.checks(draft.known):
         yield solver.n_iter, beta, g
 
 
 def _descend(problem: KernelProblem, draft: Draft, report: Report) -> svm.Checks:
     """Projected gradient descent, which needs all of K."""
-    svm.require_room("solver='pgd'", len(problem.rows) ** 2, "Use solver='smo'.")
+    svm.require_memory("solver='pgd'", len(problem.rows) ** 2, "Use solver='smo'.")
     K = problem.kernel.block(problem.rows, problem.rows).astype(float, copy=False)
     for n_iter, beta, g in svm.accelerated_descent(svm.Rows(K), problem, draft.beta.copy()):
         report(Progress(beta, draft.n_iter + n_iter, math.nan))

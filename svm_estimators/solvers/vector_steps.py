@@ -32,7 +32,7 @@ class RowsOfK(NamedTuple):
     diagonal: Reals
 
 
-class _Race(NamedTuple):
+class _Choices(NamedTuple):
     """What the searches read, in K's precision. A bar is 0, or ∞ where a bound is in the way."""
 
     g: Reals
@@ -43,35 +43,35 @@ class _Race(NamedTuple):
 
 
 @inner
-def _update_and_find_riser(race: _Race, t: Real, K_i: Reals, K_j: Reals, near: Real) -> int:
+def _update_and_find_riser(choices: _Choices, t: Real, K_i: Reals, K_j: Reals, near: Real) -> int:
     """Take a step into g, and find the next i. Keys are finest for a g close to `near`."""
-    g = race.g
+    g = choices.g
     best = np.int32(-(2**31))
     for k in range(len(g)):
         g[k] -= t * (K_i[k] - K_j[k])
-        best = max(best, _key(g[k] - near - race.rise_bar[k], k, race.index_bits))
-    return int(best & race.index_bits)
+        best = max(best, _key(g[k] - near - choices.rise_bar[k], k, choices.index_bits))
+    return int(best & choices.index_bits)
 
 
 @inner
-def _find_partner(race: _Race, i: int, K_i: Reals, tol: float) -> int:
+def _find_partner(choices: _Choices, i: int, K_i: Reals, tol: float) -> int:
     """The j that gains most by falling, or −1 if no gᵢ − gⱼ > tol."""
-    g_i, K_ii = race.g[i] - race.rise_bar[i], race.diagonal[i]
+    g_i, K_ii = choices.g[i] - choices.rise_bar[i], choices.diagonal[i]
     least_curvature = np.float32(np.finfo(K_i.dtype).eps * abs(K_ii) + 1e-30)
     best = np.int32(0)
     is_violated = False
     for k in range(len(K_i)):
-        slope = max(np.float32(g_i - race.g[k] - race.fall_bar[k]), np.float32(0))
-        curvature = max(np.float32(K_ii + race.diagonal[k] - K_i[k] - K_i[k]), least_curvature)
-        best = max(best, _key(slope * slope / curvature, k, race.index_bits))
+        slope = max(np.float32(g_i - choices.g[k] - choices.fall_bar[k]), np.float32(0))
+        curvature = max(np.float32(K_ii + choices.diagonal[k] - K_i[k] - K_i[k]), least_curvature)
+        best = max(best, _key(slope * slope / curvature, k, choices.index_bits))
         is_violated |= bool(slope > np.float32(tol))
-    return int(best & race.index_bits) if is_violated else -1
+    return int(best & choices.index_bits) if is_violated else -1
 
 
 @inner
-def _set_bars(race: _Race, k: int, beta: float, lo: float, hi: float) -> None:
-    race.rise_bar[k] = 0.0 if beta < hi else np.inf
-    race.fall_bar[k] = 0.0 if beta > lo else np.inf
+def _set_bars(choices: _Choices, k: int, beta: float, lo: float, hi: float) -> None:
+    choices.rise_bar[k] = 0.0 if beta < hi else np.inf
+    choices.fall_bar[k] = 0.0 if beta > lo else np.inf
 
 
 @compiled
@@ -81,34 +81,34 @@ def vector_steps(
     """svm.pair_steps, in either precision. It may stop early if float32 cannot rank the gains."""
     K, slots, diagonal = rows
     real, m = K.dtype.type, len(g)
-    room = np.empty((3, m), K.dtype)
+    scratch = np.empty((3, m), K.dtype)
     index_bits = np.int32((2 << int(np.log2(m))) - 1)  # a run of ones that covers any index
-    race = _Race(room[0], diagonal, room[1], room[2], index_bits)
+    choices = _Choices(scratch[0], diagonal, scratch[1], scratch[2], index_bits)
     b = 0.0  # measure g from a free variable's, to save digits
     for k in range(m):
         if lo[k] < beta[k] < hi[k]:
             b = g[k]
     for k in range(m):
-        race.g[k] = g[k] - b
-        _set_bars(race, k, beta[k], lo[k], hi[k])
+        choices.g[k] = g[k] - b
+        _set_bars(choices, k, beta[k], lo[k], hi[k])
     n_iter = i = j = 0
     t = near = 0.0  # so the first update changes nothing
     while True:
-        i = _update_and_find_riser(race, real(t), K[slots[i]], K[slots[j]], real(near))
-        near = race.g[i]
-        j = _find_partner(race, i, K[slots[i]], max(tol, 4 * svm.EPS * abs(near + b)))
-        if n_iter == limit or j < 0 or not race.g[i] > race.g[j] + race.fall_bar[j]:
+        i = _update_and_find_riser(choices, real(t), K[slots[i]], K[slots[j]], real(near))
+        near = choices.g[i]
+        j = _find_partner(choices, i, K[slots[i]], max(tol, 4 * svm.EPS * abs(near + b)))
+        if n_iter == limit or j < 0 or not choices.g[i] > choices.g[j] + choices.fall_bar[j]:
             break
         K_ij = np.float64(K[slots[i], j])
         curvature = svm.pair_curvature(np.float64(diagonal[i]), np.float64(diagonal[j]), K_ij)
-        t = min((near - race.g[j]) / curvature, hi[i] - beta[i], beta[j] - lo[j])
+        t = min((near - choices.g[j]) / curvature, hi[i] - beta[i], beta[j] - lo[j])
         beta[i] = svm.towards(beta[i], t, hi[i])
         beta[j] = svm.towards(beta[j], -t, lo[j])
-        _set_bars(race, i, beta[i], lo[i], hi[i])
-        _set_bars(race, j, beta[j], lo[j], hi[j])
+        _set_bars(choices, i, beta[i], lo[i], hi[i])
+        _set_bars(choices, j, beta[j], lo[j], hi[j])
         n_iter += 1
     for k in range(m):
-        g[k] = race.g[k] + b
+        g[k] = choices.g[k] + b
     return n_iter
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..arrays import Array, Index, Values
+from ..data.splits import Split, deal_folds, splits_by_label
 from ..lesson import svm
-from ..models.calibration import deal_folds, splits_by_label
 from ..models.svc import SVC
 from ..models.svr import SVR
-from ..models.training import Examples, Split
+from ..models.training import Examples
 
 
 def _checked_rows(name: str, value: object, weight: Array) -> Index:

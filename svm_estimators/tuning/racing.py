@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Values
+from ..data.splits import Split
 from ..lesson import svm
 from ..models.fitted import Results
-from ..models.training import Split
 from .grids import ranked, unfitted
 from .search import Search
 

@@ -16,13 +16,14 @@ import numpy as np
 
 from .. import thresholds
 from ..arrays import Array, Values
+from ..data.splits import Split
 from ..kernels.by_row import ComputedKernel
 from ..kernels.kept_rows import Cache
 from ..kernels.stored import StoredKernel
 from ..lesson import svm
 from ..models.svc import SVC
 from ..models.svr import SVR
-from ..models.training import Examples, Fit, Split, Training, has_formula, with_whole_gram
+from ..models.training import Examples, Fit, Training, has_formula, with_whole_gram
 from ..solvers.solve_all import Method, Printer
 from ..threads import Team
 from .grids import Params, groups_of, unfitted

@@ -228,23 +228,23 @@ def test_sparse_coefficients_and_unsigned_counts_that_were_assigned_are_saved(sa
 
 
 class Trickle(io.RawIOBase):
-    """Like an unbuffered pipe, it takes a part of each write. It is full at `room` bytes."""
+    """Like an unbuffered pipe, it takes a part of each write. It is full at `capacity` bytes."""
 
-    def __init__(self, room):
-        self.room, self.taken = room, b""
+    def __init__(self, capacity):
+        self.capacity, self.taken = capacity, b""
 
     def write(self, data):
-        part = bytes(data[: min(100, self.room - len(self.taken))])
+        part = bytes(data[: min(100, self.capacity - len(self.taken))])
         self.taken += part
         return len(part) or None
 
 
 def test_short_writes_go_on_until_the_model_is_whole_or_else_raise(saved):
     model = svm.load(saved)
-    model.save(file := Trickle(room=10**6))
+    model.save(file := Trickle(capacity=10**6))
     assert_same_model(svm.load(io.BytesIO(file.taken)), model)
     with pytest.raises(OSError, match="bytes of the model left"):
-        model.save(Trickle(room=500))
+        model.save(Trickle(capacity=500))
 
 
 @pytest.mark.skipif(os.name != "posix" or os.geteuid(), reason="only root may give a file away")

@@ -19,7 +19,7 @@ def points_on_the_way(draw):
     beta = y * quietly(lambda: svm.solve_smo(K, y, C, max_iter=draw(st.integers(0, 60)))).alpha
     beta *= draw(st.sampled_from([1, 1, 1, np.linspace(0.9, 1, len(y))]))  # which upsets Σβ
     dual = svm.dual_of(1.0 * y, np.full(len(y), C))
-    problem = svm.Problem(dual.q, dual.lo, dual.hi, 0.0, np.ones(len(y)), svm.Stop(1e-3, 0))
+    problem = svm.GuardedDual(dual.q, dual.lo, dual.hi, 0.0, np.ones(len(y)), svm.Stop(1e-3, 0))
     return problem, beta, y - K @ beta
 
 
