@@ -9,6 +9,7 @@ from bench import (
     cases,
     chart,
     jobs,
+    lesson,
     libraries,
     linear,
     memory,
@@ -27,12 +28,22 @@ NEED_FILES = {
 BUILT_IN = {"small": ("Small sets", cases.small), "shapes": ("Other shapes", cases.shapes)}
 JOBS = {  # these need files too
     f.__name__: f
-    for f in (jobs.batches, jobs.single, jobs.others, jobs.text, searches.search, searches.racing)
+    for f in (
+        jobs.batches,
+        jobs.single,
+        jobs.others,
+        jobs.text,
+        lesson.simple,
+        lesson.solvers,
+        searches.search,
+        searches.racing,
+        searches.sampling,
+    )
 }
 ALONE = {
     f.__name__: f
     for f in (
-        jobs.lesson,
+        lesson.grams,
         alone.little,
         alone.hard,
         alone.threads,
@@ -41,7 +52,7 @@ ALONE = {
     )
 }
 if sys.platform == "linux":  # these read peak memory from its /proc
-    ALONE |= {f.__name__: f for f in (linear.linear, memory.growth)}
+    ALONE |= {f.__name__: f for f in (linear.linear, memory.growth, memory.kept_rows)}
 
 
 def main() -> None:

@@ -1,15 +1,13 @@
-"""Jobs other than one dense fit: predictions, Gram matrices, outliers, text and the lesson."""
+"""Jobs other than one dense fit: predictions, a precomputed kernel, outliers and text."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 
-from bench.cases import TEXTS, Case, blobs, generate, large, read, read_text
-from bench.libraries import Job, Libraries, is_ours, ours
+from bench.cases import TEXTS, blobs, generate, large, read, read_text
+from bench.libraries import Libraries, ours
 from bench.peers import fitting, predicting
 from bench.tables import header, means, progress, row, timed
 from bench.timing import race
@@ -35,22 +33,14 @@ def single(folder: Path, found: Libraries) -> None:
         row(case.title, *timed(f"{case.title}, one row", seconds, libraries, unit=1e-3))
 
 
-def gram(module: Any, case: Case, Z: Any) -> Job:
-    return partial(module.gram if is_ours(module) else rbf_kernel, case.X, Z, **case.params)
-
-
 def others(folder: Path, found: Libraries) -> None:
     libraries = ours(found, "scikit-learn")  # intelex leaves these to scikit-learn
-    header("Gram matrices and outliers, s", "job", *libraries)
+    header("A precomputed kernel, and outliers, s", "job", *libraries)
 
     def show(name: str, *job: Any) -> None:
         progress(name)
         row(name, *timed(name, race(libraries, *job), libraries))
 
-    for case in generate("", 5000, 20), generate("", 3000, 500):
-        del case.params["C"]
-        show(f"`gram(X)`{case.title}", gram, case, None)
-        show(f"`gram(X, Z)`{case.title}", gram, case, case.X[::-1].copy())
     case = generate("", 5000, 20)
     K = rbf_kernel(case.X, gamma=case.params["gamma"])
     show("precomputed (5,000 rows)", fitting, replace(case, X=K, params={"kernel": "precomputed"}))
@@ -68,20 +58,3 @@ def text(folder: Path, found: Libraries) -> None:
             row(name, "fit", *timed(f"{name}, fit", race(found, fitting, case), found))
             seconds = race(found, predicting, case, "predict", 2000)
             row(name, "predict 2,000 rows", *timed(f"{name}, predict", seconds, found))
-
-
-def simple(module: Any, case: Case) -> Job:
-    """SimpleSVC's tol is 1e-6, so the peer gets that too."""
-    model = (
-        module.SimpleSVC(**case.params) if is_ours(module) else module.SVC(**case.params, tol=1e-6)
-    )
-    return partial(model.fit, case.X, np.where(case.y == 1, 1, -1))
-
-
-def lesson(_: Path | None, found: Libraries) -> None:
-    libraries = ours(found, "scikit-learn")
-    header("`SimpleSVC`, which needs only svm.py: s to fit", "set", *libraries)
-    for case in (generate("generated", n, 20) for n in (200, 1000, 5000, 20_000)):
-        progress(case.title)
-        seconds = race(libraries, simple, case)
-        row(case.title, *timed(f"{case.title}, SimpleSVC", seconds, libraries))

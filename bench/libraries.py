@@ -93,7 +93,9 @@ def release(revision: str) -> Library:
     if not folder.exists():
         packed = subprocess.check_output(["git", "archive", "--format=zip", commit], cwd=ROOT)
         with zipfile.ZipFile(io.BytesIO(packed)) as archive:
-            archive.extractall(folder, [n for n in archive.namelist() if n.startswith("svm")])
+            archive.extractall(
+                folder, [n for n in archive.namelist() if n.startswith(("svm", "demo"))]
+            )
     return Library("svm", folder)
 
 

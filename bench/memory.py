@@ -14,11 +14,13 @@ from bench.cases import TEXTS, Case, documents, read_text
 from bench.libraries import Libraries, Library, ours
 from bench.tables import header, progress, row, timed
 
-CHILD = """
+STATUS = """
 import pickle, sys, time, svm
 def status(field):
     return int(open("/proc/self/status").read().split(field)[1].split()[0]) / 1024
 X, y, params = pickle.load(open(sys.argv[1], "rb"))
+"""
+CHILD = """
 model = svm.SVC(**params)
 some = slice(0, None, max(len(y) // 4000, 1))
 model.fit(X[some], y[some]).predict(X[some])  # loads the compiled code
@@ -40,12 +42,17 @@ class Usage(NamedTuple):
     model_megabytes: float
 
 
-def measure(library: Library, case: Case) -> Usage:
+def run(script: str, library: Library, case: Case) -> list[float]:
+    """The numbers that it prints."""
     with tempfile.NamedTemporaryFile() as file:
         Path(file.name).write_bytes(pickle.dumps((case.X, case.y, case.params)))
-        command = [sys.executable, "-c", CHILD, file.name]
+        command = [sys.executable, "-c", STATUS + script, file.name]
         printed = subprocess.check_output(command, cwd=library.folder)
-    return Usage(*map(float, printed.split()))
+    return list(map(float, printed.split()))
+
+
+def measure(library: Library, case: Case) -> Usage:
+    return Usage(*run(CHILD, library, case))
 
 
 def curved(n: int) -> Case:
@@ -88,3 +95,20 @@ def growth(folder: Path | None, found: Libraries) -> None:
             f"{own.model_megabytes:.1f}",
             *(f"{a}; {b}" if a else "" for a, b in zip(fits[1:], predicts[1:], strict=True)),
         )
+
+
+SIMPLE = """
+model = svm.SimpleSVC(**params).fit(X[:2000], y[:2000])  # loads the compiled code
+open("/proc/self/clear_refs", "w").write("5")
+before = status("VmRSS:")
+model.fit(X, y)
+print(status("VmHWM:") - before, 8 * len(X) * len(model.beta) / 2**20)
+"""
+
+
+def kept_rows(_: Path | None, found: Libraries) -> None:
+    header("A fit of `SimpleSVC`, MB", "set", "added", "its support vectors' rows of K", "all of K")
+    for case in curved(5000), curved(20_000):
+        progress(case.title)
+        added, rows = run(SIMPLE, found["svm.py"], case)
+        row(case.title, *(f"{size:.0f}" for size in (added, rows, 8 * len(case.y) ** 2 / 2**20)))

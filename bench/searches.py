@@ -13,6 +13,7 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 
 from bench.cases import Case, generate, read
 from bench.libraries import Job, Libraries, is_ours, ours
+from bench.peers import fitting
 from bench.tables import header, progress, row, timed
 from bench.timing import race
 
@@ -58,38 +59,50 @@ def unseen_score(model: Any, unseen: Case) -> float:
     return float(model.score(unseen.X, unseen.y))
 
 
-def samples(folder: Path) -> Iterator[tuple[Case, Case]]:
+SCALED, RARE = {"scale": True}, {"class_weight": "balanced"}
+RACED = [
+    ("magic04", 5000, SCALED),
+    ("svmguide1", 2500, SCALED),
+    ("a9a", 3000, {}),
+    ("ijcnn1", 4000, RARE),
+    ("w8a", 4000, RARE),
+    ("letter", 3000, SCALED),
+    ("usps", 2500, {}),
+    ("cpusmall", 3000, SCALED),
+    ("calhousing", 2500, SCALED),
+]
+SAMPLED = [
+    ("magic04", 15_000, SCALED),
+    ("a9a", 20_000, {}),
+    ("cod-rna_std", 20_000, {}),
+    ("ijcnn1", 20_000, RARE),
+    ("w8a", 15_000, RARE),
+    ("letter", 12_000, SCALED),
+    ("calhousing", 15_000, SCALED),
+]
+
+
+def samples(folder: Path, sets: list[tuple[str, int, dict]]) -> Iterator[tuple[Case, Case]]:
     """Raw rows to tune on, and up to 10,000 others."""
-    scaled, rare = {"scale": True}, {"class_weight": "balanced"}
-    for name, rows, params in [
-        ("magic04", 5000, scaled),
-        ("svmguide1", 2500, scaled),
-        ("a9a", 3000, {}),
-        ("ijcnn1", 4000, rare),
-        ("w8a", 4000, rare),
-        ("letter", 3000, scaled),
-        ("usps", 2500, {}),
-        ("cpusmall", 3000, scaled),
-        ("calhousing", 2500, scaled),
-    ]:
+    for name, rows, params in sets:
         case, model = read(folder, name, raw=True), read(folder, name).model
         order = np.random.default_rng(0).permutation(len(case.y))
         seen, unseen = order[:rows], order[rows : rows + 10_000]
         yield tuple(Case(name, case.X[i], case.y[i], params, model) for i in (seen, unseen))
 
 
-def racing(folder: Path, found: Libraries) -> None:
-    """Without a release to compare with, the race is compared with svm.py's own whole search."""
+def default_grid(title: str, pairs: Iterator[tuple[Case, Case]], found: Libraries) -> None:
+    """Without a release to compare with, it is compared with svm.py's own search in full."""
     libraries = ours(found)
-    columns = list(libraries) if len(libraries) > 1 else ["svm.py", "not raced"]
-    header("`tune` with the default grid, s", "set", *columns, "scores on unseen rows")
+    columns = list(libraries) if len(libraries) > 1 else ["svm.py", "in full"]
+    header(title, "set", *columns, "scores on unseen rows")
     gains, changes = [], []
-    for case, unseen in samples(folder):
+    for case, unseen in pairs:
         progress(case.title)
         seconds = race(libraries, tuning, case)
         scores = [each.call("ask", unseen_score, unseen) for each in libraries.values()]
         if len(libraries) == 1:
-            seconds["not raced"] = race(libraries, tuning, case, True)["svm.py"]
+            seconds["in full"] = race(libraries, tuning, case, True)["svm.py"]
             scores.append(libraries["svm.py"].call("ask", unseen_score, unseen))
         gains.append(seconds[columns[1]] / seconds["svm.py"])
         changes.append(scores[0] - scores[1])
@@ -99,6 +112,26 @@ def racing(folder: Path, found: Libraries) -> None:
         f"\n{geometric_mean(gains):.1f} times as fast as {columns[1]}. The score changes by "
         f"{np.mean(changes):+.4f} on average, and by {min(changes):+.4f} at worst."
     )
+
+
+def racing(folder: Path, found: Libraries) -> None:
+    default_grid("`tune` with the default grid, s", samples(folder, RACED), found)
+
+
+def chosen(model: Any) -> dict[str, Any]:
+    return model.get_params()
+
+
+def sampling(folder: Path, found: Libraries) -> None:
+    default_grid("`tune` on large tables, s", samples(folder, SAMPLED), found)
+    header("`tune` on 50,000 rows", "set", "s", "fits of the chosen model")
+    own = {"svm.py": found["svm.py"]}
+    sets = [("cod-rna_std", 50_000, {}), ("ijcnn1", 50_000, {}), ("w8a", 50_000, RARE)]
+    for case, _ in samples(folder, sets):
+        progress(case.title)
+        seconds = race(own, tuning, case)["svm.py"]
+        fit = race(own, fitting, replace(case, params=own["svm.py"].call("ask", chosen)))["svm.py"]
+        row(case.title, f"{seconds:.3g}", f"{seconds / fit:.1f}")
 
 
 def recipe(_: Path | None, found: Libraries) -> None:

@@ -39,9 +39,17 @@ FITS = {
     "SVR, 600 rows": "fit(svm.SVR(), amount, 600)",
     "SVR, 600 rows, linear": "fit(svm.SVR(kernel='linear'), amount, 600)",
     "one class, 600 rows, poly": "fit(svm.OneClassSVM(kernel='poly'), two, 600)",
+    "two classes, 3,000 rows": "fit(svm.SVC(), two, 3000)",
     "two classes, 4,000 rows": "fit(svm.SVC(), two, 4000)",
     "ten classes, 4,000 rows": "fit(svm.SVC(), ten, 4000)",
     "linear, 4,000 rows": "fit(svm.SVC(kernel='linear'), two, 4000)",
+}
+OURS_ONLY = {
+    "the demo": "import demo, os; demo.run(demo.make_parser().parse_args(['--coef0', '0']))"
+    ".savefig(os.devnull, format='png')",
+    "`tune` with probabilities, 300 rows": (
+        "svm.tune(svm.SVC(scale=True, probability=True), X[:300], two[:300])"
+    ),
 }
 SERVED = {
     "two classes": ("svm.SVC().fit(X, two)", "predict(X[:100])"),
@@ -63,7 +71,9 @@ def process(library: Library, job: str, folder: str = "", cache: str | None = No
     with tempfile.TemporaryDirectory() as empty:
         environment = os.environ | {"NUMBA_CACHE_DIR": cache or empty}
         began = time.perf_counter()
-        subprocess.check_call(command, cwd=library.folder, env=environment)
+        subprocess.check_call(
+            command, cwd=library.folder, env=environment, stdout=subprocess.DEVNULL
+        )
         return time.perf_counter() - began
 
 
@@ -71,17 +81,21 @@ def startup(_: Path | None, found: Libraries) -> None:
     libraries = ours(found, "scikit-learn")
     header("A whole process, with nothing compiled, s", "job", *libraries, "÷ scikit-learn's")
 
-    def show(name: str, job: str, folder: str = "", cache: str | None = None) -> None:
+    def show(
+        name: str, job: str, folder: str = "", cache: str | None = None, has_peer: bool = True
+    ) -> None:
         progress(name)
-        timers = {
-            key: partial(process, each, job, folder, cache) for key, each in libraries.items()
-        }
+        entrants = libraries if has_peer else ours(found)
+        timers = {key: partial(process, each, job, folder, cache) for key, each in entrants.items()}
         seconds = in_turn(timers, least=3)
-        ratio = seconds["svm.py"] / seconds["scikit-learn"]
-        row(name, *timed(f"first use, {name}", seconds, libraries), f"{ratio:.1f}")
+        ratio = f"{seconds['svm.py'] / seconds['scikit-learn']:.1f}" if has_peer else ""
+        row(name, *timed(f"first use, {name}", seconds, libraries), ratio)
 
+    for name, job in OURS_ONLY.items():
+        show(name, job, has_peer=False)
     for name, job in FITS.items():
         show(f"fit and predict: {name}", job)
+    show("fit only: two classes, 3,000 rows", "svm.SVC().fit(X[:3000], two[:3000])")
     with tempfile.TemporaryDirectory() as folder:
         for name, (model, job) in SERVED.items():
             for library in libraries.values():

@@ -20,10 +20,10 @@ Each folder imports only those below it in this list, and each says what its own
     solvers/   from duals on a Kernel to proved answers
     kernels/   kernel values, without holding K
     data/      sparse tables, reading input, spreads and scaling
-    and here   threads, compiling, pickling, thresholds for speed, arrays, and lesson.py: svm.py
+    and here   threads, compiling, workloads, thresholds, pickling, arrays, and lesson.py: svm.py
 
 To add a kernel, see section 3 of svm.py. To add a model, subclass SVM as its _problems shows. For
-it to be svm.Name and to have `save`, also name it below, in section 14 of svm.py, in
+it to be svm.Name and to have `save`, also name it below, in section 18 of svm.py, in
 models/loading.py, and in each row of models/state.py that it has, with a new row for each attribute
 of its own.
 """

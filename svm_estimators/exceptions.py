@@ -1,7 +1,6 @@
 """Warnings and errors that scikit-learn's users can catch by its own classes."""
 
 import sys
-import warnings
 from functools import cache
 from typing import TypeVar
 
@@ -20,19 +19,13 @@ def _with_sklearns_base() -> type[Warning]:
     """A subclass of both warnings. Pickle cannot find it by name, so it is told how to make one."""
 
     def __reduce__(self: Warning) -> tuple[object, ...]:
-        return _convergence_warning, self.args
+        return convergence_warning, self.args
 
     bases = svm.ConvergenceWarning, sklearn_or(UserWarning, "ConvergenceWarning")
     return type("ConvergenceWarning", bases, {"__module__": svm.__name__, "__reduce__": __reduce__})
 
 
-def _convergence_warning(message: str) -> Warning:
+def convergence_warning(message: str) -> Warning:
     if "sklearn.exceptions" in sys.modules:
         return _with_sklearns_base()(message)
     return svm.ConvergenceWarning(message)
-
-
-def warn_of(complaint: str) -> None:
-    """If there is a complaint, give the caller's caller a ConvergenceWarning."""
-    if complaint:
-        warnings.warn(_convergence_warning(complaint), stacklevel=3)

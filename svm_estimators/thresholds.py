@@ -6,6 +6,7 @@ Work and cost count multiplications. A thread does about 2e10 of them a second.
 # Kernel values.
 FEW_ROWS = 100  # so few new points meet any model by NumPy, which has nothing to compile
 SMALL_TABLE = 600  # and so do two tables of up to so many rows, in a fit or a prediction
+EXP_COST = 25  # of a kernel value, beyond one for each feature
 THIN = 1 / 4  # a table with a smaller share of non-zeros goes faster by the sparse route
 COMMON = 1 / 16  # there, a feature that this share of the points have goes faster as if dense
 SHARED_WORK = 4e6  # less than this does not repay waking another thread
@@ -27,6 +28,7 @@ NEWCOMERS = 340  # enough new variables in a block to outweigh the fixed costs o
 WATCHED = 1024  # shrinking goes on watching this many variables, beyond those that are pulled
 FIRST_SAMPLE = 6144  # a cold start on more variables first solves a sample of fewer
 VECTOR_STEPS = 256  # a smaller block does not repay compiling the pair steps in vectors
+MEDIUM_WORK = 4e8  # the most work in all of K for which svm.py's own SMO drafts the answer
 DRAFT_WORK = 3e8  # nor does a K that takes less repay a draft in float32
 LINEAR_DRAFT = 500  # nor do fewer variables repay a draft with w in hand
 FIRST_TRY = 2000  # the pair steps that come before Newton's method in w, on the smallest table

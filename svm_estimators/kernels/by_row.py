@@ -17,6 +17,7 @@ from ..arrays import SINGLE_EPS, Array, Float, Index, Reals, round_up, slices
 from ..data.sparse import Table, squares_of
 from ..lesson import svm
 from ..threads import ALONE, Team
+from ..workloads import Workload
 from .gram import mirror
 from .routes import AnyRoute, PlainRoute
 from .sweep_routes import DenseRoute, FastRoute
@@ -28,7 +29,7 @@ class Kernel(ABC):
     norms: Array  # such that |Kᵢⱼ| ≤ normᵢ · normⱼ. For a true kernel they are √Kᵢᵢ
     cost: float  # of one value, in multiplications
     dtype: type[Float] = np.float64
-    is_small: bool = False  # whether its problems are too small to repay much compiling
+    workload = Workload.LARGE
     roughness: Array  # of a float32 twin: Kᵢⱼ is off by less than roughnessᵢ · normᵢ · normⱼ
 
     @abstractmethod
@@ -59,8 +60,16 @@ class Kernel(ABC):
 class ComputedKernel(Kernel):
     """Values by a route, each time that they are asked for."""
 
-    def __init__(self, route: AnyRoute, diagonal: Array, norms: Array, team: Team) -> None:
+    def __init__(
+        self,
+        route: AnyRoute,
+        diagonal: Array,
+        norms: Array,
+        team: Team,
+        workload: Workload = Workload.LARGE,
+    ) -> None:
         self.route = route
+        self.workload = workload
         self.diagonal = diagonal
         self.norms = norms
         self.team = team

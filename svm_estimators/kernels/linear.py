@@ -12,6 +12,7 @@ from ..data.scaling import placed
 from ..data.sparse import Sparse, Table, Vocabulary, squares_of
 from ..lesson import svm
 from ..threads import Team
+from ..workloads import Workload
 from .by_numpy import values_with
 from .by_row import Kernel
 from .gram import routed_gram
@@ -95,9 +96,9 @@ def numbered_entries(X: Sparse) -> tuple[Entries, Index]:
 class LinearKernel(Kernel):
     """k(x, z) = x·z, with the points measured from `centre`, if there is one."""
 
-    def __init__(self, X: Table, centre: Sparse | None, team: Team, is_small: bool) -> None:
+    def __init__(self, X: Table, centre: Sparse | None, team: Team, workload: Workload) -> None:
         self.uncentred, self.centre = X, centre
-        self.is_small = is_small
+        self.workload = workload
         self.X = placed(X, None, centre)
         self.team = team
         self.diagonal = squares_of(self.X)
@@ -154,12 +155,12 @@ class LinearKernel(Kernel):
 
     def _dots(self, Z: Table, X: Table) -> Array:
         """Z @ X.T"""
-        if self.is_small:
+        if self.workload is Workload.SMALL:
             return values_with(_FORMULA, X)(Z)
         return routed_gram(_FORMULA, Z, X, self.team)
 
     @property
     def dense_route(self) -> DenseRoute | None:
-        if self.is_small or isinstance(self.X, Sparse):
+        if self.workload is Workload.SMALL or isinstance(self.X, Sparse):
             return None
         return DenseRoute(_FORMULA, self.X)

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Array, Index, Reals
 from ..lesson import svm
+from ..workloads import Workload
 from .by_row import Kernel
 
 
@@ -13,11 +14,15 @@ class StoredKernel(Kernel):
     cost = 10
 
     def __init__(
-        self, by_column: Reals, places: Index, norms: Array | None = None, is_small: bool = False
+        self,
+        by_column: Reals,
+        places: Index,
+        norms: Array | None = None,
+        workload: Workload = Workload.LARGE,
     ) -> None:
         self.by_column = by_column  # Kᵀ, so that the values that a βⱼ meets lie side by side
         self.places = places
-        self.is_small = is_small
+        self.workload = workload
         self.diagonal = by_column.diagonal()[places].astype(float)
         self.norms = np.sqrt(abs(self.diagonal)) if norms is None else norms
 

@@ -32,8 +32,6 @@ if TYPE_CHECKING:
 class FastRoute(Route[Points, Columns]):
     """By a compiled sweep."""
 
-    _EXP_COST = 25
-
     def __init__(self, formula: svm.Formula, X: Table) -> None:
         self.formula = formula
         self.numbers = numbers_of(formula)
@@ -69,7 +67,7 @@ class DenseRoute(FastRoute[DensePoints, DenseColumns]):
     def __init__(self, formula: svm.Formula, X: Table) -> None:
         super().__init__(formula, X)
         self.points = self.prepare(X)
-        self.cost = self._EXP_COST + X.shape[1]
+        self.cost = thresholds.EXP_COST + X.shape[1]
 
     def prepare(self, Z: Data) -> DensePoints:
         raw = svm.read_only(to_dense(Z))
@@ -107,7 +105,7 @@ class SparseRoute(FastRoute[SparsePoints, SparseColumns]):
         self.rare_count = len(is_common) - self.common_count
         self.points = self.prepare(X)
         rare_cost = 12  # of one product, which goes through the index and has no vectors
-        self.cost = self._EXP_COST + np.where(is_common, shares, rare_cost * shares**2).sum()
+        self.cost = thresholds.EXP_COST + np.where(is_common, shares, rare_cost * shares**2).sum()
 
     def prepare(self, Z: Data) -> SparsePoints:
         raw = to_sparse(Z)

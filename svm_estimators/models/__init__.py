@@ -6,5 +6,6 @@ calibration, sigmoids     probabilities
 state, recording          the fitted attributes, and how answers become them
 fitted, choosing          prediction, which `predictors` do with `pairs` and `planes`
 saving, loading           files
+for_search                what `tune` asks of a model
 protocols                 what scikit-learn asks of a model
 """

@@ -1,10 +1,12 @@
 """What every model does to fit: check, prepare, state, solve and record."""
 
+import copy
 import inspect
 import math
 import numbers
 import os
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import IO, TYPE_CHECKING, ClassVar, TypeVar
@@ -18,7 +20,7 @@ from ..data.reading import read_weights
 from ..data.scaling import find_scaling, standardised
 from ..data.sparse import to_dense
 from ..data.spreads import cloud_of
-from ..exceptions import warn_of
+from ..exceptions import convergence_warning
 from ..kernels.by_row import Kernel, require_no_overflow
 from ..kernels.kept_rows import Cache
 from ..kernels.linear import LinearKernel
@@ -27,6 +29,7 @@ from ..lesson import svm
 from ..solvers.many import Problems
 from ..solvers.solve_all import Method, solve_all
 from ..threads import Team, usable_cores
+from ..workloads import Workload, workload_of_fit
 from .fitted import Fitted
 from .huge_columns import fit_linear
 from .recording import fitted_attributes
@@ -135,13 +138,29 @@ class SVM(Fitted):
             examples = with_whole_gram(
                 self._check(X, y, sample_weight), self.kernel, thresholds.WHOLE_GRAM
             )
-            fit = self._fit_to(examples, team)
-            attributes, complaint = self._attributes(fit)
-        warn_of(self._with_advice(complaint))
-        if caution := self._caution(fit):
-            warnings.warn(caution, stacklevel=2)
-        self._record(attributes)
+            self._fit_and_record(examples, team, {}, "", stacklevel=3)
         return self
+
+    def _fit_and_record(
+        self,
+        examples: Examples,
+        team: Team,
+        extra: Mapping[str, object],
+        complaint: str,
+        stacklevel: int,
+    ) -> None:
+        """A search adds `extra` attributes and its own complaint. Warnings come before the record,
+        since the user may have made them errors."""
+        fit = self._fit_to(examples, team)
+        attributes, own_complaint = self._attributes(fit)
+        calibration, folds_complaint = self._calibration(fit, is_lazy=False)
+        if complaint := own_complaint or folds_complaint or complaint:
+            if has_formula(self.kernel) and not self.scale:
+                complaint += " If X's columns are large or uneven in size, pass scale=True."
+            warnings.warn(convergence_warning(complaint), stacklevel=stacklevel)
+        if caution := self._caution(fit):
+            warnings.warn(caution, stacklevel=stacklevel)
+        self._record(attributes | calibration | dict(extra))
 
     def _fit_to(self, examples: Examples, team: Team) -> Fit:
         return self._solve(self._prepare(examples, team), team)
@@ -176,10 +195,9 @@ class SVM(Fitted):
 
     # Prepare.
 
-    def _prepare(self, examples: Examples, team: Team, is_one_of_many: bool = False) -> Training:
-        """A small fit keeps to code that compiles quickly. Many of them repay the faster code."""
+    def _prepare(self, examples: Examples, team: Team, in_search: bool = False) -> Training:
         rows = np.flatnonzero(examples.weight)
-        is_small = len(rows) <= thresholds.SMALL_TABLE and not is_one_of_many
+        workload = workload_of_fit(len(rows), math.prod(examples.X.shape[1:]), in_search)
         weight = examples.weight[rows]
         scaling = cloud = None
         choice: svm.Formula | KernelChoice = self.kernel
@@ -188,7 +206,7 @@ class SVM(Fitted):
                 "scale=True needs a built-in kernel. Scale the data that yours is computed from."
             )
         if examples.by_column is not None:
-            kernel: Kernel = StoredKernel(examples.by_column, rows, is_small=is_small)
+            kernel: Kernel = StoredKernel(examples.by_column, rows, workload=workload)
         else:
             X = examples.X if len(rows) == len(examples.X) else examples.X[rows]
             if callable(self.kernel):
@@ -204,9 +222,9 @@ class SVM(Fitted):
                 X = standardised(X, scaling)
                 cloud = cloud_of(X, weight, labels)
                 choice = self._settled_formula(cloud, varying)
-                kernel = formula_kernel(choice, X, self._sums_to_zero, team, is_small)
+                kernel = formula_kernel(choice, X, self._sums_to_zero, team, workload)
         require_no_overflow(kernel.norms**2, choice)
-        return Training(examples, rows, weight, scaling, choice, kernel, cloud, is_one_of_many)
+        return Training(examples, rows, weight, scaling, choice, kernel, cloud)
 
     def _settled_formula(self, cloud: svm.Cloud, varying: int | None) -> svm.Formula:
         """If X has been standardised, `varying` counts its columns that are not constant."""
@@ -242,7 +260,11 @@ class SVM(Fitted):
                 team=team,
                 cache=cache or Cache(method.cache_size),
             )
-            return Fit(training, problems, solve(problems, start), solve)
+            for_folds = training.kernel
+            if for_folds.workload is Workload.MEDIUM:  # five more fits make it a large one
+                for_folds = copy.copy(for_folds)
+                for_folds.workload = Workload.LARGE
+            return Fit(training, problems, solve(problems, start), partial(solve, kernel=for_folds))
 
         if isinstance(training.kernel, LinearKernel) and self._sums_to_zero:
             return fit_linear(training, problems.C, fit_to)
@@ -265,10 +287,9 @@ class SVM(Fitted):
         """The fitted attributes, and what to warn of."""
         return fitted_attributes(fit), fit.answers.complaint
 
-    def _with_advice(self, complaint: str) -> str:
-        if complaint and has_formula(self.kernel) and not self.scale:
-            return f"{complaint} If X's columns are large or uneven in size, pass scale=True."
-        return complaint
+    def _calibration(self, fit: Fit, is_lazy: bool) -> tuple[dict[str, object], str]:
+        """The same, for attributes that take further fits. Lazy ones wait until they are needed."""
+        return {}, ""
 
     def _caution(self, fit: Fit) -> str:
         """Why this model may be useless, though it is optimal."""

@@ -22,6 +22,7 @@ from ..kernels.by_row import require_no_overflow
 from ..lesson import svm
 from ..pickling import PickledByName
 from ..threads import ALONE, Team
+from ..workloads import Workload, workload_of_prediction
 from .choosing import predictor_for
 from .predictors import ByLinearFormula, ByPlane, Predictor
 from .protocols import Estimator
@@ -35,6 +36,7 @@ class Results(TypedDict):
     params: list[dict[str, Any]]
     mean_test_score: Array
     n_folds: Index
+    n_rows: Index
     dropped: Mask
 
 
@@ -93,23 +95,25 @@ class Fitted(Estimator, PickledByName):
     cv_results_: Results
     _kernel: tuple[KernelChoice, float, int, float]
     _C: float
+    _in_search = False
 
     @cached_property
     def _predictor(self) -> Predictor:
         return predictor_for(vars(self))
 
     def _forget(self) -> None:
-        for name in "_predictor", *(row.name for row in STATE):
+        for name in "_predictor", "_in_search", *(row.name for row in STATE):
             vars(self).pop(name, None)
 
-    def _record(self, attributes: Mapping[str, object]) -> None:
+    def _record(self, attributes: Mapping[str, object], in_search: bool = False) -> None:
         """Take these in place of any earlier fit."""
         predictor = predictor_for(attributes)  # now, so that predicting changes no attribute
         self._forget()
-        vars(self).update(attributes, _predictor=predictor)
+        vars(self).update(attributes, _predictor=predictor, _in_search=in_search)
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_predictor"}
+        passing = "_predictor", "_in_search"
+        return {name: value for name, value in vars(self).items() if name not in passing}
 
     def __setstate__(self, state: Mapping[str, object]) -> None:
         vars(self).update(upgraded(state, params=state))
@@ -169,14 +173,15 @@ class Fitted(Estimator, PickledByName):
             as_fitted, centred = vars(self)["_centred_b"]
             intercept = centred + (intercept - as_fitted)
         X, n = svm.sliceable(X)
-        is_few, is_sparse = predictor.is_few(n), svm.is_scipy(X) or isinstance(X, Sparse)
-        f_cells = (4 if is_few else 2) * predictor.problems + 16
-        cells = max(predictor.cells(self.shape_fit_[-1], is_sparse, is_few), f_cells)
+        by_numpy = workload_of_prediction(n, predictor.count, self._in_search) is Workload.SMALL
+        is_sparse = svm.is_scipy(X) or isinstance(X, Sparse)
+        f_cells = (4 if by_numpy else 2) * predictor.problems + 16  # f, and its sums by class
+        cells = max(predictor.cells(self.shape_fit_[-1], is_sparse, by_numpy), f_cells)
         results = []
-        with np.errstate(all="ignore"), nullcontext(ALONE) if is_few else self._team() as team:
+        with np.errstate(all="ignore"), nullcontext(ALONE) if by_numpy else self._team() as team:
             for name, piece in in_pieces(X, n, rows=thresholds.PIECE_CELLS // cells + 1):
                 Z = read(name, piece)
-                f = predictor.by_numpy(Z) if is_few else predictor.by_sweeps(Z, team)
+                f = predictor.by_numpy(Z) if by_numpy else predictor.by_sweeps(Z, team)
                 f += intercept
                 require_no_overflow(f, getattr(predictor, "formula", None))
                 results += team.map(finish, [f[rows] for rows in svm.strips(*f.shape)])

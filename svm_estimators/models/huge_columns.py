@@ -104,7 +104,7 @@ def _narrowed(training: Training, size: float) -> Training | None:
     divisor = 2 ** np.log2(sizes[is_huge] / size).round()
     scaling = Scaling(used[is_huge].astype(float), np.zeros(len(divisor)), divisor)
     centre = to_sparse(divided(centre, scaling))
-    narrow = LinearKernel(divided(kernel.uncentred, scaling), centre, kernel.team, kernel.is_small)
+    narrow = LinearKernel(divided(kernel.uncentred, scaling), centre, kernel.team, kernel.workload)
     return replace(training, scaling=scaling, kernel=narrow)
 
 

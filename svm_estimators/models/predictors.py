@@ -40,14 +40,8 @@ from .planes import find_w
 class Predictor(ABC):
     count: int  # of the vectors that each new point meets
     problems: int
-    is_one_of_many = False  # as in a search, which repays compiling and has no use for more threads
 
-    def is_few(self, rows: int) -> bool:
-        """Whether a batch of so many points goes by NumPy."""
-        is_small = rows <= thresholds.FEW_ROWS or max(rows, self.count) <= thresholds.SMALL_TABLE
-        return is_small and not self.is_one_of_many
-
-    def cells(self, width: int, is_sparse: bool, is_few: bool) -> int:
+    def cells(self, width: int, is_sparse: bool, by_numpy: bool) -> int:
         """The numbers that are held for each point of a piece."""
         return max(width, 2 * self.count)
 
@@ -110,14 +104,16 @@ class _OnVectors(Predictor):
         """Its vectors, or some of them, in the units of `points`."""
         return self.points(vectors)
 
-    def cells(self, width: int, is_sparse: bool, is_few: bool) -> int:
+    def cells(self, width: int, is_sparse: bool, by_numpy: bool) -> int:
         is_centred = self.scaling is not None and self.scaling.offset.any()
         is_wide = isinstance(self.vectors, Sparse)
         if is_sparse and self.formula.kernel in BUILT_IN and not is_centred:
-            width = 1 if is_wide or not is_few else width  # in_pieces counts a sparse one's entries
+            width = (
+                1 if is_wide or not by_numpy else width
+            )  # in_pieces counts a sparse one's entries
         elif is_wide:
             width *= SPARSE_CELLS
-        return max(width, 2 * self.count) if is_few else width
+        return max(width, 2 * self.count) if by_numpy else width
 
     @cached_property
     def _values_with_vectors(self) -> Callable[[Table], Array]:

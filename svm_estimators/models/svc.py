@@ -124,14 +124,11 @@ class SVC(SVM):
         is_default = str(self.probability) == "deprecated"  # scikit-learn's word for False
         return not is_default and svm.checked_switch("probability", self.probability)
 
-    def _attributes(self, fit: Fit) -> tuple[dict[str, object], str]:
-        attributes, complaint = super()._attributes(fit)
-        if self._wants_probabilities() and fit.training.is_one_of_many:
-            attributes["_sigmoids"] = SigmoidsWhenNeeded(fit)
-        elif self._wants_probabilities():
-            attributes["_sigmoids"], folds_complaint = fit_sigmoids(fit)
-            complaint = complaint or folds_complaint
-        return attributes, complaint
+    def _calibration(self, fit: Fit, is_lazy: bool) -> tuple[dict[str, object], str]:
+        if not self._wants_probabilities():
+            return {}, ""
+        sigmoids, complaint = (SigmoidsWhenNeeded(fit), "") if is_lazy else fit_sigmoids(fit)
+        return {"_sigmoids": sigmoids}, complaint
 
     def decision_function(self, X: object) -> Array:
         """For two classes f(x), positive for classes_[1]. For more, a score per class or pair."""

@@ -28,6 +28,7 @@ from ..kernels.tiles import BUILT_IN
 from ..lesson import svm
 from ..solvers.many import Answers, Problems
 from ..threads import Team
+from ..workloads import Workload
 
 KernelChoice = str | KernelFunction  # the user's `kernel`
 
@@ -92,23 +93,24 @@ class Training:
     choice: svm.Formula | KernelChoice  # the user's kernel, with γ settled
     kernel: Kernel
     cloud: svm.Cloud | None  # the points after scaling, if the kernel has a formula
-    is_one_of_many: bool  # as in a search
 
 
 def formula_kernel(
-    formula: svm.Formula, X: Table, may_move: bool, team: Team, is_small: bool
+    formula: svm.Formula, X: Table, may_move: bool, team: Team, workload: Workload
 ) -> Kernel:
     """`may_move` says that Σβ = 0, so that a linear kernel may take another origin."""
     if formula.kernel not in BUILT_IN:
         return plain_kernel(LessonRoute(formula, X), team)
     X = packed(X)
     if formula.kernel == "linear":
-        return LinearKernel(X, linear_centre(X) if may_move else None, team, is_small)
+        return LinearKernel(X, linear_centre(X) if may_move else None, team, workload)
     diagonal, norms = diagonal_and_norms(formula, X)
-    if is_small:
+    if workload is Workload.SMALL:
         K = svm.read_only(values_with(formula, X)(X))
-        return StoredKernel(K, np.arange(len(X)), norms, is_small=True)
-    return ComputedKernel(quickest_route(formula, X, X)(formula, X), diagonal, norms, team)
+        return StoredKernel(K, np.arange(len(X)), norms, workload)
+    return ComputedKernel(
+        quickest_route(formula, X, X)(formula, X), diagonal, norms, team, workload
+    )
 
 
 def callable_kernel(function: KernelFunction, X: Data, team: Team) -> Kernel:

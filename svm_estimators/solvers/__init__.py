@@ -6,5 +6,5 @@ small            many pairs of classes in one loop. They may share `neighbourhoo
 solve_one        drafts an answer, and finishes it by blocks
 blocks           SMO on blocks of variables, which `rounds` chooses and vector_steps moves
 proof            the g that svm.judge is shown, and its proof for many small problems at once
-float32_draft, linear_drafts, newton_draft, coordinate_draft    the drafts, which only buy speed
+*_draft, linear_drafts    the drafts, which only buy speed
 """

@@ -15,6 +15,7 @@ from .. import thresholds
 from ..arrays import SINGLE_EPS, Array, Index
 from ..kernels.by_row import Kernel
 from ..lesson import svm
+from ..workloads import Workload
 from .problem import AIM, ROUND_GAIN, KernelProblem, Known, Progress, Report
 from .proof import screened
 from .rounds import Pulls, Survey, choose_round, survey_pulls, ticket_of
@@ -104,9 +105,10 @@ class BlockSolver:
         """Solve blocks of the watched variables, until `share` of their violation is left."""
         problem, beta = self.problem, self.beta
         aim = AIM * problem.stop.tol
-        if len(watched) <= self.capacity and (
-            self.kernel.is_small or len(watched) <= thresholds.ONE_BLOCK
-        ):
+        is_one_block = (
+            self.kernel.workload is Workload.SMALL or len(watched) <= thresholds.ONE_BLOCK
+        )
+        if is_one_block and len(watched) <= self.capacity:
             self._solve_block(watched, g, aim)
             return
         for count in range(self._ROUNDS):

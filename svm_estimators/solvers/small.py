@@ -22,6 +22,7 @@ from ..kernels.sweep_routes import DenseRoute
 from ..kernels.tiles import Numbers, Output
 from ..lesson import svm
 from ..threads import Team
+from ..workloads import Workload
 from .many import Answers, Flat, Layout, Problems
 from .neighbourhoods import Runs
 from .problem import AIM, ROUND_GAIN
@@ -248,7 +249,7 @@ def solve_small(
     def by_reading(k: Index, K: Array, places: Index) -> None:
         v, flat = _flat(problems, k, kernel, out.beta)
         flat = flat._replace(rows=places[flat.rows])
-        if kernel.is_small and len(sizes) <= thresholds.PLAIN_PAIRS:
+        if kernel.workload is Workload.SMALL and len(sizes) <= thresholds.PLAIN_PAIRS:
             _step_plainly(flat, K, stop)
         else:
             _step_each(flat, K, None, stop, _scratch_for(sizes[k].max()))

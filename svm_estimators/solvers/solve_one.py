@@ -12,6 +12,7 @@ from ..kernels.linear import LinearKernel
 from ..lesson import svm
 from .blocks import BlockSolver
 from .float32_draft import float32_draft, wants_float32
+from .lesson_draft import lesson_draft, wants_lesson
 from .linear_drafts import linear_draft
 from .problem import Draft, KernelProblem, Progress, Report
 
@@ -19,6 +20,8 @@ from .problem import Draft, KernelProblem, Progress, Report
 def _draft(problem: KernelProblem, start: Progress, cache: Cache, report: Report) -> Draft:
     if isinstance(problem.kernel, LinearKernel):
         return linear_draft(problem, problem.kernel, start, report)
+    if wants_lesson(problem, start, cache):
+        return lesson_draft(problem, start, report)
     if wants_float32(problem):
         return float32_draft(problem, start, cache, report)
     return Draft(start.beta, start.n_iter)

@@ -1,6 +1,5 @@
 """The candidates that `tune` chooses among."""
 
-import copy
 import itertools
 import math
 import numbers
@@ -10,23 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..data.spreads import mean_and_unit
 from ..lesson import svm
-from ..models.base import Model
-from ..models.huge_columns import ordinary_squares
+from ..models.for_search import sizes_for
 from ..models.svc import SVC
 from ..models.svr import SVR
-from ..models.training import Examples, has_formula
-from ..threads import ALONE
+from ..models.training import Examples
 
 Params = dict[str, Any]
-
-
-def unfitted(model: Model, params: Mapping[str, object]) -> Model:
-    """A copy with these parameters, and no earlier fit to start from."""
-    fresh = copy.copy(model).set_params(**params)
-    fresh._forget()
-    return fresh
 
 
 def default_grid(model: SVC | SVR, examples: Examples) -> dict[str, list[float]]:
@@ -35,23 +24,11 @@ def default_grid(model: SVC | SVR, examples: Examples) -> dict[str, list[float]]
     def around(value: float, low: int, high: int) -> list[float]:
         return [2.0 ** (round(math.log2(value)) + power) for power in range(low, high + 1, 2)]
 
-    grid = {}
-    # In the polynomial, γ mostly rescales K, which C does already.
-    has_width = has_formula(model.kernel) and model.kernel not in ("linear", "poly")
-    plain = unfitted(model, {"gamma": "scale"} if has_width else {})
-    training = plain._prepare(examples, ALONE, is_one_of_many=True)
-    diagonal = ordinary_squares(training) if model.kernel == "linear" else training.kernel.diagonal
-    typical_value = float(np.median(abs(diagonal)))
-    C = 1 / typical_value if typical_value else 1.0
-    if has_width and isinstance(training.choice, svm.Formula):
-        grid["gamma"] = around(training.choice.gamma, -8, 4)
-    if isinstance(model, SVR) and not model.scale:
-        targets = svm.Cloud(examples.y[training.rows, None], training.weight)
-        spread = mean_and_unit(targets)[1] or 1.0
-        _, epsilon = model._settled(spread, spread)
-        grid["epsilon"] = [min(epsilon, spread / 10)]
-        C *= spread
-    return grid | {"C": around(C, -4, 10)}
+    C, gamma, epsilon = sizes_for(model, examples)
+    grid = {"C": around(C, -4, 10)}
+    if gamma is not None:
+        grid["gamma"] = around(gamma, -8, 4)
+    return grid if epsilon is None else grid | {"epsilon": [epsilon]}
 
 
 def combinations(grid: Mapping[str, Any]) -> list[Params]:

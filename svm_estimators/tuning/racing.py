@@ -4,6 +4,7 @@ All are scored on one fold, the best quarter on a second, and the best eighth on
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,12 +14,14 @@ from ..arrays import Array, Values
 from ..data.splits import Split
 from ..lesson import svm
 from ..models.fitted import Results
-from .grids import ranked, unfitted
+from ..models.for_search import unfitted
+from .grids import ranked
 from .search import Search
 
 _LEAST_ROWS = 500  # that a fold needs, to judge by
 _LEAST_OF_A_CLASS = 12  # and of its rarest class
 _ROUGH_TOL = 0.03  # closer to the optimum than this, a fold's score hardly moves
+_SLIGHT = 0.02  # the share of its score by which the loose tol may flatter or wrong the winner
 
 
 class Heat(NamedTuple):
@@ -30,58 +33,43 @@ def whole_search(count: int, splits: list[Split]) -> list[Heat]:
     return [Heat(count, list(range(len(splits))))]
 
 
+def largest_first(splits: list[Split]) -> list[int]:
+    """The folds, from the one that is most like the final fit."""
+    return sorted(range(len(splits)), key=lambda k: -len(splits[k].train))
+
+
+def can_judge(splits: list[Split], labels: Values | None) -> bool:
+    """Whether each of these folds holds out enough rows. `labels` are a classifier's."""
+    if min(len(test) for _, test in splits) < _LEAST_ROWS:
+        return False
+    if labels is None:
+        return True
+    _, classes = np.unique(labels, return_inverse=True)
+    in_use = np.unique(classes[np.append(*splits[0])])
+    counts = [np.bincount(classes[test], minlength=classes.max() + 1)[in_use] for _, test in splits]
+    return int(np.min(counts)) >= _LEAST_OF_A_CLASS
+
+
 def race(count: int, splits: list[Split], labels: Values | None) -> list[Heat]:
-    """Or the whole search, if the folds are too small to judge by. `labels` are a classifier's."""
-    folds = sorted(range(len(splits)), key=lambda k: -len(splits[k].train))  # most like the final
-    tests = [splits[k].test for k in folds[:2]]
-    can_judge = len(folds) > 2 and min(map(len, tests)) >= _LEAST_ROWS
-    if can_judge and labels is not None:
-        _, classes = np.unique(labels, return_inverse=True)
-        in_use = np.unique(classes[np.append(*splits[folds[0]])])
-        counts = [np.bincount(classes[test], minlength=classes.max() + 1)[in_use] for test in tests]
-        can_judge = int(np.min(counts)) >= _LEAST_OF_A_CLASS
-    if not can_judge:
+    """Or the whole search, if the folds are too few, or too small to judge by."""
+    folds = largest_first(splits)
+    if len(folds) < 3 or not can_judge([splits[k] for k in folds[:2]], labels):
         return whole_search(count, splits)
     few = 3  # however small the grid, so many go on
     quarter, eighth = (min(max(math.ceil(count / share), few), count) for share in (4, 8))
     return [Heat(count, folds[:1]), Heat(quarter, folds[1:2]), Heat(eighth, folds[2:])]
 
 
-def rough_tol(tol: float) -> float:
-    """For the fits of a race."""
-    return max(tol, min(30 * tol, _ROUGH_TOL))
-
-
 class Outcome(NamedTuple):
     best: int
-    best_scores: Array  # on each fold
+    best_scores: Array  # on each fold, or NaN on one that it did not meet
     results: Results
     complaint: str
 
 
-def confirmed_outcome(search: Search, heats: list[Heat]) -> Outcome:
-    """A race is run with a loose tol, and its winner then fitted to each fold with the user's.
-
-    Where f varies by less than the loose tol, as with a small C and a rare class, the two can rank
-    rows quite differently. If the winner's score shows that, race again with the user's tol.
-    """
-    if len(heats) == 1:
-        return _run_heats(search, heats)
-    rough_model = unfitted(search.model, {})
-    rough_model.tol = rough_tol(search.model.tol)
-    rough = _run_heats(replace(search, model=rough_model), heats)
-    scores = np.zeros((len(search.candidates), len(search.splits)))
-    complaint = search.run([rough.best], range(len(search.splits)), scores)
-    own = scores[rough.best]
-    change = own.mean() - rough.best_scores.mean()
-    if not abs(change) <= own.std():
-        return _run_heats(search, heats)
-    rough.results["mean_test_score"] += change
-    return rough._replace(best_scores=own, complaint=rough.complaint or complaint)
-
-
-def _run_heats(search: Search, heats: list[Heat]) -> Outcome:
+def run_heats(search: Search, heats: list[Heat]) -> Outcome:
     candidates = search.candidates
+    search = search.expecting(sum(entrants * len(folds) for entrants, folds in heats))
     scores = np.zeros((len(candidates), len(search.splits)))
     has_run = np.zeros(scores.shape, bool)
     order, complaint = list(range(len(candidates))), ""
@@ -98,6 +86,34 @@ def _run_heats(search: Search, heats: list[Heat]) -> Outcome:
     n_folds = has_run.sum(axis=1)
     dropped = n_folds < len(search.splits)
     behind = (scores[best] - scores).mean(axis=1, where=has_run)
-    means = np.where(dropped, means[best] - behind, means)
-    results = Results(params=candidates, mean_test_score=means, n_folds=n_folds, dropped=dropped)
+    results = Results(
+        params=candidates,
+        mean_test_score=np.where(dropped, means[best] - behind, means),
+        n_folds=n_folds,
+        n_rows=np.full(len(candidates), np.count_nonzero(search.examples.weight)),
+        dropped=dropped,
+    )
     return Outcome(best, scores[best], results, complaint)
+
+
+def confirmed(search: Search, contest: Callable[[Search], Outcome], folds: list[int]) -> Outcome:
+    """Hold the contest with a loose tol. Then score its winner anew, by plain fits to these folds.
+
+    Where f varies by less than the loose tol, as with a small C and a rare class, the two can rank
+    rows quite differently. If the winner's score shows that, hold it again with the user's tol.
+    """
+    loose = unfitted(search.model, {})
+    loose.tol = max(loose.tol, min(30 * loose.tol, _ROUGH_TOL))
+    for contender in loose, search.model:
+        best, rough, results, complaint = contest(replace(search, model=contender))
+        scores = np.full((len(search.candidates), len(search.splits)), np.nan)
+        plain = replace(search, is_plain=True).expecting(len(folds), "the winner: ")
+        own_complaint = plain.run([best], folds, scores)
+        own, change = scores[best, folds], (scores[best] - rough)[~np.isnan(rough)].mean()
+        if abs(change) <= max(own.std(), _SLIGHT * abs(own.mean())):
+            break
+    svm.require(not np.isnan(own).any(), "scoring gave NaN on some fold for the best candidate.")
+    means = results["mean_test_score"]
+    results["mean_test_score"] = own.mean() + (means - means[best])
+    results["n_folds"][best] = len(folds)
+    return Outcome(best, scores[best], results, own_complaint or complaint)

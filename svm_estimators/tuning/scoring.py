@@ -11,10 +11,11 @@ import numpy as np
 from ..arrays import Array, Index, Values
 from ..lesson import svm
 from ..models.calibration import SigmoidsWhenNeeded
+from ..models.for_search import class_weighted, unfitted
 from ..models.svc import SVC
 from ..models.svr import SVR
 from ..models.training import Examples
-from .grids import Params, groups_of, unfitted
+from .grids import Params, groups_of
 
 Scorer = Callable[..., float]  # of (model, X, y), and perhaps sample_weight
 
@@ -91,5 +92,4 @@ def score_weight(
         return examples.weight
     if len(groups_of(candidates, range(len(candidates)), lambda name: name == "class_weight")) == 1:
         model = unfitted(model, candidates[0])
-    _, classes, factors = model._class_factors(examples)
-    return examples.weight * factors[classes]
+    return class_weighted(model, examples)

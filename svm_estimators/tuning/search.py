@@ -6,7 +6,6 @@ and each starts from the one before.
 
 import copy
 import itertools
-import math
 import numbers
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,27 +13,16 @@ from functools import partial
 
 import numpy as np
 
-from .. import thresholds
 from ..arrays import Array, Values
 from ..data.splits import Split
-from ..kernels.by_row import ComputedKernel
-from ..kernels.kept_rows import Cache
-from ..kernels.stored import StoredKernel
-from ..lesson import svm
+from ..models.for_search import Chain, examples_for, unfitted
 from ..models.svc import SVC
 from ..models.svr import SVR
-from ..models.training import Examples, Fit, Training, has_formula, with_whole_gram
-from ..solvers.solve_all import Method, Printer
+from ..models.training import Examples, Fit, has_formula
+from ..solvers.solve_all import Printer
 from ..threads import Team
-from .grids import Params, groups_of, unfitted
+from .grids import Params, groups_of
 from .scoring import OneAtATime, users_rows
-
-
-def searchable(model: SVC | SVR, X: object, y: object, sample_weight: object) -> Examples:
-    """The checked data. A search uses a callable's values many times, so it keeps all that fit."""
-    examples = model._check(X, y, sample_weight)
-    fitting = math.isqrt(int(model._method(len(examples.X)).cache_size * 2**20 / 8))
-    return with_whole_gram(examples, model.kernel, max(fitting, thresholds.WHOLE_GRAM))
 
 
 @dataclass(frozen=True)
@@ -49,29 +37,34 @@ class Search:
     scoring: OneAtATime | None
     score_weight: Array | None
     team: Team
-    on_fit: Callable[[], None]
+    on_fit: Callable[[], None] = lambda: None
+    is_plain: bool = False  # whether each fit takes the route that the model's own `fit` would
+
+    def expecting(self, fits: int, stage: str = "") -> "Search":
+        """The same search, which reports its progress through so many fits if it is verbose."""
+        return replace(self, on_fit=_progress(fits, stage, self.model.verbose))
 
     def run(self, among: list[int], folds: Sequence[int], scores: Array) -> str:
         """Fill in these candidates' scores on these folds. Return any fit's complaint."""
         complaints = []
         for group in groups_of(self.candidates, among, _names_the_kernel):
-            examples = self.examples_for(unfitted(self.model, self.candidates[group[0]]))
+            examples = self.examples_of(unfitted(self.model, self.candidates[group[0]]))
             chains = groups_of(self.candidates, group, _shapes_the_training)
             tasks = list(itertools.product(reversed(chains), folds))  # a larger γ takes longer
             complaints += self.team.map(partial(self._score_chain, examples, scores), tasks)
         return next(filter(None, complaints), "")
 
-    def examples_for(self, candidate: SVC | SVR) -> Examples:
+    def examples_of(self, candidate: SVC | SVR) -> Examples:
         """The examples as they are, unless the grid has put in a kernel that reads X otherwise."""
         kernels = self.model.kernel, candidate.kernel
         if candidate.kernel is self.model.kernel or all(map(has_formula, kernels)):
             return self.examples
-        again = searchable(candidate, self.X, self.examples.y, self.examples.weight)
+        again = examples_for(candidate, self.X, self.examples.y, self.examples.weight)
         return replace(again, splits=self.examples.splits)
 
     def held_out_guesses(self, c: int) -> Iterator[Values]:
         """What a candidate predicts for each fold in turn, which takes its fits again."""
-        examples = self.examples_for(unfitted(self.model, self.candidates[c]))
+        examples = self.examples_of(unfitted(self.model, self.candidates[c]))
         for split in self.splits:
             for _, model, fit in self._fits(examples, [c], split):
                 yield model.predict(fit.training.examples.X[split.test])
@@ -107,9 +100,9 @@ class Search:
             vars(model).update(settings)  # a subclass need not have them as parameters
             return model
 
-        first = blank(chain[0])
-        training = first._prepare(examples, self.team, is_one_of_many=True)
-        training, cache = _with_cache(training, first._method(len(weight)), len(chain))
+        fitter = Chain(
+            blank(chain[0]), examples, self.team, len(chain), in_search=not self.is_plain
+        )
         for along_C in groups_of(self.candidates, chain, lambda name: name != "C"):
             template, fit = blank(along_C[0]), None
             for c in along_C:
@@ -117,9 +110,7 @@ class Search:
                 if not (fit and is_stock and _holds_for(fit, C)):
                     model = copy.copy(template)
                     model.C = C
-                    fit = model._solve(training, self.team, cache, last=fit)
-                    model._record(model._attributes(fit)[0])
-                    model._predictor.is_one_of_many = True
+                    fit = fitter.fit(model, last=fit)
                 yield c, model, fit
 
     def _score(self, model: SVC | SVR, examples: Examples, split: Split) -> float:
@@ -139,24 +130,6 @@ def _shapes_the_training(name: str) -> bool:
     return name not in ("C", "epsilon", "class_weight", "tol", "max_iter", "break_ties")
 
 
-def _with_cache(training: Training, method: Method, fits: int) -> tuple[Training, Cache]:
-    """A chain reads most values many times. Store all of K, if it fits and that is quicker.
-
-    Dense rows of few features are computed as fast as a large K is read, and rough fits read less.
-    """
-    kernel, every = training.kernel, np.arange(len(training.rows))
-    needed = 8 * len(every) ** 2 / 2**20
-    is_cheap = kernel.dense_route is not None and kernel.cost <= thresholds.STORED_COST
-    is_read_little = len(every) > thresholds.STORED_ROWS or method.stop.tol >= 0.01
-    is_quicker = (
-        isinstance(kernel, ComputedKernel) and fits > 2 and not (is_cheap and is_read_little)
-    )
-    if needed > method.cache_size or not is_quicker:
-        return training, Cache(method.cache_size)
-    stored = StoredKernel(svm.read_only(kernel.block(every, every)), every, kernel.norms)
-    return replace(training, kernel=stored), Cache(method.cache_size - needed)
-
-
 def _holds_for(fit: Fit, C: object) -> bool:
     """Whether this C has the same answer: it is no smaller, and no α has reached its limit."""
     if not (isinstance(C, numbers.Real) and float(C) >= fit.problems.C):
@@ -165,7 +138,7 @@ def _holds_for(fit: Fit, C: object) -> bool:
     return not (abs(fit.answers.beta) >= dual.hi - dual.lo).any() and not fit.answers.complaint
 
 
-def search_progress(total: int, verbose: object) -> Callable[[], None]:
+def _progress(total: int, stage: str, verbose: object) -> Callable[[], None]:
     """A function to call after each fit."""
     printer = Printer()
     done: list[None] = []  # several threads may append at once
@@ -174,7 +147,7 @@ def search_progress(total: int, verbose: object) -> Callable[[], None]:
         done.append(None)
         count = len(done)
         if verbose and (printer.is_due or count == total):
-            left = printer.seconds * max(total - count, 0) / count
-            printer.show(f"{count}/{total} fits, about {left:.0f} s left")
+            left = printer.seconds * (total - count) / count
+            printer.show(f"{stage}{count}/{total} fits, about {left:.0f} s left")
 
     return on_fit

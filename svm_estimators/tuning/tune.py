@@ -4,24 +4,26 @@ import contextlib
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..exceptions import warn_of
 from ..lesson import svm
 from ..models.base import SVM
+from ..models.for_search import examples_for, fit_choice, team_for, unfitted
 from ..models.svc import SVC
 from ..models.svr import SVR
 from ..models.training import Examples
 from ..threads import ALONE, Team
 from .advice import cautions
 from .folds import checked_splits, require_fair_splits
-from .grids import combinations, default_grid, unfitted
-from .racing import Heat, confirmed_outcome, race, whole_search
+from .grids import combinations, default_grid
+from .racing import Outcome, confirmed, largest_first, race, run_heats, whole_search
+from .sampling import sample_and_walk, sampled
 from .scoring import OneAtATime, Scorer, checked_scorer, score_weight
-from .search import Search, search_progress, searchable
+from .search import Search
 
 _Tunable = TypeVar("_Tunable", bound=SVC | SVR)
 
@@ -69,24 +71,22 @@ def tune(
         f"tune needs an SVC or an SVR whose fit is not overridden; got {model!r}.",
     )
     scoring = checked_scorer(scoring)
-    with np.errstate(all="ignore"), model._team() as team:
-        examples = searchable(model, X, y, sample_weight)
-        search, heats = _plan(model, X, examples, grid, folds, scoring, team)
+    with np.errstate(all="ignore"), team_for(model) as team:
+        search = _search_for(
+            model, X, examples_for(model, X, y, sample_weight), grid, folds, scoring, team
+        )
         # If the scorer filters warnings while Numba does on another thread, a filter could stay.
         with warnings.catch_warnings() if scoring else contextlib.nullcontext():
-            outcome = confirmed_outcome(search, heats)
+            outcome = _outcome_of(search, may_race=grid is None)
         tuned = unfitted(model, search.candidates[outcome.best])
-        fit = tuned._solve(tuned._prepare(search.examples_for(tuned), search.team), search.team)
-        attributes, complaint = tuned._attributes(fit)
-        advice = [tuned._caution(fit), *cautions(search, outcome)]
-    warn_of(tuned._with_advice(complaint or outcome.complaint))
-    for caution in filter(None, advice):
-        warnings.warn(caution, stacklevel=2)
-    tuned._record(attributes | {"cv_results_": outcome.results})
+        examples = search.examples_of(tuned)
+        fit_choice(tuned, examples, search.team, outcome.results, outcome.complaint)
+        for caution in cautions(search, outcome):
+            warnings.warn(caution, stacklevel=2)
     return tuned
 
 
-def _plan(
+def _search_for(
     model: SVC | SVR,
     X: object,
     examples: Examples,
@@ -94,21 +94,15 @@ def _plan(
     folds: object,
     scoring: Scorer | None,
     team: Team,
-) -> tuple[Search, list[Heat]]:
-    """The search, and which of its candidates are to meet which folds."""
+) -> Search:
     splits = checked_splits(folds, examples)
     require_fair_splits(model, examples.y, splits, isinstance(model, SVR) and scoring is None)
     if not np.isscalar(folds):
         examples = replace(examples, splits=splits)
     candidates = combinations(default_grid(model, examples) if grid is None else grid)
-    heats = whole_search(len(candidates), splits)
-    if grid is None:
-        heats = race(len(candidates), splits, examples.y if isinstance(model, SVC) else None)
     if any(callable(params.get("kernel")) for params in candidates):
         team = ALONE  # the user's kernel may not expect threads
-    fits = sum(entrants * len(own_folds) for entrants, own_folds in heats)
-    fits += len(splits) if len(heats) > 1 else 0
-    search = Search(
+    return Search(
         model=model,
         X=X,
         examples=examples,
@@ -117,6 +111,16 @@ def _plan(
         scoring=None if scoring is None else OneAtATime(scoring),
         score_weight=score_weight(model, candidates, examples, scoring),
         team=team,
-        on_fit=search_progress(fits, model.verbose),
     )
-    return search, heats
+
+
+def _outcome_of(search: Search, may_race: bool) -> Outcome:
+    count, splits = len(search.candidates), search.splits
+    if may_race and (sample := sampled(search)):
+        return confirmed(search, partial(sample_and_walk, sample), largest_first(splits)[:2])
+    heats = whole_search(count, splits)
+    if may_race:
+        heats = race(count, splits, search.examples.y if isinstance(search.model, SVC) else None)
+    if len(heats) == 1:
+        return run_heats(search, heats)
+    return confirmed(search, partial(run_heats, heats=heats), list(range(len(splits))))

@@ -106,3 +106,13 @@ def test_a_few_separable_pairs_do_not_send_the_others_to_the_undivided_table():
     model = SVC(kernel="linear").fit(X, y)
     assert model.n_iter_.max() < 20_000
     assert model.duality_gap_.sum() < 1e-3 * abs(model.objective_).sum()
+
+
+def test_a_fit_that_no_width_serves_says_so():
+    """The huge column separates the classes, but only by a tiny share of its size."""
+    X, y = noisy_plane(60)
+    X[:, 4] = 1e9 * np.repeat([-1, 0, 1], 20) + 10 * (2 * y - 1)
+    y[:20], y[40:] = False, True
+    with pytest.warns(svm.ConvergenceWarning, match="too uneven.*duality gap"):
+        model = SVC(kernel="linear").fit(X, y)
+    assert model.fit_status_ == 1 and model.duality_gap_[0] > 1

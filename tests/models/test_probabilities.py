@@ -143,3 +143,11 @@ def test_a_fold_from_before_a_class_appears_does_not_calibrate_it():
     pairs = [(np.arange(end), np.arange(end, end + 30)) for end in (40, 70, 100)]
     model = svm.tune(SVC(probability=True), X, y, {"C": [1]}, folds=pairs)
     assert log_loss(model.predict_proba(X), y) < 0.12
+
+
+def test_a_fold_that_tips_the_balance_of_the_classes_does_not_spoil_the_probabilities():
+    """With a small C, b jumps to the side of whichever class has more C in all."""
+    y = np.repeat([0, 1], [51, 52])
+    for seed in range(5):
+        X = np.random.default_rng(seed).normal(size=(103, 5)) + 1.2 * y[:, None]
+        assert log_loss(SVC(C=1e-3, probability=True).fit(X, y).predict_proba(X), y) < 0.33

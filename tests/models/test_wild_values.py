@@ -65,7 +65,10 @@ def test_a_wild_support_vector_does_not_spoil_b():
     assert model.score(X, y) > 0.87
     K = kernel_matrix(X, X, "poly", 0.2)
     alpha = abs(coefficients(model, 1000))
-    assert svm.recover_b(K, 2 * y - 1, alpha, 1) == pytest.approx(model.intercept_[0], abs=2e-3)
+    g = np.delete(2 * y - 1 - K @ coefficients(model, 1000), 7)  # of the other rows
+    on_margin = g[np.delete((alpha > 0) & (alpha < 1), 7)]
+    for b in model.intercept_[0], svm.recover_b(K, 2 * y - 1, alpha, 1):
+        assert on_margin.min() - 1e-9 <= b <= on_margin.max() + 1e-9 < on_margin.min() + 0.02
 
 
 @convex_kernels

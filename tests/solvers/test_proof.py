@@ -36,3 +36,13 @@ def test_many_problems_at_once_get_the_verdict_of_each_alone(points):
         assert many.converged[k] == one.converged
         for name in "b", "objective", "violation", "gap":
             assert getattr(many, name)[k] == pytest.approx(getattr(one, name), 1e-9, 1e-9), name
+
+
+def test_a_pair_with_an_alpha_that_is_free_only_by_rounding_is_left_to_the_judge():
+    """It has met tol, but as a free variable it would set b, which belongs midway."""
+    q, lo, hi = np.array([1.0, -1]), np.array([0, -0.1]), np.array([0.1, 0])
+    for alpha, is_proved in (0.1, True), (np.nextafter(0.1, 0), False):
+        beta, g = np.array([alpha, -0.1]), np.array([0.6, 0.6004])
+        flat = Flat(np.array([0, 2]), None, None, q, lo, hi, beta, g[::-1], np.zeros(1, int))
+        with np.errstate(all="ignore"):
+            assert certify_each(flat, 1e-3).converged[0] == is_proved

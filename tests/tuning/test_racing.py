@@ -79,7 +79,9 @@ def test_a_race_needs_enough_rows_and_enough_of_the_rarest_class(n, rare, is_rac
 def test_the_progress_line_counts_the_fits_of_the_race():
     lines = progress_of(svm.tune, SVC(kernel="linear", verbose=True, n_jobs=1), *noisy_plane(2500))
     counts = [re.search(r"(\d+)/(\d+) fits", line).groups() for line in lines if "fits" in line]
-    assert counts == [(str(done), "25") for done in range(1, 26)]  # 8, then 3 × 4, then the winner
+    assert counts == [
+        (str(done), str(total)) for total in (20, 5) for done in range(1, total + 1)
+    ]  # 8 + 3 × 4
 
 
 def test_the_default_grid_of_c_is_not_placed_by_a_huge_column():
@@ -109,3 +111,24 @@ def test_the_winners_score_is_that_of_fits_with_the_users_tol(scoring):
     ]
     assert results["dropped"].any()
     assert abs(results["mean_test_score"].max() - np.mean(scores)) <= np.std(scores) + 1e-12
+
+
+def test_a_dropped_candidate_is_measured_by_the_winner_on_the_folds_that_it_met():
+    X, y = noisy_plane(2500)
+
+    def scoring(model, rows, _):
+        is_first_fold = rows[0, 0] == X[0, 0]
+        return 1000 * is_first_fold - np.log2(model.C)  # that fold is far easier than the rest
+
+    tuned = svm.tune(SVR(kernel="linear"), X, y, folds=np.arange(2500) % 5, scoring=scoring)
+    results = tuned.cv_results_
+    assert results["dropped"].any()
+    assert_allclose(results["mean_test_score"], [200 - np.log2(p["C"]) for p in results["params"]])
+
+
+def test_a_winner_that_only_the_loose_tol_made_is_not_kept():
+    def scoring(model, X, y):
+        return 9 + np.log2(model.C) * (1 if model.tol == 1e-3 else -1)
+
+    tuned = svm.tune(SVR(kernel="linear"), *noisy_plane(2500), scoring=scoring)
+    assert max(params["C"] for params in tuned.cv_results_["params"]) == tuned.C

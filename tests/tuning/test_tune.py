@@ -295,3 +295,11 @@ def test_a_scorers_name_says_that_it_needs_scikit_learn():
         pytest.raises(ValueError, match="'f1' needs scikit-learn"),
     ):
         svm.tune(SVC(), *blobs(), scoring="f1")
+
+
+@pytest.mark.usefixtures("any_best")
+def test_a_smaller_c_is_fitted_even_if_no_alpha_reached_the_larger():
+    X, y = blobs(90)
+    folds, model = np.arange(90) // 30, SVR(gamma=30.0, tol=1e-9)
+    down, up = (svm.tune(model, X, y, {"C": Cs}, folds=folds) for Cs in ([1e6, 0.01], [0.01, 1e6]))
+    assert_allclose(*(m.cv_results_["mean_test_score"][::k] for m, k in [(down, 1), (up, -1)]))

@@ -1,0 +1,97 @@
+"""On a large table the default grid meets a sample, and only its best part meets all the rows."""
+
+from unittest import mock
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import svm
+from svm import SVC, SVR
+from tests.helpers import noisy_plane
+
+pytestmark = pytest.mark.filterwarnings("ignore:The best")
+N = 10_000
+
+
+def rings(n, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-3, 3, (n, 2))
+    return X, np.sin(3 * np.hypot(*X.T)) + rng.normal(0, 0.1, n) > 0
+
+
+def test_the_winner_has_met_all_rows_and_its_score_is_that_of_plain_fits():
+    X, y = rings(N)
+    folds = np.arange(N) % 5
+    tuned = svm.tune(SVC(), X, y, folds=folds)
+    results = tuned.cv_results_
+    best = results["mean_test_score"].argmax()
+    assert results["params"][best] == {"C": tuned.C, "gamma": tuned.gamma}
+    assert np.flatnonzero(~results["dropped"]).tolist() == [best]
+    assert set(results["n_rows"]) == {4000, N} and 3 <= (results["n_rows"] == N).sum() < 15
+    assert (results["n_rows"][best], results["n_folds"][best]) == (N, 2)
+    plain = SVC(C=tuned.C, gamma=tuned.gamma)
+    scores = [plain.fit(X, y, folds != k).score(X[folds == k], y[folds == k]) for k in (0, 1)]
+    assert_allclose(results["mean_test_score"][best], np.mean(scores))
+    assert tuned.score(*rings(N, seed=1)) > 0.965
+
+
+def scripted(scoring, model, y, **options):
+    """Tune by a scorer that sees each model's parameters, and the rows that it was fitted to and is
+    judged on. X's first column has the row numbers. The fits themselves are cut short."""
+    X = np.column_stack([np.arange(len(y)) / len(y), noisy_plane(len(y))[0]])
+    fitted_to = {}
+
+    def noting(self, training):
+        fitted_to[id(self)] = training
+        return problems(self, training)
+
+    def score(model, X_held, y_held, sample_weight=None):
+        held = (X_held[:, 0] * len(y)).round().astype(int)
+        return scoring(model, fitted_to[id(model)], held, sample_weight)
+
+    problems = type(model)._problems
+    with mock.patch.object(type(model), "_problems", noting), pytest.warns(svm.ConvergenceWarning):
+        return svm.tune(model.set_params(max_iter=1), X, y, scoring=score, **options)
+
+
+def test_the_walk_goes_on_while_it_gains_and_others_keep_their_distance():
+    def scoring(model, training, held, _):
+        best_C, best_gamma = (64, 2**-8) if len(training.rows) < N / 2 else (4, 2**-2)
+        return 100 - abs(np.log2(model.C / best_C)) - 2 * abs(np.log2(model.gamma / best_gamma))
+
+    tuned = scripted(scoring, SVR(), noisy_plane(N)[0][:, 0])
+    assert (tuned.C, tuned.gamma) == (4, 2**-2)
+    results = tuned.cv_results_
+    score = {
+        (p["C"], p["gamma"]): s
+        for p, s in zip(results["params"], results["mean_test_score"], strict=True)
+    }
+    assert (score[4, 2**-2], score[64, 2**-8], score[4, 2**-10]) == (100, 84, 84 - 8)
+
+
+def test_a_sample_keeps_to_the_users_fold_and_weights_and_has_enough_of_a_rare_class():
+    y, weight = np.arange(N) % 100 == 0, 1.0 + np.arange(N) % 3
+    pairs = [(np.arange(end), np.arange(end, end + 2000)) for end in (4000, 8000)]  # as in time
+    seen = []
+
+    def scoring(model, training, held, held_weight):
+        seen.append((training.rows, training.weight, held, held_weight))
+        return 1.0
+
+    with mock.patch("svm_estimators.tuning.tune.cautions", return_value=[]):
+        scripted(scoring, SVC(), y, folds=pairs, sample_weight=weight)
+    rows, own, held, held_weight = seen[0]
+    assert len(rows) < 2200 and 7000 < rows.max() < 8000 <= held.min()
+    assert y[rows].sum() == y[:8000].sum()  # a quarter of them would be its share
+    assert_allclose(own, weight[rows] * np.where(y[rows], 1 / 4, 1))
+    assert_allclose(held_weight, weight[held])
+
+
+@pytest.mark.parametrize(
+    ("n", "rare", "grid"), [(N - 1, 999, None), (N, 999, {"C": [1, 2]}), (N, 20, None)]
+)
+def test_a_smaller_table_a_given_grid_or_too_rare_a_class_is_not_sampled(n, rare, grid):
+    with mock.patch("svm_estimators.tuning.tune.cautions", return_value=[]):
+        tuned = scripted(lambda *_: 1.0, SVC(kernel="linear"), np.arange(n) < rare, grid=grid)
+    assert (tuned.cv_results_["n_rows"] == n).all()
