@@ -109,10 +109,10 @@ def test_a_few_separable_pairs_do_not_send_the_others_to_the_undivided_table():
 
 
 def test_a_fit_that_no_width_serves_says_so():
-    """The huge column separates the classes, but only by a tiny share of its size."""
-    X, y = noisy_plane(60)
-    X[:, 4] = 1e9 * np.repeat([-1, 0, 1], 20) + 10 * (2 * y - 1)
-    y[:20], y[40:] = False, True
+    """One pair of classes overlaps, and needs the column divided down. The other two pairs are
+    separated by a billionth of its size, which that hides."""
+    X, y = noisy_plane(90)[0], np.arange(90) % 3
+    X[:, 4] = np.where(y == 2, 1, -1) * np.where(np.arange(90) < 45, 1, 1e9 * abs(X[:, 4]))
     with pytest.warns(svm.ConvergenceWarning, match="too uneven.*duality gap"):
         model = SVC(kernel="linear").fit(X, y)
     assert model.fit_status_ == 1 and model.duality_gap_[0] > 1
