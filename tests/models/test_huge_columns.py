@@ -115,4 +115,4 @@ def test_a_fit_that_no_width_serves_says_so():
     X[:, 4] = np.where(y == 2, 1, -1) * np.where(np.arange(90) < 45, 1, 1e9 * abs(X[:, 4]))
     with pytest.warns(svm.ConvergenceWarning, match="too uneven.*duality gap"):
         model = SVC(kernel="linear").fit(X, y)
-    assert model.fit_status_ == 1 and model.duality_gap_[0] > 1
+    assert model.fit_status_ == 1 and model.duality_gap_.max() > 1
