@@ -1327,8 +1327,8 @@ class Tiles:
 
 
 def _panels_of(Z: Array) -> Array:
-    """Z by panel, feature and point, padded with zeros. A panel has up to 264 points, in an odd
-    number of the cache's lines. An even number would send its rows to the same places there."""
+    """Z as an array indexed by panel, feature and point, padded with zeros. A panel's row has up to
+    264 points and spans an odd number of cache lines, so that rows do not collide in the cache."""
     (n, d), count = Z.shape, math.ceil(len(Z) / 264)
     width = 8 * (math.ceil(n / count / 8) | 1)
     panels = aligned_zeros((math.ceil(n / width), d + -d % 4, width))
@@ -1424,7 +1424,7 @@ def sum_of_rows(K: NDArray[Any], i: Index, coef: Array) -> Array:
 
 @compiled
 def _add_rows(K: NDArray[Any], i: Index, coef: Array, out: Array) -> None:
-    """Memory delivers four rows at once far sooner than one after another."""
+    """out += coef @ K[i]. It reads four rows at once, which is much faster than one by one."""
     last = len(i) - 1
     for r in range(0, len(i), 4):
         s, t, u = min(r + 1, last), min(r + 2, last), min(r + 3, last)  # past the end, with a 0
@@ -1454,7 +1454,8 @@ def power(base: Array, degree: int) -> Array:
 
 
 def exp(x: ArrayLike) -> Array:
-    """np.exp, which on most processors takes one number at a time. Below 1e-240 this gives 0."""
+    """Like np.exp, but with SIMD, which NumPy's lacks on most processors. Results below about
+    1e-240 become 0."""
     result = np.empty(np.shape(x))
     _fill_exp(result.ravel(), np.asarray(x, float).ravel())
     return result
@@ -1657,7 +1658,7 @@ def strips(rows: int, width: int) -> list[slice]:
 
 @compiled
 def _factor_rows(R: Array, first: int, last: int) -> None:
-    """Turn these rows of H into those of R. Rᵢᵢ = ∞ holds variable i.
+    """Factor these rows in place. A pivot ≤ 0 becomes Rᵢᵢ = ∞, which keeps variable i fixed.
 
     The caller has already subtracted what the rows above `first` account for.
     """
@@ -1713,9 +1714,10 @@ def _hold(R: Array, k: int) -> None:
 
 @compiled
 def _slide(R: Array, beta: Array, lo: Array, hi: Array, left: float) -> tuple[float, int]:
-    """Move along d, for the share of the slope g − gᵣ that is `left`, until a bound is met.
+    """Take the Newton step d for the fraction `left` of g − gᵣ, stopping at the first bound.
 
-    The partner r comes last and takes up the sum. Return how much of d that was, and who met it.
+    The partner r is the last variable, and moves so as to keep Σβ. Return the fraction of d that
+    was taken, and the variable that reached a bound, or −1 if none did.
     """
     r = len(R) - 1
     d = np.empty(len(R))
@@ -1770,8 +1772,9 @@ def newton_step(K: Array, g: Array, beta: Array, lo: Array, hi: Array) -> None:
 
 
 def newton_cost(m: int | np.intp) -> float:
-    """A pair step updates each gᵢ. A Newton step on m variables lasts for so many updates."""
-    return float(m) ** 2 * float(min(m / 16, m / 100 + 40))  # the second is by strips
+    """The time of a Newton step on m free variables, in units of a pair step's update of one gᵢ.
+    The second term of the min is for a large H, which `cholesky` factors in strips."""
+    return float(m) ** 2 * float(min(m / 16, m / 100 + 40))
 
 
 # ==================================================================================================
@@ -1819,9 +1822,10 @@ class GuardedDual(Dual):
         return np.where(beta - self.lo < self.hi - beta, self.lo, self.hi)
 
     def tidied(self, beta: Array) -> Array:
-        """β, with each βᵢ that only rounding keeps from a bound put on it. Left free, it sets b.
+        """Snap to its bound each βᵢ that is within rounding of it, or it would count as free in b.
 
-        The move must be lost in the rounding of Σβ, and of g, where a wild row's tiny βᵢ counts.
+        The move must be negligible both in Σβ and in g. For a row with a huge norm, even a tiny βᵢ
+        matters in g.
         """
         bound = self.nearest_bounds(beta)
         distance = abs(beta - bound)
@@ -1931,8 +1935,8 @@ class _Patience:
     def has_run_out(
         self, n_iter: int, beta: Array, g: Array, objective: float, violation: float
     ) -> bool:
-        """After 30 checks with no gain, or more in a long run. Where checks are far apart, after
-        as many steps again as it took to make the last gain."""
+        """Whether the solver has stalled: over 30 checks without progress, or more in a long run.
+        Four such checks suffice if they span 50,000 more steps than all those before them."""
         self._checks += 1
         if self._dual.is_only_rounding(g, beta, violation):  # small gains then come by luck
             has_gained = violation < self._best_violation / 2
@@ -2309,7 +2313,8 @@ def checked_pieces(X: object, width: int) -> Iterator[Array]:
 
 
 def checked_gram(name: str, value: object) -> Array:
-    """A Gram matrix. If it is not quite symmetric, its transpose, as we read Kβ by rows."""
+    """A checked Gram matrix. If it is slightly asymmetric, return its transpose, since the solvers
+    compute Kβ as a sum of rows."""
     K = checked_table(name, value, finite=False)
     require(len(K) == K.shape[1], f"{name} must be a square Gram matrix; got shape {K.shape}.")
     # Reading down columns is slow. Ku = Kᵀu, for an irregular u, is a quick way to pass.
@@ -2484,15 +2489,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name in (
-            "SVC",
-            "SVR",
-            "OneClassSVM",
-            "load",
-            "tune",
-            "_Sparse",
-            "_blank",
-        ):  # for pickles
+        in_pickles = "_Sparse", "_blank"
+        if name in ("SVC", "SVR", "OneClassSVM", "load", "tune", *in_pickles):
             return getattr(_estimators(), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -10,7 +10,8 @@ A fit starts at SVM.fit, in models/base.py. It takes these steps, and each hands
     solve      draft each, finish it and prove it →  Answers     solvers/solve_all.py
     record     the fitted attributes              →  a model     models/recording.py
 
-A draft is a good β that was found by some quick means, and has no say in the proof. Records do not
+A draft is an approximate β, found quickly, from which the float64 solver starts. The proof is the
+certificate of optimality: the KKT violation and the duality gap of the final β. Records do not
 change once they are filled in.
 
 Each folder imports only those below it in this list, and each says what its own files do:

@@ -32,9 +32,9 @@ def _note(function: Callable[..., object]) -> None:
 
 
 def compiled(function: _Function, fastmath: str = "contract") -> _Function:
-    """svm.compiled, whose cache is apart for each text of svm.py, and here of this package too.
+    """svm.compiled, with a disk cache that is keyed on this package's source as well as svm.py's.
 
-    Numba builds a callee into its caller, but watches only the caller's file for edits.
+    Numba compiles a callee into its caller, but checks only the caller's file for edits.
     """
     machine_code = svm.compiled(function, fastmath, str(_FINGERPRINT))
     _note(function)

@@ -20,8 +20,8 @@ _blank.__module__ = svm.__name__
 
 
 class PickledByName:
-    """Pickle would name the class by its module. That must stay the true one, where `inspect` and
-    other tools look for it."""
+    """Pickles an instance by its class name alone, through svm._blank. Changing the class's
+    __module__ would also hide the layout, but `inspect` and other tools need the true module."""
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         if not is_stock(self):

@@ -44,7 +44,7 @@ class Team:
             raise KeyboardInterrupt
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """task(item) for each item. Work that a shared task shares again stays on its thread."""
+        """Return task(item) for each item, in order. A nested call runs on its caller's thread."""
         if self._is_busy or min(self.size, len(items)) < 2:
             results = []
             for item in items:

@@ -1,7 +1,8 @@
-"""The one decision on how much to compile.
+"""Classifies a fit or a prediction by its size, which decides how much code it compiles.
 
-The sweeps take seconds to compile, which a small job does not repay. We decide by sizes alone, and
-never by what happens to be compiled already, so that a job has the same answer in any process.
+The sweeps (compiled loops for kernel values) take seconds to compile, which a small job does not
+repay. We decide by sizes alone, and never by what is already compiled, so that a job has the same
+answer in any process.
 """
 
 from enum import Enum, auto

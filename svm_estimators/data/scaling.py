@@ -14,7 +14,8 @@ _SQUEEZED = 100  # a long tail is ordinary, so a column's variance misleads only
 
 
 class Scaling(NamedTuple):
-    """Of scale=True, or of a linear fit's huge columns. A model stores it as one array's rows."""
+    """The offset and divisor of each column in `used`. They come from scale=True, or from
+    models/huge_columns.py. A fitted model stores the three as the rows of one array."""
 
     used: Array
     offset: Array
@@ -56,10 +57,10 @@ def _may_be_squeezed(X: Array, weight: Array, mean: Array, variance: Array) -> I
 
 
 def _tells_of(targets: svm.Cloud, is_far: Mask) -> bool:
-    """Whether being one of these rows explains over a quarter of the tame targets' variance.
+    """Whether the flag `is_far` explains over a quarter of the variance of the tame targets.
 
-    Then they are to a regression what a far class is to a classifier. In the tame values' unit
-    they would lie too far from each other for a model to learn what they have in common.
+    If so, the far rows carry signal, like a small distant class, and are not treated as outliers.
+    Scaling by the other rows' deviation would put them too far apart for a model to learn from.
     """
     origin, shift, variance, _ = targets.tame
     weight = targets.weight * ~targets.is_wild

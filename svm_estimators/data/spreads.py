@@ -50,7 +50,10 @@ def rbf_centre(formula: svm.Formula, X: Table) -> Sparse | None:
 
 
 def linear_centre(X: Table) -> Sparse | None:
-    """Likewise for the linear kernel, where Σβ = 0. Moving the origin then changes only b."""
+    """A centre for the linear kernel, or None if the points are already near the origin.
+
+    Centring avoids cancellation. It needs Σβ = 0, so that moving the origin changes only b.
+    """
     centre = median_point(X)
     return centre if squares_of(centre)[0] > _typical_square(X) / 2 else None
 

@@ -68,8 +68,9 @@ class _Values:
         return np.exp(s, out=s)
 
     def _mend(self, s: Array, Z: Table, halves: Array) -> None:
-        """Where z·x − ½‖z‖² − ½‖x‖² cancels, measure again: for a z that is far from the centre, as
-        in tiles.trusted_below, and for twins, whose curvature a solver must see to be zero."""
+        """Recompute s from differences where z·x − ½‖z‖² − ½‖x‖² cancels. That happens if z is far
+        from the centre (see tiles.trusted_below), and for duplicate points, whose pair curvature
+        must come out as exactly zero."""
         gamma = np.float64(self.formula.gamma)
         limit = np.where(-2 * gamma * halves > FAR, -25 / gamma + 1e-3 * halves, 1e-9 * halves)
         i, j = np.divmod(np.flatnonzero(~(s < limit)), len(self.X))

@@ -30,7 +30,8 @@ class Kernel(ABC):
     cost: float  # of one value, in multiplications
     dtype: type[Float] = np.float64
     workload = Workload.LARGE
-    roughness: Array  # of a float32 twin: Kᵢⱼ is off by less than roughnessᵢ · normᵢ · normⱼ
+    # Only a float32 kernel has this. Its Kᵢⱼ is in error by less than roughnessᵢ · normᵢ · normⱼ.
+    roughness: Array
 
     @abstractmethod
     def fill(self, i: Index, j: Index, K: Reals) -> None:
@@ -122,7 +123,9 @@ class ComputedKernel(Kernel):
                     columns,
                     out._replace(sums=sums[part], row_coef=coef[part]),
                 )
-            sums[strip] = column_sums  # both have the square on the diagonal, and these have more
+            # Both arrays include the diagonal square. The column sums also cover the rows above it,
+            # so they replace the row sums there.
+            sums[strip] = column_sums
             return sums
 
         total = np.zeros(len(i))
@@ -138,7 +141,8 @@ class ComputedKernel(Kernel):
 
     @cached_property
     def rough(self) -> Kernel:
-        """float32 ends near 1e±38. Products of the points and of γ must stay well within that."""
+        """A float32 copy of a kernel that uses a sweep. It is this kernel itself for other routes,
+        or if γ or the points could bring a product near float32's limits of 1e±38."""
         route = self.route
         if not isinstance(route, FastRoute) or not 1e-20 < route.formula.gamma < 1e20:
             return self
@@ -146,7 +150,8 @@ class ComputedKernel(Kernel):
         if not (largest_square < 1e30 and 1e-10 < self.norms.max() < 1e10):
             return self
         twin = ComputedKernel(route.single(), self.diagonal, self.norms, self.team)
-        # RBF's s cancels more, the further its row is from the centre, up to where it is mended.
+        # Cancellation in RBF's exponent grows with γ‖x‖². It stops growing at FAR, beyond which the
+        # sweep recomputes distances from differences.
         cancelling = np.minimum(-2 * route.formula.gamma * route.points.halves, FAR)
         power = route.formula.degree if route.formula.kernel == "poly" else 1
         twin.roughness = 4 * SINGLE_EPS * (max(power, 1) + cancelling)

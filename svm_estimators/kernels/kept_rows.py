@@ -1,7 +1,7 @@
-"""Kept rows.
+"""The kernel cache, which keeps rows of K.
 
-A fit asks for a support vector's values three or four times. Where they are dear, as with
-hundreds of features or a callable kernel, it is quicker to keep them, within cache_size.
+A fit asks for a support vector's values three or four times. If they are expensive, as with
+hundreds of features or a callable kernel, it is quicker to cache them, within cache_size.
 """
 
 import numpy as np
@@ -103,9 +103,9 @@ class Cache:
         self._kept: _KeptRows | None = None
 
     def keeping(self, kernel: Kernel, rows: Index) -> Kernel:
-        """The kernel with kept rows, if they pay: its values are dear, and a quarter of them fit.
+        """Wrap the kernel in a row cache if values are expensive and a quarter of K fits in it.
 
-        Rows that the last problem kept serve again, as they do along a chain of C.
+        The previous cache is reused if it has the same kernel and rows, as when `tune` varies C.
         """
         if (
             kernel.cost <= thresholds.DEAR

@@ -1,7 +1,7 @@
-"""Routes to kernel values.
+"""Routes: interchangeable ways to compute kernel values.
 
-A route finds k(z, x) between any points z and the rows x of the table that it was made for. What
-can be done once is: `prepare` for the z, and `lay_out` for some of the x.
+A route computes k(z, x) between any points z and the rows x of the table that it was made for. Two
+methods do set-up work that can be reused: `prepare` for the z, and `lay_out` for chosen x.
 """
 
 import math
@@ -52,7 +52,7 @@ class Route(ABC, Generic[Points, Columns]):
 
     @cached_property
     def nowhere(self) -> Output:
-        """An output that wants nothing, for the others to start from."""
+        """An Output with every array empty. Callers replace the fields that they want filled."""
         no_K, no_sums = np.empty((0, 0), self.dtype), np.empty(0)
         return Output(no_K, 0, np.empty(0, self.dtype), no_sums, no_sums, no_sums)
 

@@ -52,7 +52,8 @@ def span_of(X: Entries, i: int) -> range:
 
 @compiled
 def fill_sparse_columns(X: SparsePoints, out: SparseColumns) -> None:
-    """Fill the panels, and by a counting sort the index, whose starts are zero."""
+    """Fill the halves and the panels, and build the inverted index of the rare features by a
+    counting sort. The index's `starts` must be zero on entry."""
     j, panels, index = out.j, out.panels, out.by_feature
     lanes = panels.shape[2]
     for t in range(len(j)):
@@ -146,7 +147,8 @@ def _mend_sparse(s: Reals, limit: float, Z: Entries, row: int, X: Entries, j: In
 def sparse_sweep(
     numbers: Numbers, Z: SparsePoints, i: Index, X: SparseColumns, out: Output
 ) -> None:
-    """Like dense_sweep. If the index has entries, a tile is as wide as X, since the index is."""
+    """Like dense_sweep. The inverted index covers all of X's points, so if it has any entries, one
+    tile must span all of X."""
     _, gamma, _, _ = numbers
     height, width = tile_height(len(i)), X.tile_width
     s = np.empty((height, width), X.halves.dtype)

@@ -4,7 +4,8 @@ Most of the time of a large fit, and of any prediction, goes into values k(z, x)
 kernel is a function of s = z·x, or for RBF of s = −½‖z − x‖² = z·x − ½‖z‖² − ½‖x‖². So a sweep
 takes a tile of some z (its rows) by some x (its columns), small enough for the processor's cache:
 
-    start each s at the two halves, add the dot products, apply the function, and deliver it.
+    start each s at −½‖z‖² − ½‖x‖² (the two `halves`, which are zero except for RBF), add the dot
+    product, apply the kernel's function, and write the result to an Output.
 
 The x are first laid out in panels. A panel has as many points as a register has lanes, side by
 side, so that one load gets a feature of them all. The same code serves float64 and float32.
@@ -21,8 +22,8 @@ from ..lesson import svm
 
 BUILT_IN = ("linear", "poly", "rbf", "sigmoid")  # the kernels that a sweep knows
 
-# A tile stays in the cache, and its rows are long enough to repay a call for each.
-# They go in sixes.
+# The rows in a tile: few enough for it to stay in the CPU cache. This must be a multiple of 6,
+# because _dense_tile takes six rows at a time.
 TILE_ROWS = 24
 SLAB = 256  # the features that _dense_tile takes at once, so that they stay in the cache
 
@@ -110,7 +111,7 @@ def deliver(values: Reals, r: int, first: int, out: Output) -> None:
 
 @inner
 def tile_height(rows: int) -> int:
-    """Whole sixes, and a spare row for apply_kernel."""
+    """The rows of a tile's buffer: a multiple of 6, plus one scratch row for apply_kernel."""
     return min((rows + 5) // 6 * 6, TILE_ROWS) + 1
 
 

@@ -131,7 +131,7 @@ class SVM(Fitted):
     def fit(self, X: object, y: object = None, sample_weight: ArrayLike | None = None) -> "Self":
         """Learn from the rows of X: an array, lists, a data frame or a SciPy sparse matrix.
 
-        A whole sample_weight counts its row that many times, and zero leaves the row out. If the
+        An integer sample_weight counts its row that many times, and zero leaves the row out. If the
         fit fails or is interrupted, the earlier model stays.
         """
         with np.errstate(all="ignore"), self._team() as team:
@@ -217,7 +217,7 @@ class SVM(Fitted):
                 varying = None
                 if self.scale:
                     is_regressor = self._estimator_type == "regressor"
-                    targets = svm.Cloud(examples.y[rows, None], weight) if is_regressor else None
+                    targets = examples.targets(rows) if is_regressor else None
                     scaling, varying = find_scaling(X, weight, labels, targets)
                 X = standardised(X, scaling)
                 cloud = cloud_of(X, weight, labels)
@@ -261,7 +261,8 @@ class SVM(Fitted):
                 cache=cache or Cache(method.cache_size),
             )
             for_folds = training.kernel
-            if for_folds.workload is Workload.MEDIUM:  # five more fits make it a large one
+            # Calibration makes five more fits, which together repay compiling the fastest code.
+            if for_folds.workload is Workload.MEDIUM:
                 for_folds = copy.copy(for_folds)
                 for_folds.workload = Workload.LARGE
             return Fit(training, problems, solve(problems, start), partial(solve, kernel=for_folds))
@@ -288,7 +289,8 @@ class SVM(Fitted):
         return fitted_attributes(fit), fit.answers.complaint
 
     def _calibration(self, fit: Fit, is_lazy: bool) -> tuple[dict[str, object], str]:
-        """The same, for attributes that take further fits. Lazy ones wait until they are needed."""
+        """The attributes that need further fits, and any warning from those fits. With `is_lazy`,
+        the fits are put off until the attributes are used."""
         return {}, ""
 
     def _caution(self, fit: Fit) -> str:

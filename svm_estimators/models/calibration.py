@@ -33,11 +33,11 @@ def _sides(problems: Problems) -> Index:
 def _f_without(
     problems: Problems, final_f: Array, weight: Array, counts: Index, solve: Solve
 ) -> tuple[Array, str]:
-    """f for each variable, by a model that has so many `counts` of each, and its complaint.
+    """Refit with each variable counted `counts` times. Return every variable's f, and any warning.
 
-    That model should be like the final one. Where C is small, b is set by which class has more C
-    in all, and jumps to ±1 if a fold tips the balance. So each class keeps its total C, and f is
-    then shifted to agree on average with the final model's, on the rows that it was fitted to.
+    The refit should resemble the final model. With a small C, b depends on which class has the
+    larger total C, and jumps to ±1 if a fold tips the balance. So each class keeps its total C, and
+    f is then shifted to match the final model's mean on the fold's training rows.
     """
     dual, side = problems.dual, _sides(problems)
     pair = side // 2
@@ -60,9 +60,10 @@ class _Fold(NamedTuple):
 
 
 def _folds(fit: Fit) -> Iterator[_Fold]:
-    """The user's folds, for each pair of classes that they can judge, and five of ours for others.
+    """The calibration folds: the user's where they suit a pair of classes, or else five of ours.
 
-    A fold serves a pair if it fits on both classes. Those that do must hold out both between them.
+    A user's fold counts for a pair if its training rows include both classes. The pair uses such
+    folds only if their held-out rows, taken together, also include both classes.
     """
     training, layout, side = fit.training, fit.problems.layout, _sides(fit.problems)
 

@@ -66,7 +66,8 @@ class _Assignable(Generic[Scalar]):
         else:
             own = svm.checked_array(self.name, value).copy()
         if "_centred_b" in vars(model) and _is_same(own, vars(model)[self.name]):
-            return  # that could not be found again
+            # The value is unchanged, so keep _centred_b, which only a fit can compute.
+            return
         vars(model)[self.name] = own
         for derived in "_w", "_centred_b", "_predictor":
             vars(model).pop(derived, None)
@@ -197,7 +198,8 @@ class Fitted(Estimator, PickledByName):
         return f"{type(self).__name__} is expecting {self.shape_fit_[1]} features as input."
 
     def _has_other_lengths(self, X: object) -> bool:
-        """Whether a callable kernel's items were lists, which only happened to make a table."""
+        """Whether a callable kernel must get X as items, though its training data was read as a
+        table. That is so if X holds sets, or rows whose length differs from the training rows'."""
         if not (callable(self._fitted_kernel) and len(self.shape_fit_) == 2):
             return False
         if not isinstance(X, Sequence) and str(getattr(X, "dtype", "")) != "object":

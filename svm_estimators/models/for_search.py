@@ -68,15 +68,15 @@ def sizes_for(model: SVC | SVR, examples: Examples) -> Sizes:
     gamma = choice.gamma if has_width and isinstance(choice, svm.Formula) else None
     if not isinstance(model, SVR) or model.scale:
         return Sizes(C, gamma, None)
-    spread = mean_and_unit(svm.Cloud(examples.y[training.rows, None], training.weight))[1] or 1.0
+    spread = mean_and_unit(examples.targets(training.rows))[1] or 1.0
     _, epsilon = model._settled(spread, spread)
     return Sizes(C * spread, gamma, min(epsilon, spread / 10))
 
 
 class Chain:
-    """Fits models that differ only in C, ε and the like. They share the work of preparing.
+    """Fits models that differ only in C, ε and the like. They share one Training and one cache.
 
-    Unless it is `in_search`, a single fit takes the route that `fit` takes, and has its answer.
+    With in_search=False, a single fit uses the same methods as `fit`, and gives the same answer.
     """
 
     def __init__(self, first: SVM, examples: Examples, team: Team, fits: int, in_search: bool):

@@ -26,10 +26,10 @@ _HARMLESS = 1e-5  # a rounding error in g that leaves the usual tol within reach
 
 
 def fit_linear(training: Training, C: float, solve: Callable[[Training], Fit]) -> Fit:
-    """solve(training), with any huge columns divided down if that changes the problem but slightly.
+    """solve(training), with any huge columns scaled down if that barely changes the problem.
 
-    It changes it more where the classes are separable, since the penalty is then all there is to
-    the objective. But then β is tiny too, and so is its rounding, and the table can be wider.
+    Scaling matters more if the classes are separable, since ½‖w‖² is then the whole objective. But
+    β and its rounding error are then tiny, so we solve again with the columns scaled down less.
     """
     size = _WIDE / math.sqrt(min(C, 1))
     narrowed = _narrowed(training, size)

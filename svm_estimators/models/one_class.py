@@ -46,11 +46,11 @@ class _OneClassProblem(KernelProblem):
         return needed if is_worth_going_on else self.stop.tol
 
     def intercept(self, g: Array, beta: Array) -> float:
-        """The least b that leaves every point below its bound inside, so that ν is a true limit.
+        """The least b that gives f ≥ 0 wherever αᵢ < Cᵢ, so that ν truly bounds the outliers.
 
-        Each gets an allowance, since prediction sums f in another order. But a wild row, whose g is
-        a million times less exact than the rest, would push b far up. So its gᵢ is taken at the
-        least that it could be, and then has no say.
+        Each gᵢ gets an allowance for rounding, since prediction sums f in another order. A wild
+        row's gᵢ may be a million times less exact than the rest, and would push b far up. So the
+        allowance is capped, and turns negative for such a row, which then does not affect b.
         """
         noise = self.noise(beta)
         most = max(self.stop.tol, 1e6 * self.usual_noise(beta))
@@ -117,7 +117,8 @@ class OneClassSVM(SVM):
         return Problems(dual, single_layout(len(training.rows)), _OneClassProblem)
 
     def _fit_to(self, examples: Examples, team: Team) -> Fit:
-        """A wider kernel raises −b, but blurs the boundary. Take the narrowest that does best."""
+        """Fit, and with gamma="scale" halve RBF's γ while far rows count as inliers. That raises −b
+        but blurs the boundary, so keep the largest γ that has the least weight of far inliers."""
         best = super()._fit_to(examples, team)
         if self.kernel != "rbf" or self.gamma != "scale":
             return best

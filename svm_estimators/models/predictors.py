@@ -108,9 +108,8 @@ class _OnVectors(Predictor):
         is_centred = self.scaling is not None and self.scaling.offset.any()
         is_wide = isinstance(self.vectors, Sparse)
         if is_sparse and self.formula.kernel in BUILT_IN and not is_centred:
-            width = (
-                1 if is_wide or not by_numpy else width
-            )  # in_pieces counts a sparse one's entries
+            # A batch that stays sparse is limited by its entries, in in_pieces, not by its width.
+            width = 1 if is_wide or not by_numpy else width
         elif is_wide:
             width *= SPARSE_CELLS
         return max(width, 2 * self.count) if by_numpy else width
@@ -136,7 +135,8 @@ class _OnVectors(Predictor):
         return f
 
     def _parts(self, Z: Table) -> Iterable[_Part]:
-        """They are kept if there is only one. Otherwise each is made when the last is done with."""
+        """The vectors, laid out in parts. If they fit in PIECE_CELLS, the parts are cached.
+        Otherwise they are built one at a time, to limit memory."""
         make_route = quickest_route(self.formula, self.vectors, Z)
 
         def lay_out(which: slice) -> _Part:
@@ -215,8 +215,9 @@ class ByFormula(_OnVectors):
 
 
 class ByLinearFormula(ByFormula):
-    """w·z, where w is too large to keep. The points are scaled and centred, which moves their
-    origin. Unless b is that of the new origin, take off what the user's own origin gives."""
+    """Computes w·z from the support vectors, when w is too large to keep. Scaling and centring move
+    the origin, so the value at the user's origin is subtracted, unless `has_centred_b` says that
+    the intercept already refers to the moved origin."""
 
     def __init__(
         self,

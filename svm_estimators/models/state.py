@@ -47,7 +47,8 @@ STATE = (
     Attribute("_C", ()),  # as fitted, in the units of dual_coef_
     Attribute("_w", ("problems", "features"), "f", is_optional=True),
     Attribute("_centre", (1, "features"), "f", is_optional=True),  # of a linear kernel
-    Attribute("_centred_b", (2, "problems"), "f", is_optional=True),  # intercept_, and f there
+    # Two rows: intercept_ as fitted, and the solver's own b, which is f at the solver's origin.
+    Attribute("_centred_b", (2, "problems"), "f", is_optional=True),
     Attribute("_scaling", (3, "scaled features"), "f", is_optional=True),
     Attribute("_sigmoids", ("problems", 2), "f", models=("SVC",), is_optional=True),
 )
@@ -112,7 +113,8 @@ def require_whole(model: str, state: Mapping[str, Any]) -> None:
 def upgraded(state: Mapping[str, Any], params: Mapping[str, Any]) -> dict[str, Any]:
     """A state of any release, as this one holds it."""
     state = dict(state)
-    if "_w" not in state or "_centre" in state:  # formats 1 and 2 always have one, never the other
+    # Only formats 1 and 2 need upgrading. They always have _w, and never _centre.
+    if "_w" not in state or "_centre" in state:
         return state
     state.pop("_format", None)
     if not len(state["_w"]):

@@ -17,10 +17,6 @@ from .fitted import only_problem
 from .training import Fit, Training
 
 
-def _targets(training: Training) -> svm.Cloud:
-    return svm.Cloud(training.examples.y[training.rows, None], training.weight)
-
-
 @with_shared_manual
 @dataclass(kw_only=True, eq=False, repr=False)
 class SVR(SVM):
@@ -60,7 +56,7 @@ class SVR(SVM):
         return svm.checked_floats("y", read_targets(y, n, stacklevel=5))
 
     def _problems(self, training: Training) -> Problems:
-        y, targets = training.examples.y[training.rows], _targets(training)
+        y, targets = training.examples.y[training.rows], training.examples.targets(training.rows)
         offset, unit = mean_and_unit(targets) if self.scale else (0.0, 1.0)
         unit = unit or 1.0
         usual = math.sqrt(targets.usual.variance[0]) / unit or 1.0
@@ -94,10 +90,11 @@ class SVR(SVM):
         return svm.regression_terms(y, C, epsilon)
 
     def _settled(self, spread: float, size: float) -> tuple[float, float]:
-        """C and ε, for targets of this spread and size. They are scikit-learn's where those suit.
+        """C and ε, with "scale" resolved. Targets that vary by about 1 get scikit-learn's defaults.
 
-        A wild target may be noise or signal. ε must suit the tame ones either way. But C must be
-        large enough for a signal, and costs little with noise, as it bounds each target's pull.
+        `spread` is the deviation of the targets without their outliers, and sets ε. `size` lets
+        outliers count up to a limit, and sets C. Outliers that are signal need the larger C, and
+        those that are noise do little harm, since C still bounds each target's influence.
         """
 
         def settle(name: str, value: object, by_scale: float, allowed: str) -> float:
@@ -113,7 +110,7 @@ class SVR(SVM):
     def _caution(self, fit: Fit) -> str:
         y = fit.training.examples.y[fit.training.rows]
         is_constant = not fit.answers.beta.any() and not fit.answers.complaint
-        if not (is_constant and _targets(fit.training).usual.variance[0]):
+        if not (is_constant and fit.training.examples.targets(fit.training.rows).usual.variance[0]):
             return ""
         return (
             f"epsilon={self.epsilon} is so wide that one constant fits every target, from "

@@ -49,6 +49,10 @@ class Examples:
     by_column: Array | None  # Kᵀ, if it was given, or a callable has been asked for it
     splits: Sequence[Split] = ()  # the user's own folds, if they gave `tune` any
 
+    def targets(self, rows: Index) -> svm.Cloud:
+        """A regression's y, for these rows."""
+        return svm.Cloud(self.y[rows, None], self.weight[rows])
+
 
 def read_training_rows(kernel: KernelChoice, X: object) -> tuple[Data, Array | None]:
     """X as this kernel takes it, and Kᵀ if X is K."""
@@ -61,7 +65,8 @@ def read_training_rows(kernel: KernelChoice, X: object) -> tuple[Data, Array | N
 
 
 def with_whole_gram(examples: Examples, kernel: KernelChoice, most_rows: int) -> Examples:
-    """A callable may be slow, so if K is small, ask for all of it once. Unweighted rows get 0."""
+    """Compute a callable kernel's whole Gram matrix now, if it has at most `most_rows` rows. The
+    entries for rows of zero weight are left at 0."""
     n = len(examples.weight)
     if not callable(kernel) or n > most_rows:
         return examples
@@ -116,7 +121,9 @@ def formula_kernel(
 def callable_kernel(function: KernelFunction, X: Data, team: Team) -> Kernel:
     kernel = plain_kernel(callable_route(function, X), team)
     sample = sample_of(np.arange(len(X)))
-    both_halves = kernel.block(sample, sample.copy())  # given one array twice, it finds only one
+    # Pass a copy, since the same array twice could let the kernel mirror one triangle, which would
+    # hide any asymmetry.
+    both_halves = kernel.block(sample, sample.copy())
     svm.checked_gram("The kernel", both_halves)
     return kernel
 

@@ -23,11 +23,16 @@ from .vector_steps import quickest_steps
 
 
 class BlockSolver:
-    """Takes a problem's β towards the optimum, by the values of `kernel`, which may be rough."""
+    """Moves a problem's β towards the optimum. `kernel` is the problem's own or its float32 copy,
+    and may cache rows."""
 
-    _ROUNDS = 200  # the most between checks, in case we have stalled
-    _DOUBTFUL_ROUNDS = 5  # and the most once the violation may be only rounding
-    _ROUGHLY = 0.05  # the share of the violation to leave, while more rows are still to be checked
+    # The most rounds between two checks, in case the solver has stalled.
+    _ROUNDS = 200
+    # After this many rounds, check early if the violation is within g's rounding error.
+    _DOUBTFUL_ROUNDS = 5
+    # The rounds on a subsample, and a large problem's first rounds on all variables, stop when this
+    # fraction of their initial violation is left.
+    _ROUGHLY = 0.05
 
     def __init__(
         self,
@@ -102,7 +107,8 @@ class BlockSolver:
         return has_shrunk or (before + now > allowed and not self.is_draft)
 
     def _rounds(self, watched: Index, g: Array, share: float) -> None:
-        """Solve blocks of the watched variables, until `share` of their violation is left."""
+        """Solve blocks of the active (`watched`) variables, until their violation is within tol or
+        has fallen to `share` of its initial value."""
         problem, beta = self.problem, self.beta
         aim = AIM * problem.stop.tol
         is_one_block = (
@@ -136,9 +142,8 @@ class BlockSolver:
     def _solve_block(self, block: Index, g: Array, tol: float) -> Array:
         """Run SMO on these variables, which keeps their part of g up to date. Return β's change."""
         problem, m = self.problem, len(block)
-        if (
-            len(self._scratch) < m * m
-        ):  # new memory costs more than kernel values do, so use it again
+        # Reuse the buffer, since fresh memory costs more than the kernel values that fill it.
+        if len(self._scratch) < m * m:
             self._scratch = np.empty(0)  # let go of the old before taking the new
             self._scratch = np.empty(min(4 * m, self.capacity) ** 2, self.kernel.dtype)
         K = cast(Array, self._scratch[: m * m].reshape(m, m))  # these steps take float32 too
@@ -159,6 +164,7 @@ class BlockSolver:
         self, K: Array, g: Array, beta: Array, lo: Array, hi: Array, tol: float, limit: int
     ) -> int:
         n_iter = quickest_steps(K, g, beta, lo, hi, tol, limit)
-        if n_iter == limit:  # a hard block can take long, so stay in touch
+        # A hard block can take long, so report between bursts, which also allows an interrupt.
+        if n_iter == limit:
             self.report(Progress(self.beta, self.n_iter, math.nan, self.is_draft))
         return n_iter

@@ -14,7 +14,7 @@ from .problem import Draft, KernelProblem, Progress, Report, balanced
 
 
 class _Coordinates(NamedTuple):
-    """What a sweep over sparse rows reads, and the β and w that it changes."""
+    """The inputs of a pass of coordinate descent, and the β and w that it updates."""
 
     X: Entries
     rows: Index
@@ -35,7 +35,8 @@ def _coordinate_sweep(
 
     Alone it cannot keep Σβ = Δ. So charge b for each unit of the excess, and ½ρ · excess² besides.
     Along βᵢ that makes a parabola with slope −(gᵢ − b − ρ · excess) and curvature ‖xᵢ‖² + ρ. After
-    a sweep b takes up ρ · excess, and so it tends to the price that leaves none: the intercept.
+    each pass the caller adds ρ · excess to b, as in an augmented Lagrangian method. So the excess
+    Σβ − Δ tends to zero, and b to the intercept.
 
     A variable whose pull is below −`pressed` is no longer watched, and the rest move to the front.
     Return how many those are, the worst pull, and the excess.
@@ -63,8 +64,9 @@ def _coordinate_sweep(
 def coordinate_draft(
     problem: KernelProblem, kernel: LinearKernel, X: Entries, start: Progress, report: Report
 ) -> Draft:
-    """Sweep all variables, then only the watched ones until their worst pull meets a goal, and so
-    on. The goal is a quarter of the worst pull among all, and never rises."""
+    """Coordinate descent with shrinking. After each pass over all variables, pass over the active
+    ones until their largest violation meets a goal. The goal is a quarter of the largest violation
+    in the full pass, and never rises."""
     n, rows, tol = len(problem.rows), problem.rows, problem.stop.tol
     beta, n_iter = start.beta.copy(), start.n_iter
     w = kernel.normal(rows[beta != 0], beta[beta != 0])

@@ -14,8 +14,9 @@ from .problem import Draft, KernelProblem, Known, Progress, Report
 
 
 def wants_lesson(problem: KernelProblem, start: Progress, cache: Cache) -> bool:
-    """Not if the sweeps are needed anyway: by a solver that came before, or by a one-class model's
-    own rules. A regression has two variables for each row, so it must be smaller."""
+    """Whether svm.py's SMO should draft this problem, to avoid compiling the sweeps. They are
+    needed anyway if another solver has already taken steps, or if Δ ≠ 0, as in a one-class model.
+    The size limit counts variables, of which a regression has two for each row."""
     route, n = problem.kernel.dense_route, len(problem.rows)
     if problem.kernel.workload is not Workload.MEDIUM or route is None:
         return False
@@ -24,7 +25,8 @@ def wants_lesson(problem: KernelProblem, start: Progress, cache: Cache) -> bool:
 
 
 def lesson_draft(problem: KernelProblem, start: Progress, report: Report) -> Draft:
-    """It hands over if it needs many steps, as with a large C. Steps in vectors then pay."""
+    """Run svm.py's SMO for up to ten steps per variable. A problem that needs more, as with a large
+    C, is left to BlockSolver, whose SIMD steps then repay their compiling."""
     route = problem.kernel.dense_route
     assert route is not None
     rows = svm.RowsOnDemand(route.formula, route.points.raw[problem.rows])

@@ -37,14 +37,16 @@ def linear_draft(
 ) -> Draft:
     """Whichever draft suits the shape of X, if any does."""
     n, d = len(problem.rows), kernel.features
-    if n < thresholds.LINEAR_DRAFT or problem.is_unlimited:
+    if n < thresholds.LINEAR_DRAFT or problem.is_unlimited or (problem.lo == problem.hi).all():
         return Draft(start.beta, start.n_iter)
     if d > min(thresholds.NEWTON_SHAPE * n, thresholds.NEWTON_FEATURES):
         if isinstance(kernel.points, Entries):
             return coordinate_draft(problem, kernel, kernel.points, start, report)
     elif problem.delta == 0:  # a one-class model is as quick by blocks
         # With few support vectors blocks are far quicker, so give them a tenth of Newton's time.
-        newton_time = n * (d + 100) ** 2 / 5e7  # in first tries, by a rough fit to measurements
+        # The estimated time of Newton's method, in units of FIRST_TRY pair steps. The formula is a
+        # rough fit to measurements.
+        newton_time = n * (d + 100) ** 2 / 5e7
         steps = int(thresholds.FIRST_TRY * (1 + newton_time / 10))
         beta, n_iter, _ = _try_blocks(problem, start, steps, report)
         return newton_draft(problem, kernel, start._replace(beta=beta, n_iter=n_iter), report)

@@ -73,7 +73,9 @@ class Problems:
     attributes: Mapping[str, object] = field(default_factory=dict)  # to record beside the answers
 
     def tol_for(self, asked: float) -> float:
-        """Small targets need a smaller tol. Huge ones could not meet one past their ninth digit."""
+        """The tol to use, given the user's. It shrinks with the targets' spread below 1. For huge
+        targets it grows, so as not to demand more than nine significant digits, unless the user's
+        tol does."""
         return max(asked * min(self.spread, 1), min(asked, 1e-9) * self.spread)
 
 

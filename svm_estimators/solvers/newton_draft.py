@@ -93,10 +93,11 @@ class _Leash:
 def newton_draft(
     problem: KernelProblem, kernel: LinearKernel, start: Progress, report: Report
 ) -> Draft:
-    """Take Newton steps on ever longer leashes, each four times the last, and keep the best β.
+    """The augmented Lagrangian's outer loop. Quadruple σ each time, and keep the best β.
 
-    A pull of (hi − lo) / σ takes a βᵢ across its box, so a leash sorts out pulls of that size. The
-    first suits the usual pull at the start. Steps on it need only be exact to a tenth of that.
+    A residual gᵢ − b of (hi − lo) / σ moves βᵢ across its box, so each σ resolves residuals of
+    about that size. The first σ suits the median residual at the start. Newton's steps for each σ
+    stop once f changes by less than a tenth of the residual that it suits.
     """
     most_leashes, most_steps = 10, 30  # it usually takes five, of five steps each
     tol, limit = problem.stop
@@ -107,7 +108,8 @@ def newton_draft(
     best, least = beta, svm.objective_of(g, beta, problem.q)
     pull = g - svm.intercept_of(g, beta, problem.lo, problem.hi)
     usual_pull = float(np.median(abs(pull))) + tol
-    first_sigma = float(np.median(problem.hi - problem.lo)) / 2 / usual_pull
+    widths = problem.hi - problem.lo  # zero for a row that a fold leaves out
+    first_sigma = float(np.median(widths[widths > 0])) / 2 / usual_pull
     for stretch in 4.0 ** np.arange(most_leashes):
         violation = svm.violation_of(g, beta, problem.lo, problem.hi)
         if not violation > tol or n_iter >= limit:
@@ -125,5 +127,7 @@ def newton_draft(
         if svm.objective_of(g, beta, problem.q) < least:
             best, least = beta, svm.objective_of(g, beta, problem.q)
         elif plane.unrest > settled and best is not start.beta:
-            break  # it used to gain, but now fails to settle: rounding has caught up with it
+            # An earlier σ improved the objective, but this one neither improves it nor converges,
+            # so rounding error now dominates.
+            break
     return Draft(best, n_iter)

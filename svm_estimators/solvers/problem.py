@@ -11,8 +11,12 @@ from ..arrays import Array, Index
 from ..kernels.by_row import Kernel
 from ..lesson import svm
 
-AIM = 0.9  # of tol. Steps aim a little below it, or a check's rounding would often undo them
-ROUND_GAIN = 10  # while others will disturb its answer, a round cuts the violation only so much
+# Steps aim at this fraction of tol, so that the violation is still within tol when a check
+# recomputes g with different rounding.
+AIM = 0.9
+# While variables outside the block may still move, a round reduces the violation only by this
+# factor, since later rounds would undo any greater accuracy.
+ROUND_GAIN = 10
 
 
 @dataclass(frozen=True)

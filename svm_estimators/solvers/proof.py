@@ -1,7 +1,7 @@
 """The proof that an answer is optimal, for one problem and for many small ones.
 
-For one, svm.judge is shown a g that `screened` has made exact. For many, `certify_each` does what
-the judge does, for all of them at once. tests/solvers/test_proof.py holds the two to one result.
+For one problem, `screened` recomputes in float64 every gᵢ that can affect svm.judge's result. For
+many, `certify_each` is a vectorised svm.judge. tests/solvers/test_proof.py checks that they agree.
 """
 
 import numpy as np
@@ -15,13 +15,13 @@ from .problem import KernelProblem, Known
 def screened(problem: KernelProblem, known: Known) -> Known:
     """Find in float64 each gᵢ that the certificate can depend on.
 
-    A variable with βᵢ = 0 that is pressed against its bound adds nothing to the objective or the
-    gap, and is not an end of the bracket. If it is pressed by more than its doubt, float32's gᵢ
-    shows that, and can stay. Every other gᵢ is exact on return, with a doubt of zero. Later checks
-    only add exact changes to g, so each doubt holds until this finds that it matters.
+    A variable with βᵢ = 0 that strictly meets its KKT condition adds nothing to the objective or
+    the gap, and does not limit b. If it meets the condition by more than its error bound, `doubt`,
+    its float32 gᵢ can stay. Every other gᵢ is exact on return, with a doubt of zero. Later checks
+    add only exact changes to g, so the remaining bounds stay valid.
 
-    The new values also show how far off float32 really was. If that is not small beside the doubt,
-    nothing of float32's stays.
+    The recomputed values also test the bounds. If any error is over a tenth of its bound, all of g
+    is recomputed in float64.
     """
     beta, g, doubt = known
     if doubt is None:

@@ -17,7 +17,7 @@ _DROPPED, _IN_VIEW, _IN_BLOCK = range(3)  # a variable's role in a round
 
 
 def ticket_of(i: Index) -> Array:
-    """A lot in (0, 1] for each integer. Multiples of the golden ratio spread most evenly."""
+    """A quasi-random number in (0, 1] for each integer, from multiples of the golden ratio."""
     turns = i * 0.6180339887498949
     lots: Array = 1 - (turns - np.floor(turns))
     return lots
@@ -46,8 +46,8 @@ class Pulls(NamedTuple):
 class Survey(NamedTuple):
     violation: float
     free: int  # the number of free variables
-    pulled: int  # and of those that are not pressed
-    riser: int  # with the faller, the worst pair
+    pulled: int  # the number of variables whose pull is not negative, which includes the free ones
+    riser: int  # riser and faller are the maximal violating pair, as positions in `watched`
     faller: int
 
 
@@ -57,8 +57,8 @@ def survey_pulls(
 ) -> tuple[float, int, int, int, int]:
     """Fill in the pulls, and return the fields of a Survey.
 
-    The most pulled are often near copies of each other. So those at a bound draw lots for the
-    block, with chances in proportion to the pull.
+    The worst violators are often near-duplicates of each other. So variables at a bound are sampled
+    for the block, with a priority of their pull divided by a quasi-random number.
     """
     floor, ceiling, free_sum = -np.inf, np.inf, 0.0
     riser = faller = free = pulled = 0
@@ -100,8 +100,8 @@ def _round_sizes(watched: int, survey: Survey, capacity: int) -> _Sizes:
     # A round also updates g and computes the free variables' K, so newcomers grow with those costs.
     # Half or twice these shares measure about the same.
     newcomers = max(thresholds.NEWCOMERS, in_view // 32, survey.free // 2)
-    # Mostly they get the places that are left, but they need some even if the free ones would fill
-    # it.
+    # Newcomers are limited to the places that the free variables leave, but may always have an
+    # eighth of the block.
     newcomers = min(newcomers, max(places - survey.free, places // 8))
     takes_all = in_view <= min(survey.free + 2 * newcomers, places)
     return _Sizes(in_view, places - newcomers, newcomers, takes_all)

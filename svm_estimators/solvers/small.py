@@ -31,8 +31,8 @@ from .vector_steps import RowsOfK, vector_steps
 
 
 class _Pair(NamedTuple):
-    """One of those problems. Most of its variables never move, so they are let in only when they
-    are pulled. Until then a variable has no row of K, and a box of [0, 0]."""
+    """One small problem. Most of its variables never move, so each is activated only when it
+    violates its KKT condition. Until then it has no row of K, and its box is [0, 0]."""
 
     rows: Index
     q: Array
@@ -90,7 +90,9 @@ def _pick_newcomers(pair: _Pair, used: int, picks: Index) -> tuple[int, float]:
         b = g[k] if lo[k] < beta[k] < hi[k] else b
     if math.isnan(b):  # none is free
         b = (floor + ceiling) / 2
-    groups = 3 * max(used // 16, 2)  # for about a third as many as are in, in a sweep's sixes
+    # Each group gives up to two variables, so this activates about a third as many as are active
+    # already. The most it can give is a multiple of 6, as _dense_tile takes six rows at a time.
+    groups = 3 * max(used // 16, 2)
     count = 0
     for group in range(groups):
         riser = faller = -1
@@ -131,7 +133,8 @@ def _pick_start(pair: _Pair, picks: Index) -> int:
 
 @inner
 def _set_downhill(pair: _Pair) -> None:
-    """g = q − Kβ. Compiled, K @ β would need SciPy. q comes last, or huge terms swallow it."""
+    """Set g = q − Kβ, by loops because Numba's matrix product needs SciPy. q is added last, or it
+    would be lost in the rounding of large terms that later cancel."""
     g = pair.g
     for i in range(len(g)):
         g[i] = 0.0
@@ -237,11 +240,12 @@ def _flat(problems: Problems, k: Index, kernel: Kernel, start: Array) -> tuple[I
 def solve_small(
     problems: Problems, kernel: Kernel, stop: svm.Stop, team: Team, most_bytes: float, out: Answers
 ) -> None:
-    """Take the small problems as far as a few pair steps go. That is mostly all the way.
+    """Solve the small problems within a limited number of pair steps, which is usually enough.
 
-    Compiled code can read a stored K, or sweep dense points for the rows that it needs. With any
-    other kernel, neighbouring classes share a piece of K. They do so too where values are dear,
-    since a very small pair needs most of its rows, and would compute its classes' own blocks again.
+    The compiled loop reads rows from a stored K, or computes them from dense points. For other
+    kernels, very small pairs read blocks of K that they share (see neighbourhoods.py). They also do
+    so if values are expensive, since each would otherwise recompute the values within its two
+    classes.
     """
     layout, route = problems.layout, kernel.dense_route
     sizes = layout.sizes

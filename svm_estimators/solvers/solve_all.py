@@ -94,14 +94,13 @@ def solve_all(
             rows,
         )
         so_far = Progress(answers.beta[v], int(answers.n_iter[k]), math.nan)
-        own_cache = cache if count == 1 else Cache(method.cache_size)
+        own_cache = cache if count == 1 else Cache(cache.size / 2**20)
         answer, complaint = solve_one(problem, method.solver, so_far, own_cache, partial(report, k))
         answers.put(k, v, answer)
         return complaint
 
-    has_usual_rules = (
-        dual.delta == 0 and problems.kind is KernelProblem
-    )  # solve_small knows no others
+    # solve_small handles only Δ = 0, with the standard rules for tol and b.
+    has_usual_rules = dual.delta == 0 and problems.kind is KernelProblem
     if count > thresholds.FEW_PAIRS and method.solver == "smo" and has_usual_rules:
         solve_small(problems, kernel, method.stop, team, cache.block_bytes(), answers)
     left = np.flatnonzero(~answers.converged)

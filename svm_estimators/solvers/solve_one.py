@@ -29,7 +29,8 @@ def _draft(problem: KernelProblem, start: Progress, cache: Cache, report: Report
 
 def _finish(problem: KernelProblem, draft: Draft, cache: Cache, report: Report) -> svm.Checks:
     """SMO by blocks as a solver, in float64."""
-    # After a float32 draft few steps are left, and the cache holds its rows, for the next C.
+    # A draft that supplies g usually leaves few steps, so no float64 rows are cached. Any float32
+    # rows then stay in the cache for a search's next C.
     kernel = problem.kernel if draft.known else cache.keeping(problem.kernel, problem.rows)
     start = Progress(draft.beta, draft.n_iter, math.nan)
     solver = BlockSolver(problem, kernel, start, cache.block_bytes(), report)

@@ -1,9 +1,9 @@
-"""Pair steps in vectors.
+"""SMO's pair steps, with SIMD.
 
-The lesson's svm.pair_steps, several times as fast. Its two searches for a largest score look at one
-variable at a time. A maximum of integers compiles to vectors, and floats sort as their bits do.
-So we turn each score into an integer key, whose lowest bits make way for its index. The pair
-that we find is then only within a thousandth of the best, which does no harm.
+This is svm.pair_steps, several times as fast. There, the two argmax searches that select a pair do
+not vectorise. A maximum of integers does, and floats can be ordered by their bits. So each score
+becomes an integer key, with its index in the lowest bits. The chosen pair's score is then only
+within about a thousandth of the best, which does no harm.
 """
 
 from typing import NamedTuple
@@ -115,7 +115,8 @@ def vector_steps(
 def quickest_steps(
     K: Array, g: Array, beta: Array, lo: Array, hi: Array, tol: float, limit: int
 ) -> int:
-    """Steps in vectors where they pay. In float64 the lesson's have the last word."""
+    """Take SIMD steps if the block is large or in float32. They rank pairs in float32 and may stop
+    early, so a float64 block is finished by svm.pair_steps."""
     is_exact = K.dtype == np.float64
     n_iter = 0
     if len(g) >= thresholds.VECTOR_STEPS or not is_exact:

@@ -18,10 +18,15 @@ from ..models.for_search import unfitted
 from .grids import ranked
 from .search import Search
 
-_LEAST_ROWS = 500  # that a fold needs, to judge by
-_LEAST_OF_A_CLASS = 12  # and of its rarest class
-_ROUGH_TOL = 0.03  # closer to the optimum than this, a fold's score hardly moves
-_SLIGHT = 0.02  # the share of its score by which the loose tol may flatter or wrong the winner
+# The held-out rows that a fold needs before its score alone may eliminate candidates.
+_LEAST_ROWS = 500
+# The held-out rows of each class that a fold needs before it may eliminate candidates.
+_LEAST_OF_A_CLASS = 12
+# A race loosens tol up to this value. Solving more exactly hardly changes a fold's score.
+_ROUGH_TOL = 0.03
+# A race is repeated with the user's tol if that changes the winner's score by more than this
+# fraction, and by more than the deviation across folds.
+_SLIGHT = 0.02
 
 
 class Heat(NamedTuple):
@@ -51,7 +56,8 @@ def can_judge(splits: list[Split], labels: Values | None) -> bool:
 
 
 def race(count: int, splits: list[Split], labels: Values | None) -> list[Heat]:
-    """Or the whole search, if the folds are too few, or too small to judge by."""
+    """The stages of a race. If the folds are too few or too small to eliminate candidates by, there
+    is a single stage, which scores every candidate on every fold."""
     folds = largest_first(splits)
     if len(folds) < 3 or not can_judge([splits[k] for k in folds[:2]], labels):
         return whole_search(count, splits)
@@ -97,10 +103,11 @@ def run_heats(search: Search, heats: list[Heat]) -> Outcome:
 
 
 def confirmed(search: Search, contest: Callable[[Search], Outcome], folds: list[int]) -> Outcome:
-    """Hold the contest with a loose tol. Then score its winner anew, by plain fits to these folds.
+    """Run the contest with a loose tol, then score its winner on `folds` with the user's tol.
 
-    Where f varies by less than the loose tol, as with a small C and a rare class, the two can rank
-    rows quite differently. If the winner's score shows that, hold it again with the user's tol.
+    If f varies by less than the loose tol, as with a small C and a rare class, loose and exact fits
+    can rank rows quite differently. So if the winner's score changes much, run the contest again
+    with the user's tol.
     """
     loose = unfitted(search.model, {})
     loose.tol = max(loose.tol, min(30 * loose.tol, _ROUGH_TOL))
@@ -110,7 +117,8 @@ def confirmed(search: Search, contest: Callable[[Search], Outcome], folds: list[
         plain = replace(search, is_plain=True).expecting(len(folds), "the winner: ")
         own_complaint = plain.run([best], folds, scores)
         own, change = scores[best, folds], (scores[best] - rough)[~np.isnan(rough)].mean()
-        if abs(change) <= max(own.std(), _SLIGHT * abs(own.mean())):
+        is_close = abs(change) <= max(own.std(), _SLIGHT * abs(own.mean()))
+        if is_close or loose.tol == search.model.tol:
             break
     svm.require(not np.isnan(own).any(), "scoring gave NaN on some fold for the best candidate.")
     means = results["mean_test_score"]

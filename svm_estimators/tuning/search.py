@@ -84,9 +84,9 @@ class Search:
     ) -> Iterator[tuple[int, SVC | SVR, Fit]]:
         """Each candidate of a chain, as a new model that is fitted to this split.
 
-        A stock model's own `score` allows two short cuts, which a subclass or a scorer could see. A
-        callable's stored values serve as a precomputed kernel, and a C that changes nothing is
-        not fitted.
+        Two short cuts apply only to a plain SVC or SVR with the default scoring, since a subclass
+        or a scorer could notice them. A callable's stored Gram matrix is used as a precomputed
+        kernel, and the previous fit is reused for a larger C that has the same solution.
         """
         is_stock = type(self.model) in (SVC, SVR) and self.scoring is None
         weight = examples.weight * np.bincount(split.train, minlength=len(examples.weight))

@@ -54,6 +54,10 @@ def tune(
     with 500 rows and 12 of each class: all are scored on one fold, the best quarter on two, and the
     best eighth on all, by fits with a looser tol. For an SVR it may also lower epsilon to suit y.
 
+    From 10,000 rows on, the default grid is usually scored on a sample of one fold instead. The
+    best candidates and their neighbours are then tried on that whole fold, and the winner is scored
+    on two folds. "n_rows" in `cv_results_` gives the rows that each candidate was tried on.
+
     The copy's `cv_results_` has every candidate's "params" and "mean_test_score", whether a race
     "dropped" it, and its "n_folds". A dropped one's score is the winner's, less the winner's lead
     on those folds. A tie goes to the lowest C, gamma and degree, then the largest epsilon.
