@@ -151,10 +151,12 @@ def compiled(function: Function, fastmath: str = "contract", key: str = "") -> F
 # gᵢ ≤ b wherever βᵢ can rise, and gⱼ ≥ b wherever βⱼ can fall. These are the Karush-Kuhn-Tucker
 # (KKT) conditions.
 #
-# Use that number as the b in f. Then f(xᵢ) = (Kβ)ᵢ + b = yᵢ − gᵢ + b. Multiply by yᵢ to get
-# yᵢ f(xᵢ) = 1 + yᵢ(b − gᵢ). As αᵢ grows, βᵢ moves in the direction yᵢ, so the conditions say that
-# yᵢ(b − gᵢ) ≥ 0 if αᵢ can grow, and ≤ 0 if it can shrink. That sorts the points into three kinds,
-# where a support vector is one that f needs, with αᵢ > 0:
+# It is no accident that we call that number b. Let f use it, and section 8 will show that this f's
+# primal value equals the lower bound, so that no model is better. First see what f is like. We have
+# f(xᵢ) = (Kβ)ᵢ + b = yᵢ − gᵢ + b. Multiply by yᵢ to get yᵢ f(xᵢ) = 1 + yᵢ(b − gᵢ). As αᵢ grows, βᵢ
+# moves in the direction yᵢ, so the conditions say that yᵢ(b − gᵢ) ≥ 0 if αᵢ can grow, and ≤ 0 if it
+# can shrink. That sorts the points into three kinds, where a support vector is one that f needs,
+# with αᵢ > 0:
 #
 #     αᵢ = 0         yᵢ f(xᵢ) ≥ 1    not in the margin; f does not need it
 #     0 < αᵢ < Cᵢ    yᵢ f(xᵢ) = 1    a free support vector, on the edge of the margin
@@ -542,7 +544,8 @@ class RowsOnDemand(Rows):
 
     def __init__(self, formula: Formula, X: Array) -> None:
         require_gram_fits(len(X), len(X))
-        self.formula, self.X, self.tiles = formula, X, Tiles(formula, X)
+        self.formula, self.X = formula, X
+        self.tiles = Tiles(formula, X)  # its fill(K, Z) is K[:] = gram(Z, X), as in section 3
         self.store = np.empty((len(X), len(X)))  # it takes memory only as it is filled
         self.diagonal = diagonal_of(formula, X)
         self.places, self.count = np.full(len(X), -1, np.intp), 0
@@ -564,7 +567,8 @@ class RowsOnDemand(Rows):
 def _choose_block(g: Array, beta: Array, lo: Array, hi: Array) -> Index:
     """The free variables, and of those at a bound, the most pulled up and the most pulled down.
 
-    So the block holds the pair that violates the KKT conditions most, and each round gains.
+    So the block holds the pair that violates the KKT conditions most, and each round gains. All
+    pulls have the same b, so to rank them we need only g.
     """
     floor, ceiling = bracket(g, beta, lo, hi)
     can_rise, can_fall = beta < hi, beta > lo
@@ -600,6 +604,7 @@ def solve_block(
     they can reach together. That means solving a linear system, so we take one only when the pair
     steps since the last have cost as much.
     """
+    K = read_only(K)  # or Numba would compile pair_steps for each kind of array
     n_iter = work = 0
     while True:
         burst = min(max(len(g), 256), limit - n_iter)  # long enough to hide Python's time
@@ -613,28 +618,34 @@ def solve_block(
             newton_step(K, g, beta, lo, hi)
 
 
+def _steps_between_checks(n_iter: int, n: int) -> int:
+    """A check reads the row of every support vector, so checks grow rarer: each waits for a third
+    as many steps again. In a large problem it also waits for up to a step per variable."""
+    return n_iter // 3 + (1 if n <= ONE_BLOCK else min(n_iter + 200, n))
+
+
 def smo(
     K: Rows, dual: Dual, beta: Array, tol: float, limit: int, newton: bool, trace: History | None
 ) -> Checks:
-    """SMO as a solver, for up to `limit` steps. A `trace` takes a note of each step."""
+    """SMO as a solver, for up to `limit` steps. The outer loop checks, and the inner does rounds.
+
+    If there is a `trace`, it takes the same pair_steps one at a time, and notes each down.
+    """
     lo, hi, n_iter = dual.lo, dual.hi, 0
     is_small = len(beta) <= ONE_BLOCK
     while True:
         beta[:] = dual.feasible(beta)  # at the start, and in case rounding has moved Σβ
         g = dual.q - K.times(beta)
         yield n_iter, beta, g
-        # A check reads the row of every support vector, so checks grow rarer.
-        stride = n_iter // 3 + (1 if is_small else min(n_iter + 200, len(beta)))
-        next_check = min(n_iter + stride, limit)
+        next_check = min(n_iter + _steps_between_checks(n_iter, len(beta)), limit)
         while n_iter < next_check and (violation := violation_of(g, beta, lo, hi)) > tol:
             i = np.arange(len(beta)) if is_small else _choose_block(g, beta, lo, hi)
             goal = tol if is_small else max(tol, violation / 10)  # the next round will disturb it
-            old, own = beta.copy(), beta[i]
             steps = pair_steps if trace is None else trace.noting_steps(beta, i)
-            block = read_only(K.block(i)), g[i], own, lo[i], hi[i]
-            taken = solve_block(*block, goal, next_check - n_iter, newton, steps)
-            beta[i] = own
-            g -= K.times(beta - old)
+            before, own_beta, left = beta.copy(), beta[i], next_check - n_iter
+            taken = solve_block(K.block(i), g[i], own_beta, lo[i], hi[i], goal, left, newton, steps)
+            beta[i] = own_beta
+            g -= K.times(beta - before)
             n_iter += taken
             if not taken:
                 break
@@ -665,14 +676,14 @@ def recover_b(
 ) -> float:
     """The b of f(x) = Σ αᵢyᵢ k(xᵢ, x) + b, which puts the free support vectors on the margin.
 
-    α may be another solver's, which leaves 1e-9 or −1e-12 where it means 0. So an αᵢ within 1e-5 of
-    the largest α from a bound counts as on that bound, if its gᵢ presses it there.
+    α may be another solver's, which leaves 1e-9 or −1e-12 where it means 0. So an αᵢ that is closer
+    to a bound than 1e-5 · max α counts as on it, if its pull presses it there.
 
     >>> recover_b([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
     -1.0
     """
     dual, g, beta = _checked_point(K, y, alpha, C, p)
-    return dual.intercept(g, beta)  # intercept_of, with care for rounding
+    return dual.intercept(g, beta)  # which is intercept_of, but ignores a gᵢ that rounding ruined
 
 
 def recover_w(X: ArrayLike, y: ArrayLike, alpha: ArrayLike) -> Array:
@@ -745,7 +756,7 @@ def judge(checks: Checks, dual: Dual, stop: Stop) -> Answer:
     return Answer(beta, b, g, objective_of(g, beta, dual.q), violation, gap, n_iter, converged)
 
 
-# What follows is that as you call it, in terms of α. Each function checks its arguments, which
+# Below are the public solvers, which work in α. Each function checks its arguments, which
 # gives a GuardedDual: a Dual together with its Stop. Then careful_judge calls judge, and adds
 # guards that matter only where float64's rounding does. A History takes notes on the way.
 
@@ -863,8 +874,8 @@ def kkt_violation(
 ) -> float:
     """The KKT violation of any α, such as your own solver's. C is a number, or one for each point.
 
-    It allows for that solver's error as recover_b does. It does not look at yᵀα, which must be
-    right too for α to be optimal.
+    It allows for that solver's error as recover_b does. α is optimal only if yᵀα is right too. For
+    a classifier, that is without p, it warns if yᵀα is not 0.
 
     >>> kkt_violation([[0, 0], [0, 4]], [-1, 1], alpha=[0.5, 0.5], C=1)
     0.0
@@ -932,6 +943,8 @@ def one_class_terms(C: ArrayLike, nu: float) -> Terms:
     share ν of the points, each counted Cᵢ times. (Schölkopf, Platt, Shawe-Taylor, Smola and
     Williamson, "Estimating the support of a high-dimensional distribution", 2001)
 
+    Here ν allows for three outliers, so after the far point it takes the two ends of the cluster:
+
     >>> X = np.append(np.linspace(0, 1, 19), 3)[:, None]
     >>> solution = solve_smo(gram(X), **one_class_terms(np.ones(20), nu=0.15), tol=1e-6)
     >>> f = gram(X) @ solution.alpha + solution.b
@@ -977,7 +990,8 @@ class SimpleSVC(Estimator):
 
     kernel, degree, coef0    as in `gram`
     C                        the price of entering the margin
-    gamma                    a number, or "scale" for 1 / (features · X's variance), less wild rows
+    gamma                    a number, or "scale" for 1 / (features · X's variance). That variance
+                             leaves out any few rows that lie absurdly far from the rest
     solver                   "smo" or "pgd"
     tol, max_iter, newton    as in solve_smo. Descent takes no Newton steps
 
@@ -991,9 +1005,10 @@ class SimpleSVC(Estimator):
     >>> model.support_vectors_.tolist(), model.w.round(4).tolist(), round(model.b, 4)
     ([[1.0, 1.0], [3.0, 3.0]], [0.5, 0.5], -2.0)
 
-    Real data needs two more things. A kernel measures all columns with one ruler, so a salary would
-    drown an age. Standardise each column, by the training rows' mean and deviation. And a large C
-    or γ can fit any training set, so choose them by the score on rows that the fit has not seen:
+    Real data needs three more things. First replace any code for a missing value, such as −9999,
+    say by its column's median. Then standardise each column, by the training rows' mean and
+    deviation: a kernel measures all columns with one ruler, so a salary would drown an age. Last,
+    a large C or γ can fit any training set, so choose them by the score on rows that are held out:
 
     >>> age, salary = np.random.default_rng(0).normal([45, 50_000], [12, 15_000], (600, 2)).T
     >>> X, y = np.column_stack([age, salary]), (abs(age - 45) < 10) & (salary > 40_000)
@@ -1051,7 +1066,9 @@ class SimpleSVC(Estimator):
 
     @property
     def gamma_(self) -> float:
-        """The γ that the fit used."""
+        """The γ that the fit used. Pass it to `gram` for the same K."""
+        if not hasattr(self, "beta"):
+            raise AttributeError("gamma_ exists only after a fit.")
         return self._formula.gamma
 
     @property
@@ -1093,14 +1110,15 @@ class SimpleSVC(Estimator):
 # a harder trial, in which only tests with that exercise's number in their names should fail. Then
 # undo the edit.
 #
-# 1. Count the three kinds of point as C grows from 0.01 to 1000, from the solution_.alpha of a
-#    SimpleSVC with a fixed gamma and tol=1e-6, or with the demo's `--data overlap --C 0.01`. Then
-#    drop every point that has αᵢ = 0, and fit again. Why is f the same? (If no point is free, b may
-#    move. Section 7 says why.)
+# 1. Count the three kinds of point as C grows from 0.1 to 1000, in the table of the demo's
+#    `--data overlap --C 1`, or in the solution_.alpha of a SimpleSVC with a fixed gamma and
+#    tol=1e-6. Then drop every point that has αᵢ = 0, and fit again. Why is f the same? (If no point
+#    is free, b may move. Section 7 says why.)
 # 2. First-order selection takes the j with the least gⱼ: in _choose_pair, let gain = slope. How
 #    many more steps does SMO take? (Count them with newton=False, as the demo does.)
 # 3. In accelerated_descent, set the momentum to zero. Then keep it, but put safe_step in place of
-#    min(1.2 * step, …). Which matters more? Compare `--C 1` with `--C 1000 --kernel linear`.
+#    min(1.2 * step, …). Which matters more? On the ring, try `--C 1`, and then
+#    `--C 1000 --kernel linear`.
 # 4. Add the Laplacian kernel, exp(−γ Σ|xₖ − zₖ|), and draw it with `--kernel laplacian`. NumPy
 #    gives every x − z as pairs.X[:, None] - pairs.Z.
 
@@ -1150,8 +1168,10 @@ def _support_points(model: Any, X: object, points: Array) -> Array:
         X = model[:-1].transform(X) if len(model) > 1 else X
         model = model[-1]
     rows = checked_floats("X", X)
-    support = getattr(model, "support_", [])
-    may_be_same = len(support) and len(rows) == model.shape_fit_[0]
+    support, count = getattr(model, "support_", []), getattr(model, "shape_fit_", [0])[0]
+    if isinstance(model, SimpleSVC):
+        support, count = np.flatnonzero(model.solution_.alpha), len(model.solution_.alpha)
+    may_be_same = len(support) and len(rows) == count
     is_same = may_be_same and np.allclose(rows[support], model.support_vectors_)
     return points[support] if is_same else points[:0]
 
@@ -1244,7 +1264,7 @@ def plot_decision_boundary(
     legend = _draw_classes(ax, area, points, labels, classes.tolist())
     if area.f is not None:
         legend[_draw_levels(ax, area, [0], "-")] = "f = 0"
-    if area.f is not None and is_classifier:
+    if area.f is not None and is_classifier and largest_of(area.f) > 1:
         legend[_draw_levels(ax, area, [-1, 1], "--")] = "f = ±1"
     x0, x1 = _support_points(model, X, points).T
     if len(x0):
@@ -2258,7 +2278,7 @@ def _checked_two_classes(y: object, n: int) -> tuple[NDArray[Any], Array]:
         "highest decision_function, as scikit-learn's OneVsRestClassifier(SimpleSVC()) does. Or "
         "use svm.SVC from svm_estimators/."
     )
-    message = f"y must have two classes; got {classes[:5]}."
+    message = f"y must have two classes; got {len(classes)}, starting with {classes[:5]}."
     require(len(classes) == 2, message + ways_out if len(classes) > 2 else message)
     return classes, np.where(which == 1, 1.0, -1.0)
 
@@ -2402,6 +2422,8 @@ def _checked_point(
         lo[worst] - error <= beta[worst] <= hi[worst] + error,
         f"alpha must lie between 0 and C, but alpha[{worst}] is {alpha[worst]:g}.",
     )
+    if p is None and abs(beta.sum()) > n * error:
+        warnings.warn(f"yᵀα is {beta.sum():g}, but a classifier's must be 0.", stacklevel=3)
     beta = dual.tidied(beta.clip(lo, hi))
     bound = dual.nearest_bounds(beta)
     is_near = abs(beta - bound) <= error

@@ -606,6 +606,19 @@ def test_an_alpha_that_is_really_wrong_still_shows():
     assert svm.kkt_violation(K, y, [0.5, 0.499, 0.001], C=1) > 6
     with pytest.raises(ValueError, match=r"alpha\[2\] is -0.001"):
         svm.recover_b(K, y, [0.5, 0.501, -0.001], C=1)
+    with pytest.warns(UserWarning, match="yᵀα is 1, but"):
+        svm.kkt_violation(np.eye(3), [1, 1, -1], [1, 1, 1], C=10)
+
+
+def test_a_tiny_alpha_that_is_truly_free_still_sets_b():
+    K, y, C = (
+        svm.gram([[0], [2], [100], [100]], kernel="linear"),
+        [-1, 1, -1, 1],
+        [9, 0.1, 1e6, 1e6],
+    )
+    s = svm.solve_smo(K, y, C, tol=1e-5)
+    assert 0 < s.alpha[0] < 1e-5 * s.alpha.max()
+    assert svm.recover_b(K, y, s.alpha, C) == pytest.approx(s.b, abs=1e-5)
 
 
 def test_a_gram_matrix_from_float32_is_taken_with_its_skew_and_any_other_names_the_cure():
@@ -631,6 +644,13 @@ def test_an_alpha_that_only_rounding_keeps_from_its_bound_does_not_set_b():
     K, nearly = svm.gram([[0], [2]], kernel="linear"), np.nextafter(0.1, 0)
     s = svm.solve_smo(K, [-1, 1], 0.1, alpha0=[nearly, nearly], tol=2)
     assert s.alpha.tolist() == [0.1, 0.1] and s.kkt_violation == 0
+
+
+def test_rounding_in_a_huge_start_does_not_stay_in_the_sum():
+    X, y = blobs(20)
+    dual = Dual(kernel_matrix(X, X, "rbf", 3), 2 * y - 1, 1e16)
+    s = solve("smo", dual, alpha0=np.full(20, 1e15))
+    assert abs(dual.y @ s.alpha) < 1e-9 and dual.violation(s.alpha) <= 1e-3
 
 
 def test_a_wild_support_vector_does_not_spoil_b():
@@ -733,6 +753,17 @@ def test_the_default_gamma_suits_any_unit_and_ignores_sentinels(seed, unit, sent
     assert svm.SimpleSVC().fit(unit * X, y).gamma_ == pytest.approx(expected / unit**2, rel=1e-9)
 
 
+def test_the_default_gamma_keeps_a_common_far_group_but_not_a_sentinel_in_a_rare_flag():
+    X, y = blobs(200)
+    X[:30] += 1000
+    assert svm.SimpleSVC().fit(X, y).gamma_ == pytest.approx(1 / (2 * X.var()))
+    flag = 1.0 * (np.arange(200) < 16)[:, None]
+    flag[:2] = 1e6
+    assert svm.SimpleSVC().fit(flag, y).gamma_ == pytest.approx(1 / flag[2:].var())
+    X[-2:] = 1e6  # and beside wild rows
+    assert svm.SimpleSVC().fit(X, y).gamma_ == pytest.approx(1 / X[:-2].var(axis=0).sum())
+
+
 def test_the_default_gamma_counts_a_far_class_and_a_rare_flag():
     X, y = blobs(200)[0], np.arange(200) < 4
     X[y] += 1000
@@ -748,6 +779,7 @@ def test_a_linear_fit_of_raw_columns_converges_wherever_they_lie(origin):
     near, model = svm.SimpleSVC("linear").fit(X, y), svm.SimpleSVC("linear").fit(X + origin, y)
     assert model.score(X + origin, y) > 0.88 and model.solution_.n_iter < 50_000
     assert_allclose(model.decision_function(X + origin), near.decision_function(X), atol=1e-5)
+    assert model.solution_.b == model.b
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
@@ -798,7 +830,7 @@ Y4 = [1, 1, -1, -1]
 K4 = np.eye(4)
 HUGE = np.zeros((100_000, 1))
 MISTAKES = {
-    r"two classes; got \[0 1 2 3\].*against the rest.*svm.SVC": lambda: svm.SimpleSVC().fit(
+    r"two classes; got 4, .*\[0 1 2 3\].*against the rest.*svm.SVC": lambda: svm.SimpleSVC().fit(
         X4, range(4)
     ),
     "kernel must be one of .*'RBF'": lambda: svm.SimpleSVC("RBF").fit(X4, Y4),

@@ -201,7 +201,7 @@ def _step_plainly(flat: Flat, shared: Array, stop: svm.Stop) -> None:
     for k, (first, last) in enumerate(itertools.pairwise(flat.edges.tolist())):
         v = slice(first, last)
         rows = flat.rows[v]
-        K = svm.read_only(shared.take(rows[:, None] * len(shared) + rows))  # np.ix_ is slower
+        K = shared.take(rows[:, None] * len(shared) + rows)  # np.ix_ is slower
         q, beta, limit = flat.q[v], flat.beta[v], min(stop.limit, _most_steps(len(K)))
         g = q - beta @ K
         flat.n_iter[k] = svm.solve_block(K, g, beta, flat.lo[v], flat.hi[v], AIM * stop.tol, limit)

@@ -125,5 +125,5 @@ def quickest_steps(
         if not is_exact or not svm.violation_of(g, beta, lo, hi) > tol:
             return n_iter
     if n_iter < limit:
-        n_iter += svm.pair_steps(svm.read_only(K), g, beta, lo, hi, tol, limit - n_iter)
+        n_iter += svm.pair_steps(K, g, beta, lo, hi, tol, limit - n_iter)
     return n_iter

@@ -120,3 +120,31 @@ def test_whole_weights_are_repeats_on_heavy_tailed_columns(Model, X, seed):
     weighted = Model(scale=True, tol=1e-9).fit(X, y, weight)
     repeated = Model(scale=True, tol=1e-9).fit(X.repeat(weight, axis=0), y.repeat(weight))
     assert_allclose(output(weighted, X), output(repeated, X), atol=1e-5)
+
+
+def overloads(n, seed):
+    """In a few rows a load is huge, by any amount, and the speed collapses."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 3))
+    y, rows = X[:, 0] + X[:, 1], np.arange(n) % 25 == 0
+    X[rows, 2], y[rows] = rng.uniform(100, 3000, rows.sum()), -8
+    return X, y
+
+
+def test_far_values_that_explain_the_targets_keep_their_columns_usual_unit():
+    assert SVR(scale=True).fit(*overloads(800, 0)).score(*overloads(2000, 1)) > 0.9
+
+
+def test_a_row_that_is_wild_in_x_and_y_alike_explains_nothing():
+    X = noisy_plane(400)[0]
+    y = np.sin(2 * X[:, 0]) + X[:, 1]
+    spoilt_X, spoilt_y = X.copy(), y.copy()
+    spoilt_X[0, 0] = spoilt_y[0] = -9999
+    assert SVR(scale=True).fit(spoilt_X, spoilt_y).score(X, y) > 0.9
+
+
+def test_a_long_tail_is_standardised_as_any_column_is():
+    X, y = blobs(500, 3)
+    X[:, 2] = np.random.default_rng(0).lognormal(0, 1.5, 500)
+    plain = SVC(gamma=1 / 3, tol=1e-9).fit(Z := (X - X.mean(axis=0)) / X.std(axis=0), y)
+    assert_allclose(output(SVC(scale=True, tol=1e-9).fit(X, y), X), output(plain, Z), atol=1e-6)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn.svm
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from sklearn import datasets
@@ -84,3 +85,10 @@ def test_a_gram_matrix_that_was_computed_in_float32_is_taken():
     assert K.dtype == np.float32 and abs(K - K.T).max() > 1e-6
     exact = svm.solve_smo(rbf_kernel(X.astype(float), gamma=1 / 3), 2 * y - 1)
     assert svm.solve_smo(K, 2 * y - 1).objective == pytest.approx(exact.objective, rel=1e-4)
+
+
+def test_a_plot_rings_the_support_vectors_of_a_pipeline():
+    X, y = blobs()
+    model = make_pipeline(StandardScaler(), svm.SimpleSVC()).fit(100 * X, y)
+    ax = svm.plot_decision_boundary(model, 100 * X, y, ax=Figure().subplots())
+    assert_allclose(ax.collections[-1].get_offsets(), 100 * X[model[-1].solution_.alpha > 0])

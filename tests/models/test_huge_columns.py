@@ -88,14 +88,15 @@ def test_a_fit_whose_gains_are_only_rounding_ends_long_before_the_step_limit(n):
 
 @pytest.mark.parametrize("Model", [SVC, SVR])
 @pytest.mark.parametrize("hold", [np.array, Sparse])
-def test_times_in_milliseconds_give_the_model_that_they_give_without_their_offset(Model, hold):
+@pytest.mark.parametrize("offset", [1.7e12, 1.7e15])
+def test_times_give_the_model_that_they_give_without_their_offset(Model, hold, offset):
     rng = np.random.default_rng(0)
     t, x = rng.integers(0, 60_000, 200), rng.normal(size=200)
     y = 3 * (t / 60_000 - 0.5) + x + 0.5 * rng.normal(size=200) > 0
-    near, far = hold(np.c_[t, x]), hold(np.c_[1.7e12 + t, x])
+    near, far = hold(np.c_[t, x]), hold(np.c_[offset + t, x])
     expected = output(Model(kernel="linear", C=100, tol=1e-6).fit(near, y), near)
     assert_allclose(
-        output(Model(kernel="linear", C=100, tol=1e-6).fit(far, y), far), expected, 0, 1e-4
+        output(Model(kernel="linear", C=100, tol=1e-6).fit(far, y), far), expected, 0, 1e-7
     )
 
 

@@ -1,6 +1,7 @@
 """Outlier detection."""
 
 import warnings
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -76,3 +77,15 @@ def test_clean_clusters_keep_the_gamma_that_sees_the_gap_between_them():
     rng = np.random.default_rng(0)
     X = 0.3 * rng.normal(size=(100, 2)) + 2 * rng.choice([-1, 1], (100, 2))
     assert OneClassSVM(nu=0.05).fit(X).predict([[0, 0]]) == -1
+
+
+@pytest.mark.parametrize(("far", "fits"), [(12, 1), (7, 7)], ids=["over ν", "over half of ν"])
+def test_gamma_stays_where_no_width_can_flag_a_far_cluster(far, fits):
+    X = blobs(200, 3)[0]
+    X[:far] = 1e4
+    with mock.patch.object(
+        OneClassSVM, "_problems", autospec=True, side_effect=OneClassSVM._problems
+    ) as stated:
+        model = OneClassSVM(nu=0.05).fit(X)
+    assert model.gamma_ == pytest.approx(1 / X[far:].var(axis=0).sum())
+    assert stated.call_count == fits

@@ -1,6 +1,7 @@
 """A linear model is the same with its w kept, found again, or too large to keep."""
 
 import io
+import json
 import pickle
 from unittest import mock
 
@@ -70,3 +71,15 @@ def test_far_from_the_origin_coef_and_intercept_still_give_f_and_b_may_be_edited
     )
     model.intercept_ += 1
     assert_allclose(model.decision_function(hold(X)), f + 1, 0, 1e-5)
+
+
+@pytest.mark.parametrize(("offset", "version"), [(0, 3), (1.7e9, 4)])
+def test_only_a_far_model_needs_format_4_and_it_follows_what_is_assigned(offset, version):
+    X, y = noisy_plane(100)
+    model = SVC(kernel="linear").fit(X + offset, y)
+    model.save(file := io.BytesIO())
+    with np.load(io.BytesIO(file.getvalue())) as parts:
+        assert json.loads(parts["svm.py"].item())["format"] == version
+    before = model.decision_function(X + offset)
+    model.dual_coef_, model.intercept_ = 2 * model.dual_coef_, 2 * model.intercept_
+    assert_allclose(model.decision_function(X + offset), 2 * before, 0, 1e-4)

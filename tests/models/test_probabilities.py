@@ -151,3 +151,28 @@ def test_a_fold_that_tips_the_balance_of_the_classes_does_not_spoil_the_probabil
     for seed in range(5):
         X = np.random.default_rng(seed).normal(size=(103, 5)) + 1.2 * y[:, None]
         assert log_loss(SVC(C=1e-3, probability=True).fit(X, y).predict_proba(X), y) < 0.33
+
+
+def test_one_wild_row_does_not_flatten_the_probabilities():
+    y = np.repeat([0, 1], 100)
+    X = np.random.default_rng(0).normal(size=(200, 5)) + 1.2 * y[:, None]
+    wild = np.vstack([np.full(5, -1000), X[1:]])
+    assert log_loss(SVC(kernel="linear", probability=True).fit(wild, y).predict_proba(X), y) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("n", "kernel", "most"),
+    [(200, "linear", 0.22), (24, "rbf", 0.365)],
+    ids=["the size of f, or else 0.27", "the level of f, or else 0.39"],
+)
+def test_folds_that_fit_on_few_rows_are_brought_to_the_final_model(n, kernel, most):
+    losses, ends = [], (n // 4, n // 2, 3 * n // 4)
+    pairs = [(np.arange(end), np.arange(end, end + n // 4)) for end in ends]  # as in time
+    for seed in range(3):
+        y = 1 * (np.arange(n + 2000) % 5 == 0)
+        X = np.random.default_rng(seed).normal(size=(len(y), 5)) + 1.2 * y[:, None]
+        model = SVC(kernel=kernel, probability=True)
+        with pytest.warns(UserWarning, match="same class"):
+            model = svm.tune(model, X[:n], y[:n], {"C": [1e-3]}, folds=pairs)
+        losses.append(log_loss(model.predict_proba(X[n:]), y[n:]))
+    assert np.mean(losses) < most

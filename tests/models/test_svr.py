@@ -92,3 +92,9 @@ def test_regression_by_hand():
     model = SVR(kernel="linear", C=10, epsilon=1, tol=1e-10).fit([[0], [2], [4]], [0, 4, 8])
     assert_allclose(model.predict([[0], [4]]), [1, 7])  # the flattest line inside the tube
     assert model.score([[0], [2], [4]], [0, 4, 8]) == pytest.approx(1 - 2 / 32)
+
+
+def test_wild_targets_raise_c_only_so_far():
+    X, y = wave(1)
+    model = SVR().fit(X, np.where(np.arange(1000) < 30, 1e5, y))
+    assert pytest.approx(10 * y[30:].std()) == model.C_ and model.score(X, y) > 0.97

@@ -11,7 +11,7 @@ import svm
 from svm import SVC, SVR
 from svm_estimators import thresholds
 from test_svm import blobs, examples, in_rounds, quietly
-from tests.helpers import assert_tells_the_truth, awkward_tables
+from tests.helpers import assert_tells_the_truth, awkward_tables, progress_of
 
 
 @pytest.mark.parametrize("Model", [SVC, SVR])
@@ -39,3 +39,11 @@ def test_it_takes_simple_svcs_steps_if_its_rows_fit_in_the_cache(cache_size, is_
     X, y = X[y.argsort()], np.sort(y)  # as SVC orders them
     model, simple = SVC(cache_size=cache_size).fit(X, y), svm.SimpleSVC().fit(X, y)
     assert np.array_equal(np.sort(model.dual_coef_[0]), np.sort(simple.beta)) == is_drafted
+
+
+def test_a_problem_that_needs_many_steps_is_handed_over():
+    X, y = blobs(700, 5)
+    lines = progress_of(SVC(C=1e5, gamma=0.05, verbose=True).fit, X, y)
+    steps = [int(line.split()[4]) for line in lines]
+    drafted = [n for n, line in zip(steps, lines, strict=True) if "drafting" in line]
+    assert max(drafted) == 7000 < steps[-1]

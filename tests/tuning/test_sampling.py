@@ -8,6 +8,9 @@ from numpy.testing import assert_allclose
 
 import svm
 from svm import SVC, SVR
+from svm_estimators.data.splits import deal_folds
+from svm_estimators.models.training import Examples
+from svm_estimators.tuning.sampling import sampled
 from tests.helpers import noisy_plane
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best")
@@ -95,3 +98,31 @@ def test_a_smaller_table_a_given_grid_or_too_rare_a_class_is_not_sampled(n, rare
     with mock.patch("svm_estimators.tuning.tune.cautions", return_value=[]):
         tuned = scripted(lambda *_: 1.0, SVC(kernel="linear"), np.arange(n) < rare, grid=grid)
     assert (tuned.cv_results_["n_rows"] == n).all()
+
+
+def test_a_rare_class_counts_in_a_samples_score_as_it_does_in_the_table():
+    n, shares = 4 * N, []
+    y = np.arange(n) % 50 == 0
+
+    def scoring(model, training, held, weight):
+        shares.append((y[held].mean(), np.average(y[held], weights=weight)))
+        return 1.0
+
+    with mock.patch("svm_estimators.tuning.tune.cautions", return_value=[]):
+        scripted(scoring, SVC(kernel="linear"), y, sample_weight=1 + 1e-9 * np.arange(n))
+    assert shares[0] == pytest.approx((0.05, 0.02), abs=0.003)
+
+
+def test_the_walk_ends_where_it_gains_next_to_nothing():
+    def scoring(model, training, held, _):
+        return 100 + np.log2(model.C) * (-1 if len(training.rows) < N / 2 else 1e-3)
+
+    tuned = scripted(scoring, SVR(kernel="linear"), noisy_plane(N)[0][:, 0])
+    assert (tuned.cv_results_["n_rows"] == N).sum() == 2
+
+
+def test_so_many_classes_that_a_sample_would_be_most_of_the_table_are_not_sampled():
+    X, y = noisy_plane(N)[0], np.arange(N) % 160
+    search = mock.Mock(model=SVC(), splits=deal_folds(y, np.ones(N, bool), 5))
+    search.examples = Examples(X, y, np.ones(N), [], None)
+    assert sampled(search) is None
