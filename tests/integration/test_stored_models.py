@@ -16,7 +16,7 @@ from tests.helpers import output
 FOLDER = Path(__file__).parent / "fixtures"
 EXPECTED = {
     f"{version}-{name}": expected
-    for version in ("v1", "v2", "1896269", "v3")
+    for version in ("v1", "v2", "1896269", "v3", "v4")
     for name, expected in json.loads((FOLDER / f"{version}.json").read_text()).items()
 }
 
@@ -59,10 +59,10 @@ def test_every_version_can_be_saved_again_in_the_newest_format(path, is_pickled,
     model, X = pickle.loads(stored) if is_pickled else svm.load(path), EXPECTED[path.stem]["X"]
     model.save(tmp_path / "again.npz")
     with np.load(tmp_path / "again.npz") as file:
-        assert json.loads(file["svm.py"].item())["format"] == 3
+        assert json.loads(file["svm.py"].item())["format"] == (4 if "_centred_b" in file else 3)
     again = svm.load(tmp_path / "again.npz")
     assert_array_equal(output(again, X), output(model, X))
-    if isinstance(model, svm.SVR) and not path.name.startswith("v3"):
+    if isinstance(model, svm.SVR) and not path.name.startswith(("v3", "v4")):
         assert (again.C_, again.epsilon_) == (model.C, model.epsilon)
 
 
