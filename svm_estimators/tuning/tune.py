@@ -59,8 +59,9 @@ def tune(
     on two folds. "n_rows" in `cv_results_` gives the rows that each candidate was tried on.
 
     The copy's `cv_results_` has every candidate's "params" and "mean_test_score", whether a race
-    "dropped" it, and its "n_folds". A dropped one's score is the winner's, less the winner's lead
-    on those folds. A tie goes to the lowest C, gamma and degree, then the largest epsilon.
+    "dropped" it, and its "n_folds". The winner's score is that of fits with your tol. A dropped
+    one's is the winner's, less the winner's lead on the folds that it met.
+    A tie goes to the lowest C, gamma and degree, then the largest epsilon.
 
     It warns if a best value is on the edge of the grid and leads by more than the folds' noise, or
     if its choice gives all held-out rows one class. n_jobs and verbose are the model's.

@@ -132,7 +132,11 @@ def overloads(n, seed):
 
 
 def test_far_values_that_explain_the_targets_keep_their_columns_usual_unit():
-    assert SVR(scale=True).fit(*overloads(800, 0)).score(*overloads(2000, 1)) > 0.9
+    X, y = overloads(400, 0)
+    Z, unit = (X - X.mean(axis=0)) / X.std(axis=0), y.std()
+    plain = SVR(gamma=1 / 3, tol=1e-9).fit(Z, (y - y.mean()) / unit)
+    f = y.mean() + unit * plain.predict(Z)
+    assert_allclose(SVR(scale=True, tol=1e-9).fit(X, y).predict(X), f, atol=1e-6)
 
 
 def test_a_row_that_is_wild_in_x_and_y_alike_explains_nothing():
