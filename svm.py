@@ -2425,6 +2425,8 @@ def _checked_point(
     if p is None and abs(beta.sum()) > n * error:
         warnings.warn(f"yᵀα is {beta.sum():g}, but a classifier's must be 0.", stacklevel=3)
     beta = dual.tidied(beta.clip(lo, hi))
+    if violation_of(g, beta, lo, hi) <= 1e-3:  # as for our own answers, whose tiny αᵢ are meant
+        return dual, g, beta
     bound = dual.nearest_bounds(beta)
     is_near = abs(beta - bound) <= error
     ends = bracket(g, np.where(is_near, bound, beta), lo, hi)

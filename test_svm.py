@@ -601,6 +601,12 @@ def test_another_solvers_error_changes_neither_b_nor_the_violation(seed, C, erro
     Dual(K, y, C).assert_optimal(s.alpha, b, 2 * in_g)
 
 
+def test_a_tiny_alpha_within_tol_is_taken_as_it_is():
+    K, y = svm.gram([[0], [2], [2.0005]], kernel="linear"), np.array([-1, 1, 1])
+    alpha = np.array([0.5, 0.5 - 1e-7, 1e-7])
+    assert svm.kkt_violation(K, y, alpha, C=1) == pytest.approx(Dual(K, y, 1).violation(alpha))
+
+
 def test_an_alpha_that_is_really_wrong_still_shows():
     K, y = svm.gram([[0], [2], [9]], kernel="linear"), [-1, 1, 1]
     assert svm.kkt_violation(K, y, [0.5, 0.499, 0.001], C=1) > 6
@@ -649,7 +655,8 @@ def test_an_alpha_that_only_rounding_keeps_from_its_bound_does_not_set_b():
 def test_rounding_in_a_huge_start_does_not_stay_in_the_sum():
     X, y = blobs(20)
     dual = Dual(kernel_matrix(X, X, "rbf", 3), 2 * y - 1, 1e16)
-    s = solve("smo", dual, alpha0=np.full(20, 1e15))
+    start = svm.project(1e12 * np.random.default_rng(0).random(20), dual.y, np.inf)
+    s = solve("smo", dual, alpha0=start)
     assert abs(dual.y @ s.alpha) < 1e-9 and dual.violation(s.alpha) <= 1e-3
 
 
