@@ -2430,7 +2430,7 @@ def _checked_point(
     bound = dual.nearest_bounds(beta)
     is_near = abs(beta - bound) <= error
     ends = bracket(g, np.where(is_near, bound, beta), lo, hi)
-    is_pressed = np.where(bound == lo, g < min(ends), g > max(ends))
+    is_pressed = np.where(bound == lo, g <= min(ends), g >= max(ends))
     return dual, g, np.where(is_near & is_pressed, bound, beta)
 
 

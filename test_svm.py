@@ -16,7 +16,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from matplotlib.colors import to_hex
@@ -590,6 +590,7 @@ def test_regression_pays_each_points_own_c_outside_the_tube(seed, epsilon):
 
 @examples(30)
 @given(seed=seeds, C=st.sampled_from([0.1, 10]), error=st.sampled_from([1e-13, 1e-9, 1e-7]))
+@example(seed=13, C=0.1, error=1e-9)  # with no free support vector
 def test_another_solvers_error_changes_neither_b_nor_the_violation(seed, C, error):
     X, y = blobs(seed=seed)
     K, y = X @ X.T, 2 * y - 1
