@@ -2347,8 +2347,7 @@ def checked_gram(name: str, value: object) -> Array:
     parts = slices(len(K), 64)
     skew = max(largest_of(K[rows] - K[:, rows].T) for rows in parts)
     # K may have been written out to seven digits. Or it was computed to seven, in float32, which
-    # leaves the last 29 of float64's bits zero. An RBF kernel then loses up to three of those
-    # digits.
+    # leaves the last 29 of float64's bits zero. An RBF kernel then loses up to three digits.
     was_single = not any((K[rows].view(np.uint64) % 2**29).any() for rows in parts)
     require(
         skew <= (1e-3 if was_single else 1e-6) * largest_of(K),

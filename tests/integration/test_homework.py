@@ -79,7 +79,7 @@ def test_slsqps_optimum_is_judged_optimal(seed):
 
 def test_a_gram_matrix_that_was_computed_in_float32_is_taken():
     X, y = two_of("breast_cancer", [0, 1])
-    X = (scale(X) + 2).astype(np.float32)
+    X = (scale(X) + 5).astype(np.float32)
     squares = (X * X).sum(axis=1)
     K = np.exp(-(squares[:, None] - 2 * X @ X.T + squares) / 3)
     assert K.dtype == np.float32 and abs(K - K.T).max() > 1e-6
