@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Index, Values, edges_of, pairs_of
+from ..compiling import compiled_sum
 from ..lesson import svm
 
 
@@ -28,18 +29,10 @@ class Coefficients:
         self.edges = edges_of(counts)
         self.problems = max(math.comb(len(counts), 2), 1)
 
-    def of_columns(self, which: slice) -> "Coefficients":
-        """Those of some of the support vectors."""
-        if which.stop - which.start == self.edges[-1]:
-            return self
-        return Coefficients(self.coef[:, which], np.diff(self.edges.clip(which.start, which.stop)))
-
     @cached_property
     def _stacks(self) -> list[_Stack]:
         stacks = []
         _, sizes = np.frexp(self.counts.clip(4) - 1)  # up to 4, up to 8, and so on
-        is_alone = self.counts > 256  # gathering so many values would take longer than a product
-        sizes = np.where(is_alone, 100 + np.arange(len(sizes)), sizes)
         for size in np.unique(sizes):
             classes = np.flatnonzero(sizes == size)
             steps = np.arange(self.counts[classes].max())
@@ -62,10 +55,7 @@ class Coefficients:
             return values @ self.coef.T
         by_class, top = np.empty((len(self.counts), len(values), len(self.coef))), 0
         for classes, columns, coef in self._stacks:
-            if len(classes) == 1:
-                stacked = values[None, :, self.edges[classes[0]] : self.edges[classes[0] + 1]]
-            else:
-                stacked = values.take(columns, axis=1).swapaxes(0, 1)
+            stacked = values.take(columns, axis=1).swapaxes(0, 1)
             np.matmul(stacked, coef, out=by_class[top : top + len(classes)])
             top += len(classes)
         by_row = by_class.swapaxes(0, 1).reshape(len(values), -1)
@@ -73,6 +63,37 @@ class Coefficients:
         sums: Array = by_row.take(of_first, axis=1)
         sums += by_row.take(of_second, axis=1)
         return sums
+
+
+@compiled_sum
+def add_pair_sums(values: Array, coef: Array, edges: Index, f: Array) -> None:
+    """f += Coefficients.sums(values), where class c has the columns from edges[c] up to the next.
+
+    This form is for a team's threads. NumPy's products would start threads of their own, which
+    compete with the team's and make a large prediction up to four times as slow.
+
+    Each pass over the values serves four rows of coef. The last pass may repeat the last row.
+    """
+    k = len(edges) - 1
+    sums = np.empty((k + 2, k))  # by row of coef and class
+    for r in range(len(f)):
+        for top in range(0, k - 1, 4):
+            c0, c1 = coef[top], coef[min(top + 1, k - 2)]
+            c2, c3 = coef[min(top + 2, k - 2)], coef[min(top + 3, k - 2)]
+            for c in range(k):
+                s0 = s1 = s2 = s3 = 0.0
+                for t in range(np.uint64(edges[c]), np.uint64(edges[c + 1])):
+                    s0 += values[r, t] * c0[t]
+                    s1 += values[r, t] * c1[t]
+                    s2 += values[r, t] * c2[t]
+                    s3 += values[r, t] * c3[t]
+                sums[top, c], sums[top + 1, c] = s0, s1
+                sums[top + 2, c], sums[top + 3, c] = s2, s3
+        pair = 0
+        for first in range(k):
+            for second in range(first + 1, k):
+                f[r, pair] += sums[second - 1, first] + sums[first, second]
+                pair += 1
 
 
 class _Places(NamedTuple):

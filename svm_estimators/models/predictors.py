@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import thresholds
-from ..arrays import Array, Values, slices
+from ..arrays import Array, Index, Values, slices
 from ..data.reading import SPARSE_CELLS
 from ..data.scaling import Scaling, multiplied, placed
 from ..data.sparse import (
@@ -33,7 +33,7 @@ from ..kernels.sweep_routes import SparseRoute, quickest_route
 from ..kernels.tiles import BUILT_IN, TILE_ROWS
 from ..lesson import svm
 from ..threads import Team
-from .pairs import Coefficients
+from .pairs import Coefficients, add_pair_sums
 from .planes import find_w
 
 
@@ -199,19 +199,20 @@ class ByFormula(_OnVectors):
     def _add(self, part: _Part, points: object, f: Array, team: Team) -> None:
         route, columns, which = part
         i, count = np.arange(len(f)), which.stop - which.start
+        coef = svm.read_only(self.coefficients.coef[:, which])
         if self.problems == 1:
-            f[:, 0] += route.sums(points, i, columns, self.coefficients.coef[0, which], team)
+            f[:, 0] += route.sums(points, i, columns, coef[0], team)
             return
-        coefficients = self.coefficients.of_columns(which)
+        edges: Index = (self.coefficients.edges - which.start).clip(0, count)
+        step = 2 * TILE_ROWS + thresholds.SMALL_PIECE // count
 
-        def add(rows: slice) -> None:
-            values = np.empty((rows.stop - rows.start, count))
-            route.fill(points, i[rows], columns, values)
-            for few in svm.strips(len(values), self.problems):  # which stay in the cache
-                f[rows][few] += coefficients.sums(values[few])
+        def add(piece: slice) -> None:
+            for rows in slices(piece.stop - piece.start, step):
+                values = np.empty((rows.stop - rows.start, count))
+                route.fill(points, i[piece][rows], columns, values)
+                add_pair_sums(values, coef, edges, f[piece][rows])
 
-        # NumPy's products round by their shapes, so these pieces must not depend on the team.
-        team.map(add, slices(len(f), 2 * TILE_ROWS + 2 * thresholds.SMALL_PIECE // count))
+        team.map(add, route.pieces(len(f), int(count * (1 + len(coef) / route.cost)), team))
 
 
 class ByLinearFormula(ByFormula):

@@ -69,7 +69,7 @@ print(*compiled)
 def test_a_fit_of_600_rows_compiles_no_sweep_and_no_loop_over_pairs(root, python, tmp_path):
     compiled = python("-c", WATCH + FIT, cwd=root, NUMBA_CACHE_DIR=str(tmp_path)).split()
     assert "pair_steps" in compiled
-    assert not {"dense_sweep", "_step_each", "survey_pulls"} & set(compiled)
+    assert not {"dense_sweep", "_step_each", "survey_pulls", "add_pair_sums"} & set(compiled)
 
 
 @pytest.mark.parametrize("rows", [300, 2000])
