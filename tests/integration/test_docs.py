@@ -31,7 +31,8 @@ def test_references(page):
         assert linked.exists(), target
         if heading:
             titles = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
-            assert heading in [title.lower().replace(" ", "-") for title in titles], heading
+            anchors = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+            assert heading in anchors, heading
     known = {row.name for row in STATE} | set(dir(svm))
     if page.name != "CHANGELOG.md":  # which names what is gone
         assert (
