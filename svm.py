@@ -162,8 +162,8 @@ def compiled(function: Function, fastmath: str = "contract", key: str = "") -> F
 #     0 < αᵢ < Cᵢ    yᵢ f(xᵢ) = 1    a free support vector, on the edge of the margin
 #     αᵢ = Cᵢ        yᵢ f(xᵢ) ≤ 1    a bounded support vector, in the margin or misclassified
 #
-# Books state the dual in α, with a cost pᵢ on each. A classifier has p = −1, and in general q =
-# −yp:
+# Books state the dual in α, with a cost pᵢ on each. A classifier has p = −1, and in general
+# q = −yp:
 #
 #     minimise  ½ Σᵢⱼ αᵢαⱼ yᵢyⱼ Kᵢⱼ + pᵀα    subject to  yᵀα = Δ,  0 ≤ αᵢ ≤ Cᵢ.
 #
@@ -257,7 +257,7 @@ class Formula(NamedTuple):
 # loops. `power` and `exp` are NumPy's functions of those names, made faster.
 #
 # To add a kernel, add a line here. Every model then takes its name. (svm_estimators/ has faster
-# routes to these four, and would not see a change to them.)
+# routes to these four, most of which would not see a change to them.)
 KERNELS: dict[str, Callable[[Formula, Pairs], Array]] = {
     "linear": lambda k, pairs: pairs.dots(),
     "poly": lambda k, pairs: power(k.gamma * pairs.dots() + k.coef0, k.degree),
@@ -1128,7 +1128,7 @@ class SimpleSVC(Estimator):
 # ==================================================================================================
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart, and two more.
-_COLOURS: tuple[str, ...] = (
+_COLOURS = (
     "#0072B2",
     "#E69F00",
     "#009E73",
@@ -1137,8 +1137,9 @@ _COLOURS: tuple[str, ...] = (
     "#D55E00",
     "#000000",
     "#F0E442",
+    "#882255",
+    "#999999",
 )
-_COLOURS += ("#882255", "#999999")
 _MARKERS = "o^sDvP<X>*h"  # one more than the colours, so that 110 classes each look different
 _Legend = dict["Artist", object]  # each thing drawn, and its label
 
@@ -1833,10 +1834,14 @@ class GuardedDual(Dual):
         """Whether the rounding in each gᵢ could explain all of this violation."""
         if violation > 2 * self.most_noise(beta):
             return False
-        noise = self.noise(beta)
-        floor, _ = bracket(g - noise, beta, self.lo, self.hi)
-        _, ceiling = bracket(g + noise, beta, self.lo, self.hi)
+        floor, ceiling = self._loose_bracket(g, beta, self.noise(beta))
         return floor <= ceiling
+
+    def _loose_bracket(self, g: Array, beta: Array, doubt: Array) -> tuple[float, float]:
+        """The widest bracket for b, if each gᵢ may be off by its doubt."""
+        floor, _ = bracket(g - doubt, beta, self.lo, self.hi)
+        _, ceiling = bracket(g + doubt, beta, self.lo, self.hi)
+        return floor, ceiling
 
     def nearest_bounds(self, beta: Array) -> Array:
         return np.where(beta - self.lo < self.hi - beta, self.lo, self.hi)
@@ -1858,9 +1863,7 @@ class GuardedDual(Dual):
 
     def intercept(self, g: Array, beta: Array) -> float:
         """The lesson's b, kept within the bracket that the gᵢ give beyond doubt."""
-        doubt = 8 * self.noise(beta)
-        floor, _ = bracket(g - doubt, beta, self.lo, self.hi)
-        _, ceiling = bracket(g + doubt, beta, self.lo, self.hi)
+        floor, ceiling = self._loose_bracket(g, beta, 8 * self.noise(beta))
         _, middle, _ = sorted([floor, ceiling, intercept_of(g, beta, self.lo, self.hi)])
         return middle
 
@@ -1914,7 +1917,8 @@ class GuardedDual(Dual):
 def _warn_if_short(answer: Answer, dual: GuardedDual, has_fixed_step: bool = False) -> None:
     if not answer.converged:
         advice = "If X's columns are large or uneven in size, standardise them."
-        advice += " A fixed step may be too long or too short: try step=None." * has_fixed_step
+        if has_fixed_step:
+            advice += " A fixed step may be too long or too short: try step=None."
         warnings.warn(f"{dual.complaint(answer)} {advice}", ConvergenceWarning, stacklevel=3)
 
 

@@ -123,12 +123,14 @@ class OneClassSVM(SVM):
         if self.kernel != "rbf" or self.gamma != "scale":
             return best
         assert isinstance(best.training.choice, svm.Formula)
-        wider = copy.copy(self)
+        wider, least = copy.copy(self), _far_inliers(best)
         for gamma in best.training.choice.gamma / 2.0 ** np.arange(1, 7):
-            if not _far_inliers(best):
+            if not least:
                 break
             wider.gamma = gamma
-            best = min(best, wider._fit_to(examples, team), key=_far_inliers)
+            fit = wider._fit_to(examples, team)
+            if (weight := _far_inliers(fit)) < least:
+                best, least = fit, weight
         return best
 
     @property

@@ -136,8 +136,10 @@ def count_votes(f: Array, k: int, break_ties: bool, only_top: bool = False) -> A
     wins = _leads(is_won.astype(np.int16), k) + np.arange(k)
     if not break_ties:
         return wins
-    is_tied = np.count_nonzero(wins == wins.max(axis=1, keepdims=True), axis=1) > 1
-    rows = np.flatnonzero(is_tied) if only_top else slice(None)
+    rows: Index | slice = slice(None)
+    if only_top:
+        leaders = np.count_nonzero(wins == wins.max(axis=1, keepdims=True), axis=1)
+        rows = np.flatnonzero(leaders > 1)
     if len(margins := f[rows]):
         lead = _leads(margins, k)
         wins[rows] += lead / (3 * (abs(lead) + 1))

@@ -12,7 +12,6 @@ import numpy as np
 from ..arrays import Array, Index
 from ..data.splits import Split
 from ..models.fitted import Results
-from ..models.svc import SVC
 from .grids import Params, ranked
 from .racing import Outcome, can_judge, largest_first
 from .search import Search
@@ -29,8 +28,8 @@ def sampled(search: Search) -> Search | None:
     The sample's two parts come from those of the user's fold, so no group is split between them,
     and time keeps its order.
     """
-    examples, whole = search.examples, search.splits[largest_first(search.splits)[0]]
-    labels = examples.y if isinstance(search.model, SVC) else None
+    examples, labels = search.examples, search.labels
+    whole = search.splits[largest_first(search.splits)[0]]
     if np.count_nonzero(examples.weight) < _LARGE_TABLE or not can_judge([whole], labels):
         return None
     classes = np.zeros(len(examples.y), np.intp)
@@ -48,8 +47,7 @@ def sampled(search: Search) -> Search | None:
 
 
 def _factors(rows: Index, classes: Index, count: int) -> Array:
-    """Choose about so many of these rows. Return a factor on each row's weight: 0 if it is left
-    out.
+    """Choose about so many of these rows. Return a factor on each weight, 0 for those left out.
 
     A rare class gets more than its share of the sample, and each of its rows then weighs less.
     """

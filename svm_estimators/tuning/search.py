@@ -40,6 +40,11 @@ class Search:
     on_fit: Callable[[], None] = lambda: None
     is_plain: bool = False  # whether each fit takes the route that the model's own `fit` would
 
+    @property
+    def labels(self) -> Values | None:
+        """y, if the model is a classifier."""
+        return self.examples.y if isinstance(self.model, SVC) else None
+
     def expecting(self, fits: int, stage: str = "") -> "Search":
         """The same search, which reports its progress through so many fits if it is verbose."""
         return replace(self, on_fit=_progress(fits, stage, self.model.verbose))

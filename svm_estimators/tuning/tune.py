@@ -125,7 +125,7 @@ def _outcome_of(search: Search, may_race: bool) -> Outcome:
         return confirmed(search, partial(sample_and_walk, sample), largest_first(splits)[:2])
     heats = whole_search(count, splits)
     if may_race:
-        heats = race(count, splits, search.examples.y if isinstance(search.model, SVC) else None)
+        heats = race(count, splits, search.labels)
     if len(heats) == 1:
         return run_heats(search, heats)
     return confirmed(search, partial(run_heats, heats=heats), list(range(len(splits))))

@@ -123,6 +123,6 @@ def test_the_walk_ends_where_it_gains_next_to_nothing():
 
 def test_so_many_classes_that_a_sample_would_be_most_of_the_table_are_not_sampled():
     X, y = noisy_plane(N)[0], np.arange(N) % 160
-    search = mock.Mock(model=SVC(), splits=deal_folds(y, np.ones(N, bool), 5))
+    search = mock.Mock(labels=y, splits=deal_folds(y, np.ones(N, bool), 5))
     search.examples = Examples(X, y, np.ones(N), [], None)
     assert sampled(search) is None
