@@ -45,7 +45,7 @@ def make_data(name: str, seed: int) -> tuple[Array, Labels]:
 
 
 def fit(args: argparse.Namespace, X: Array, y: Labels, **changes: object) -> svm.SimpleSVC:
-    """With the kernel and the C that the flags describe, by the lesson's plain steps."""
+    """With the kernel and the C that the flags describe, by plain steps alone."""
     model = svm.SimpleSVC(args.kernel, args.C, args.gamma, degree=args.degree, coef0=args.coef0)
     return model.set_params(tol=1e-6, newton=False, **changes).fit(X, y)
 
