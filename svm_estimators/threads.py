@@ -6,6 +6,7 @@ parallel=True does not survive a fork, or calls from several threads at once.)
 
 import contextlib
 import math
+import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -27,7 +28,8 @@ class Team:
 
     def __init__(self, size: int = 1) -> None:
         self.size = size
-        self._pool = ThreadPoolExecutor(size)
+        self._name = f"svm-{id(self)}-helper"
+        self._pool = ThreadPoolExecutor(max(size - 1, 1), thread_name_prefix=self._name)
         self._is_busy = False
         self._is_over = False
 
@@ -36,7 +38,12 @@ class Team:
 
     def __exit__(self, error_type: object, *details: object) -> None:
         self._is_over = error_type is not None  # otherwise it can still work, on one thread
-        self._pool.shutdown()
+        self._pool.shutdown(cancel_futures=True)
+        # The pool loses sight of a helper if Ctrl-C comes while it starts. One that has not yet
+        # begun cannot be joined, but it will find no work, and end.
+        for thread in threading.enumerate():
+            if thread.name.startswith(self._name) and thread.is_alive():
+                thread.join()
 
     def stop_if_over(self) -> None:
         """Only the main thread hears Ctrl-C, so a helper's long task calls this now and then."""

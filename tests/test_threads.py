@@ -1,6 +1,7 @@
-"""Threads change only the time."""
+"""Threads change only the time, and none works on after Ctrl-C."""
 
 import threading
+import time
 from unittest import mock
 
 import pytest
@@ -37,6 +38,45 @@ def test_n_jobs_counts_threads_as_scikit_learn_does(n_jobs, count):
     ):
         most = max(with_helpers(model.predict, X)[1] for _ in range(5))  # one may be quick enough
     assert 1 + most == count
+
+
+def test_ctrl_c_while_a_helper_starts_waits_for_the_task_that_it_took():
+    start, has_begun, finished = threading.Thread.start, threading.Event(), []
+
+    def start_then_ctrl_c(helper):
+        start(helper)
+        has_begun.wait()
+        raise KeyboardInterrupt
+
+    def task(item):
+        has_begun.set()
+        time.sleep(0.2)
+        finished.append(item)
+
+    running = threading.active_count()
+    with (
+        mock.patch.object(threading.Thread, "start", start_then_ctrl_c),
+        pytest.raises(KeyboardInterrupt),
+        threads.Team(2) as team,
+    ):
+        team.map(task, range(100))
+    assert finished == [0]
+    assert threading.active_count() == running
+
+
+def test_a_helper_that_begins_only_after_ctrl_c_ends_without_working():
+    finished = []
+    with (
+        mock.patch("threading.Thread.start", autospec=True, side_effect=KeyboardInterrupt) as start,
+        pytest.raises(KeyboardInterrupt),
+        threads.Team(2) as team,
+    ):
+        team.map(finished.append, range(100))
+    (helper,) = start.call_args.args
+    helper.start()
+    helper.join(timeout=60)
+    assert not helper.is_alive()
+    assert finished == []
 
 
 @pytest.mark.parametrize(

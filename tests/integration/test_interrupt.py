@@ -1,9 +1,9 @@
-"""Ctrl-C ends a long job, leaves no thread running, and keeps the earlier model."""
+"""Ctrl-C ends a long job, leaves no thread at work, and keeps the earlier model."""
 
 import pytest
 
 SCRIPT = """
-import os, signal, threading, numpy as np, svm
+import os, signal, sys, threading, time, traceback, numpy as np, svm
 X = np.random.default_rng(0).normal(size=(300_000, 10))
 y = np.arange(len(X)) % 2
 model = svm.SVC(n_jobs=2).fit(X[:9000], y[:9000])
@@ -14,8 +14,12 @@ timer.start()
 try:
     {job}
 except KeyboardInterrupt:
-    timer.join()
-    print(threading.active_count(), (model.decision_function(X[:9]) == before).all())
+    stacks = [traceback.extract_stack(top) for top in sys._current_frames().values()]
+    at_work = sum("svm_estimators" in call.filename for stack in stacks for call in stack)
+    deadline = time.monotonic() + 10  # for a helper that Ctrl-C caught starting or ending, idle
+    while threading.active_count() > 1 and time.monotonic() < deadline:
+        time.sleep(0.01)
+    print(at_work, threading.active_count(), (model.decision_function(X[:9]) == before).all())
 """
 
 
@@ -30,7 +34,7 @@ except KeyboardInterrupt:
     ],
 )
 def test_ctrl_c(root, python, job):
-    assert python("-c", SCRIPT.format(job=job), cwd=root) == "1 True\n"
+    assert python("-c", SCRIPT.format(job=job), cwd=root) == "0 1 True\n"
 
 
 AT_MANY_MOMENTS = """
