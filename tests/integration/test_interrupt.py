@@ -2,15 +2,24 @@
 
 import pytest
 
+# Numba can lose a Ctrl-C, or crash, while it compiles or collects what that left. So ours waits.
+CTRL_C = """
+import gc, os, signal, threading
+from numba.core.compiler_lock import global_compiler_lock
+gc.disable()
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def ctrl_c():
+    with global_compiler_lock:
+        os.kill(os.getpid(), signal.SIGINT)
+"""
+
 SCRIPT = """
-import os, signal, sys, threading, time, traceback, numpy as np, svm
+import sys, time, traceback, numpy as np, svm
 X = np.random.default_rng(0).normal(size=(300_000, 10))
 y = np.arange(len(X)) % 2
 model = svm.SVC(n_jobs=2).fit(X[:9000], y[:9000])
 before = model.decision_function(X[:9])
-signal.signal(signal.SIGINT, signal.default_int_handler)
-timer = threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT])
-timer.start()
+threading.Timer(0.5, ctrl_c).start()
 try:
     {job}
 except KeyboardInterrupt:
@@ -34,7 +43,7 @@ except KeyboardInterrupt:
     ],
 )
 def test_ctrl_c(root, python, job):
-    assert python("-c", SCRIPT.format(job=job), cwd=root) == "0 1 True\n"
+    assert python("-c", CTRL_C + SCRIPT.format(job=job), cwd=root) == "0 1 True\n"
 
 
 AT_MANY_MOMENTS = """
@@ -75,12 +84,11 @@ def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt(root, python, job):
 
 
 DESCENT = """
-import os, signal, threading, numpy as np, svm
+import numpy as np, svm
 X = np.random.default_rng(0).normal(size=(400, 4)) * [1, 10, 100, 1000]
 y = np.arange(400) % 2
 svm.SVC(kernel="linear").fit(X, y)
-signal.signal(signal.SIGINT, signal.default_int_handler)
-threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
+threading.Timer(1, ctrl_c).start()
 model = svm.SVC(kernel="linear", solver="pgd", n_jobs=2, tol=1e-9, max_iter=10**9)
 try:
     svm.tune(model, X, y, {"C": [1e6]})
@@ -91,4 +99,4 @@ except KeyboardInterrupt:
 
 def test_ctrl_c_reaches_a_descent_on_another_thread(root, python):
     """Left alone, it would outlast the time that a script is allowed."""
-    assert python("-c", DESCENT, cwd=root) == "heard\n"
+    assert python("-c", CTRL_C + DESCENT, cwd=root) == "heard\n"
