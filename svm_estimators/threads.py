@@ -39,8 +39,12 @@ class Team:
     def __exit__(self, error_type: object, *details: object) -> None:
         self._is_over = error_type is not None  # otherwise it can still work, on one thread
         self._pool.shutdown(cancel_futures=True)
-        # The pool loses sight of a helper if Ctrl-C comes while it starts. One that has not yet
-        # begun cannot be joined, but it will find no work, and end.
+        if self._is_over:
+            self._join_lost_helpers()
+
+    def _join_lost_helpers(self) -> None:
+        """The pool loses sight of a helper if Ctrl-C comes while it starts. One that has not yet
+        begun cannot be joined, but it will find no work, and end."""
         for thread in threading.enumerate():
             if thread.name.startswith(self._name) and thread.is_alive():
                 thread.join()
